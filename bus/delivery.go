@@ -1,0 +1,20 @@
+package bus
+
+import "errors"
+
+// Delivery is the mail that a door is asked to hand to one session at once.
+type Delivery struct {
+	Mailbox string
+	Session Session // zero for an agent that has never run
+	// Messages are in order, oldest first.
+	Messages []Message
+	// More counts the messages that did not fit.
+	More int
+	// Mode is Queue if no message may start a turn, and AfterTurn if one may not join a running turn.
+	Mode Mode
+}
+
+// ErrStale is a door's answer to a Delivery that the session has moved past: a
+// turn began or ended, or some of the mail had arrived already. The mailer
+// looks again, and counts no attempt.
+var ErrStale = errors.New("the session has changed")

@@ -1,0 +1,91 @@
+package bus
+
+import (
+	"strings"
+	"time"
+)
+
+// EventType is FAMILY.VERB. A mail event's verb is its receipt.
+type EventType string
+
+// The types of event, with the field of Event that each sets.
+const (
+	MachineNamed EventType = "daemon.named" // Machine
+
+	MailStored EventType = "mail.stored" // Message; Receipt too if it is held from the start
+
+	AgentCreated EventType = "agent.created" // Agent
+	AgentChanged EventType = "agent.changed" // Agent
+	AgentReset   EventType = "agent.reset"
+	AgentDeleted EventType = "agent.deleted"
+	AgentBound   EventType = "agent.bound" // Former: the mailbox whose session it takes
+
+	SessionRegistered EventType = "runtime.registered"      // Session, with a new process
+	SessionChanged    EventType = "runtime.state"           // Session
+	TurnOpened        EventType = "runtime.turn_started"    // Turn
+	TurnClosed        EventType = "runtime.turn_ended"      // Turn
+	ApprovalRaised    EventType = "runtime.approval"        // Approval
+	ApprovalClosed    EventType = "runtime.approval_closed" // Approval
+)
+
+// MailEvent is the type of the event that records a receipt.
+func MailEvent(receipt State) EventType { return EventType("mail." + receipt) }
+
+// Family is the part before the dot.
+func (t EventType) Family() string {
+	family, _, _ := strings.Cut(string(t), ".")
+	return family
+}
+
+// Event is one record of the log.
+type Event struct {
+	Format  int       `json:"v"` // LogFormat, set by the writer
+	Type    EventType `json:"type"`
+	At      time.Time `json:"at"`      // set by the writer
+	Mailbox string    `json:"mailbox"` // whose it is; for mail, the recipient's
+
+	Message  *Message  `json:"message,omitempty"`
+	Receipt  *Receipt  `json:"receipt,omitempty"`
+	Agent    *Agent    `json:"agent,omitempty"`
+	Former   string    `json:"former,omitempty"`
+	Session  *Session  `json:"session,omitempty"`
+	Turn     *Turn     `json:"turn,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
+	Machine  *Machine  `json:"machine,omitempty"`
+}
+
+// Machine is this daemon's place in addresses.
+type Machine struct {
+	Name  string `json:"name"`
+	Owner string `json:"owner"` // the owner's mailbox
+}
+
+// The subjects of events and the headers of bus messages.
+const (
+	LogPrefix   = "log." // what stream EVENTS stores
+	EventPrefix = "sc."  // what subscribers hear, once it is on disk
+
+	SequenceHeader = "Supercode-Sequence" // an event's place in the log
+	VersionHeader  = "Supercode-Version"  // the release that answered
+	CallerHeader   = "Supercode-Caller"   // a Caller, as JSON
+	ErrorHeader    = "Supercode-Error"    // the Code of a reply that is a Failure
+)
+
+// Topic is the event's subject after a prefix: FAMILY.MAILBOX.VERB.
+func (e Event) Topic() string {
+	family, verb, _ := strings.Cut(string(e.Type), ".")
+	return family + "." + e.Mailbox + "." + verb
+}
+
+// ParseTopic reads the type and the mailbox back from an event's subject.
+func ParseTopic(subject string) (kind EventType, mailbox string) {
+	family, rest, _ := strings.Cut(strings.TrimPrefix(subject, EventPrefix), ".")
+	mailbox, verb, _ := strings.Cut(rest, ".")
+	return EventType(family + "." + verb), mailbox
+}
+
+// Record is an encoded event on its way into or out of the log.
+type Record struct {
+	Topic string
+	Data  []byte
+}

@@ -1,0 +1,99 @@
+package home
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"supercode/bus"
+)
+
+// Config is config.toml. Every setting has a default, and the file need not exist.
+type Config struct {
+	Machine       string       `toml:"machine"`
+	HopLimit      int          `toml:"hop_limit"`
+	RateLimit     int          `toml:"rate_limit"`
+	RateWindow    bus.Duration `toml:"rate_window"`
+	IdleTimeout   bus.Duration `toml:"idle_timeout"`
+	TurnsMaxBytes int64        `toml:"turns_max_bytes"`
+	NotifyCommand Command      `toml:"notify_command"`
+	Provider      Provider     `toml:"provider"`
+}
+
+// Provider is the [provider] table.
+type Provider struct {
+	Listen        string `toml:"listen"`
+	TLSCert       string `toml:"tls_cert"`
+	TLSKey        string `toml:"tls_key"`
+	Harness       string `toml:"harness"`
+	WorkspaceRoot string `toml:"workspace_root"`
+	Recap         string `toml:"recap"`
+	RecapModel    string `toml:"recap_model"`
+}
+
+// Command is a program and its arguments. In TOML it is an array, or one string for sh -c.
+type Command []string
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (c *Command) UnmarshalText(text []byte) error {
+	*c = nil
+	if len(text) > 0 {
+		*c = Command{"/bin/sh", "-c", string(text)}
+	}
+	return nil
+}
+
+// DefaultConfig is the configuration of a home that has no config.toml.
+func DefaultConfig() Config {
+	return Config{
+		HopLimit:      50,
+		RateLimit:     60,
+		RateWindow:    bus.Duration(10 * time.Minute),
+		IdleTimeout:   bus.Duration(15 * time.Minute),
+		TurnsMaxBytes: 4 << 30,
+	}
+}
+
+// Config reads config.toml. A setting that does not exist is an error, since it is usually a typo.
+func (d Dir) Config() (Config, error) {
+	config, path := DefaultConfig(), d.Path("config.toml")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return config, nil
+	}
+	if err != nil {
+		return config, err
+	}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&config)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		return config, fmt.Errorf("%s has a setting that does not exist:\n%s", path, unknown.String())
+	}
+	if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
+		return config, fmt.Errorf("%s cannot be read:\n%s", path, wrong.String())
+	}
+	if err == nil {
+		err = config.check()
+	}
+	if err != nil {
+		return config, fmt.Errorf("%s: %w", path, err)
+	}
+	return config, nil
+}
+
+func (c Config) check() error {
+	switch {
+	case c.Machine != "" && bus.Slug(c.Machine) == "":
+		return errors.New("machine needs at least one of the letters a to z or a digit")
+	case c.HopLimit < 1 || c.RateLimit < 1 || c.TurnsMaxBytes < 1:
+		return errors.New("hop_limit, rate_limit and turns_max_bytes must be above zero")
+	case c.RateWindow <= 0 || c.IdleTimeout <= 0:
+		return errors.New(`rate_window and idle_timeout must be durations above zero, such as "15m"`)
+	}
+	return nil
+}

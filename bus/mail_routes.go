@@ -1,0 +1,178 @@
+package bus
+
+import "time"
+
+// The routes of mail.
+var (
+	// SendMessage stores a message, then waits as Send.Until says.
+	SendMessage = Route[Send, Progress]{Subject: "cmd.message.send"}
+	// AckMessages says that the reader has these messages. It makes them delivered.
+	AckMessages = Route[Selection, Changed]{Subject: "cmd.message.ack"}
+	// CancelMessages withdraws mail that has not been handed over. A session may withdraw its own.
+	CancelMessages = Route[Selection, Changed]{Subject: "cmd.message.cancel"}
+	// ReleaseMessages offers held mail again, and mail whose retries ran out.
+	ReleaseMessages = Route[Selection, Changed]{Subject: "cmd.message.release", OwnerOnly: true}
+
+	// ReadInbox lends unread mail to a reader. It stays unread until AckMessages.
+	ReadInbox = Route[Read, Page]{Subject: "ctl.mailbox.read"}
+
+	// ShowMessage gives a message with its receipts.
+	ShowMessage = Route[Lookup, Report]{Subject: "query.message"}
+	// ShowThread gives the thread of a message, oldest first.
+	ShowThread = Route[Lookup, Page]{Subject: "query.thread"}
+	// AwaitProgress waits for a message to come as far as asked.
+	AwaitProgress = Route[Await, Progress]{Subject: "query.progress"}
+	// ListProblems gives everything that is stuck, oldest first.
+	ListProblems = Route[None, []Problem]{Subject: "query.status"}
+
+	// RecordReceipts logs what became of messages. The writer drops a receipt
+	// that says nothing new, and puts Handed before a Delivered that lacks it.
+	// A failure or a hold is also told to the sender, once.
+	RecordReceipts = Route[[]Receipt, None]{Subject: "record.receipts"}
+	// RecordMail stores a message that a door received on a sender's behalf.
+	RecordMail = Route[Filed, Progress]{Subject: "record.mail"}
+)
+
+// FirstAttemptWait bounds a send that names no Until.
+const FirstAttemptWait = 10 * time.Second
+
+// Send is a new message. It has To, ReplyTo, or both.
+type Send struct {
+	To      string `json:"to,omitempty"`
+	ReplyTo string `json:"reply_to,omitempty"`
+	Body    string `json:"body"`
+	Subject string `json:"subject,omitempty"`
+	As      string `json:"as,omitempty"`
+	Key     string `json:"key,omitempty"`
+	// ID, from NewMessageID, lets a client repeat a request whose reply it lost.
+	ID string `json:"id,omitempty"`
+
+	Queue     bool `json:"queue,omitempty"`
+	AfterTurn bool `json:"after_turn,omitempty"`
+	Ask       bool `json:"ask,omitempty"`
+
+	// Until is Stored, Handed or Delivered. Empty waits for the first attempt.
+	Until   State    `json:"until,omitempty"`
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// Filed is a Send whose sender a door has established.
+type Filed struct {
+	From string `json:"from"` // a mailbox
+	Send Send   `json:"send"`
+}
+
+// Await waits on a stored message.
+type Await struct {
+	ID string `json:"id"`
+	// Until is as in Send, or Answered.
+	Until State `json:"until,omitempty"`
+	// Timeout of zero means no limit, except on the first attempt.
+	Timeout Duration `json:"timeout,omitempty"`
+	// Yield ends the wait as soon as other mail is unread for the message's
+	// sender, so that two agents that ask each other do not deadlock.
+	Yield bool `json:"yield,omitempty"`
+}
+
+// Progress is how far a message has come.
+type Progress struct {
+	ID      string  `json:"id"`
+	To      string  `json:"to"` // an address
+	ToName  string  `json:"to_name"`
+	State   State   `json:"state"`
+	Outcome Outcome `json:"outcome"`
+	// Reason says in plain words what it waits for, or why it is held or failed.
+	Reason string `json:"reason"`
+	// Reached is true if it came as far as the caller asked.
+	Reached bool `json:"reached"`
+
+	Answer     string `json:"answer,omitempty"`
+	AnswerKind string `json:"answer_kind,omitempty"` // "reply" or "turn_text"
+	// AnswerID is the mail that carries the answer or the failure. Whoever
+	// waited acknowledges it, so that it does not arrive a second time.
+	AnswerID string `json:"answer_id,omitempty"`
+}
+
+// AnswerClaim is the subject to which a client subscribes for as long as it
+// waits for the answer to ask. Meanwhile that answer is not offered as mail.
+// Nothing is ever published there: the subscription ends with its process.
+func AnswerClaim(ask string) string { return "_INBOX.answer." + ask }
+
+// Selection picks messages by id, or for ReleaseMessages by their recipient.
+type Selection struct {
+	IDs  []string `json:"ids,omitempty"`
+	Name string   `json:"name,omitempty"`
+	As   string   `json:"as,omitempty"`
+}
+
+// Changed lists the messages that a command affected.
+type Changed struct {
+	IDs []string `json:"ids"`
+}
+
+// Read asks for the caller's mail, oldest first.
+type Read struct {
+	As    string `json:"as,omitempty"`
+	Limit int    `json:"limit,omitempty"` // 50 if zero
+	After uint64 `json:"after,omitempty"` // the Next of an earlier page
+	// Budget bounds the page's bodies in bytes, PageBytes at most. A page always has room for one message.
+	Budget int `json:"budget,omitempty"`
+	// All includes mail that was read, held or failed.
+	All bool `json:"all,omitempty"`
+	// Wait blocks until there is some, or for Timeout if that is set.
+	Wait    bool     `json:"wait,omitempty"`
+	Timeout Duration `json:"timeout,omitempty"`
+	// Reader is an _INBOX subject to which the caller subscribes until it has
+	// acknowledged the page. Meanwhile nobody else is given those messages.
+	// Without it, the read is a peek.
+	Reader string `json:"reader,omitempty"`
+}
+
+// Lookup names a message.
+type Lookup struct {
+	ID    string `json:"id"`
+	After uint64 `json:"after,omitempty"` // the Next of an earlier page
+}
+
+// Page is a run of messages.
+type Page struct {
+	Messages []Message `json:"messages"`
+	// Next is the cursor of the following page, or zero if this is the last.
+	Next uint64 `json:"next,omitempty"`
+	// Remaining counts an inbox's messages after this page.
+	Remaining int `json:"remaining,omitempty"`
+}
+
+// Report is all that is known of a message.
+type Report struct {
+	Message
+	Receipts   []Receipt `json:"receipts"`
+	Reason     string    `json:"reason"` // as in Progress
+	Answer     string    `json:"answer"`
+	AnswerKind string    `json:"answer_kind,omitempty"`
+	AnswerID   string    `json:"answer_id,omitempty"`
+}
+
+// ProblemKind sorts the rows of `status`.
+type ProblemKind string
+
+// The kinds of problem.
+const (
+	ApprovalProblem    ProblemKind = "approval"
+	HeldProblem        ProblemKind = "held"
+	UndeliveredProblem ProblemKind = "undelivered"
+	FailedTurnProblem  ProblemKind = "failed_turn"
+	UnansweredProblem  ProblemKind = "unanswered"
+)
+
+// Problem is something that is stuck.
+type Problem struct {
+	Kind   ProblemKind `json:"kind"`
+	ID     string      `json:"id"`
+	Agent  string      `json:"agent"`
+	Since  time.Time   `json:"since"`
+	Reason string      `json:"reason"`
+	Remedy string      `json:"remedy"` // a command
+	// NeedsOwner is false of what will clear by itself, such as an ask that is being worked on.
+	NeedsOwner bool `json:"needs_owner"`
+}

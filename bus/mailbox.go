@@ -1,0 +1,139 @@
+package bus
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Door is how mail enters a session.
+type Door string
+
+// The doors.
+const (
+	RuntimeDoor   Door = "runtime"    // a process that the daemon hosts
+	RelayDoor     Door = "relay"      // somebody's own Claude Code
+	AppServerDoor Door = "app-server" // somebody's own Codex
+	InboxDoor     Door = "inbox"      // none: the recipient must ask
+	LinkDoor      Door = "link"       // another machine
+)
+
+// Activity is what a session is doing.
+type Activity string
+
+// The activities of a session.
+const (
+	Idle     Activity = "idle"
+	Working  Activity = "busy"
+	Blocked  Activity = "waiting" // for an approval
+	Stopped  Activity = "stopped" // an agent that mail would resume
+	Departed Activity = "gone"
+)
+
+// InTurn reports whether a turn is running.
+func (a Activity) InTurn() bool { return a == Working || a == Blocked }
+
+// Live reports whether the session has a process.
+func (a Activity) Live() bool { return a == Idle || a.InTurn() }
+
+// Process identifies a process for good: a reused pid has another start.
+type Process struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"` // in the system's own unit
+}
+
+// Agent is a lasting name. With a harness, the daemon hosts its session.
+type Agent struct {
+	ID          string   `json:"id"` // its mailbox
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Harness     string   `json:"harness,omitempty"`
+	Cwd         string   `json:"cwd,omitempty"`
+	Model       string   `json:"model,omitempty"`
+	Args        []string `json:"args,omitempty"`
+	// Environment names its saved variables (see package home), which never enter the log.
+	Environment string `json:"environment,omitempty"`
+	// Unattended asks for its harness to run without permission prompts.
+	Unattended bool `json:"unattended,omitempty"`
+	// Promptless is true if it has no prompts for any reason: Unattended, its Args, or its harness.
+	Promptless bool `json:"promptless,omitempty"`
+	// AcceptFrom lists the names whose mail it takes although it is Promptless.
+	AcceptFrom []string `json:"accept_from,omitempty"`
+}
+
+// Session is one conversation of a harness, as last seen.
+type Session struct {
+	Harness    string `json:"harness"`
+	ID         string `json:"session_id"`
+	Name       string `json:"name,omitempty"` // its own, if its user gave it one
+	Cwd        string `json:"cwd,omitempty"`
+	Home       string `json:"home,omitempty"` // the harness home that stores it
+	Transcript string `json:"transcript,omitempty"`
+	// Offset is a place in the transcript before which no undelivered mail can be.
+	Offset int64  `json:"offset,omitempty"`
+	Model  string `json:"model,omitempty"`
+
+	Process  Process `json:"process,omitzero"`
+	Guardian Process `json:"guardian,omitzero"` // of a runtime: the top of its process tree
+
+	Door   Door   `json:"door"`
+	Socket string `json:"socket,omitempty"` // where the door finds it
+	// Steers is false if mail must wait for a running turn to end.
+	Steers bool `json:"steers,omitempty"`
+	// Promptless is true of a session that is known to run without permission prompts.
+	Promptless bool `json:"promptless,omitempty"`
+
+	State  Activity  `json:"state"`
+	Reason string    `json:"reason,omitempty"` // why it is in that state, or why no door is open
+	Since  time.Time `json:"since"`            // set by the writer when State changes
+}
+
+// Tokens counts a model's work.
+type Tokens struct {
+	Input  int64 `json:"input"` // cached input included
+	Output int64 `json:"output"`
+}
+
+// Peer is a row of `who`: a mailbox and the session behind it.
+type Peer struct {
+	Address     string    `json:"address"`
+	Name        string    `json:"name"`
+	Mailbox     string    `json:"mailbox"`
+	Agent       string    `json:"agent"` // the agent's id; empty for an unnamed session
+	Harness     string    `json:"harness"`
+	SessionID   string    `json:"session_id"`
+	PID         int       `json:"pid"`
+	Cwd         string    `json:"cwd"`
+	State       Activity  `json:"state"`
+	Since       time.Time `json:"since"`
+	Reason      string    `json:"reason"`
+	Door        Door      `json:"door"`
+	Unread      int       `json:"unread"`
+	Held        int       `json:"held"`
+	Description string    `json:"description,omitempty"`
+	Model       string    `json:"model,omitempty"`
+	Tokens      Tokens    `json:"tokens,omitzero"`
+	Owner       bool      `json:"owner,omitempty"`   // the owner's own mailbox
+	Machine     string    `json:"machine,omitempty"` // set on a session of another machine
+	Stale       bool      `json:"stale,omitempty"`   // that machine is out of reach
+}
+
+// ApprovalKind says what answer a request needs.
+type ApprovalKind string
+
+// The kinds of request that a harness raises.
+const (
+	Permission ApprovalKind = "approval" // yes or no
+	Question   ApprovalKind = "question" // a text
+)
+
+// Approval is a harness's request that waits for the owner.
+type Approval struct {
+	ID      string          `json:"id"` // "a-" and Number
+	Number  int64           `json:"number"`
+	Agent   string          `json:"agent"` // the agent's name
+	Mailbox string          `json:"mailbox"`
+	Kind    ApprovalKind    `json:"kind"`
+	Summary string          `json:"summary"`
+	Request json.RawMessage `json:"request"` // in full, in the harness's own form
+	Since   time.Time       `json:"since"`
+}

@@ -1,0 +1,95 @@
+package bus
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// TurnStatus is how a turn ended.
+type TurnStatus string
+
+// The ways in which a turn ends.
+const (
+	TurnCompleted   TurnStatus = "completed"
+	TurnFailed      TurnStatus = "failed"
+	TurnInterrupted TurnStatus = "interrupted"
+)
+
+// Turn is one run of a session's model, from an input to its end.
+type Turn struct {
+	ID     string     `json:"id"`
+	Status TurnStatus `json:"status,omitempty"` // empty while it runs
+	Text   string     `json:"text,omitempty"`   // the assistant's last text
+	Error  string     `json:"error,omitempty"`
+	Tokens Tokens     `json:"tokens,omitzero"` // of this turn alone
+	// ByPerson is true if a person's input, not mail, started it.
+	ByPerson bool `json:"by_person,omitempty"`
+	// Resumed is true if it is the one retry of a turn that was cut short.
+	Resumed bool `json:"resumed,omitempty"`
+}
+
+// OutputKind says which fields of an Output are set.
+type OutputKind string
+
+// The harness-neutral vocabulary of a turn's output. A turn is TurnBegan, then
+// InputTaken, then anything, then TurnEnded.
+const (
+	TurnBegan     OutputKind = "turn_started"   // Input, if one input started it
+	InputTaken    OutputKind = "user_message"   // Input, Text, Mail; Joins if the turn was already under way
+	TextDelta     OutputKind = "text_delta"     // Text
+	ThinkingDelta OutputKind = "thinking_delta" // Text
+	ThinkingTitle OutputKind = "thinking_title" // Text
+	ToolStarted   OutputKind = "tool_started"   // Tool
+	ToolEnded     OutputKind = "tool_ended"     // Tool
+	Compacted     OutputKind = "compacted"      // Text, if there is a summary
+	RequestRaised OutputKind = "request"        // Approval
+	RequestClosed OutputKind = "request_closed" // Approval
+	TurnEnded     OutputKind = "turn_ended"     // End
+	InputRefused  OutputKind = "input_refused"  // Input, Text: a person's input that will never run, and why
+	RuntimeEnded  OutputKind = "runtime_ended"  // Text: why
+)
+
+// Output is one step of a turn, as stream TURNS holds it.
+type Output struct {
+	// Seq numbers an agent's output, rising by one. The turn log assigns it.
+	Seq  uint64     `json:"seq,omitempty"`
+	Kind OutputKind `json:"kind"`
+	At   time.Time  `json:"at"`
+	Turn string     `json:"turn,omitempty"`
+
+	Input    string    `json:"input,omitempty"` // the id of an Input
+	Joins    bool      `json:"joins,omitempty"`
+	Mail     []string  `json:"mail,omitempty"` // the messages that the input carries
+	Text     string    `json:"text,omitempty"`
+	Tool     *Tool     `json:"tool,omitempty"`
+	Approval *Approval `json:"approval,omitempty"`
+	End      *Turn     `json:"end,omitempty"`
+}
+
+// Tool is a tool call, or its result.
+type Tool struct {
+	ID     string          `json:"id"`
+	Name   string          `json:"name"`
+	Input  json.RawMessage `json:"input,omitempty"`
+	Output string          `json:"output,omitempty"`
+	Failed bool            `json:"failed,omitempty"`
+}
+
+// Image is an attachment. It goes by file, since it can outgrow a bus message.
+type Image struct {
+	MediaType string `json:"media_type"`
+	Path      string `json:"path"`
+}
+
+// Capabilities says what a backend can do.
+type Capabilities struct {
+	Start     bool `json:"start"`
+	Resume    bool `json:"resume"`
+	Attach    bool `json:"attach"`
+	Input     bool `json:"input"`
+	Stream    bool `json:"stream"`
+	Interrupt bool `json:"interrupt"`
+	Steer     bool `json:"steer"`
+	Respond   bool `json:"respond"`
+	Images    bool `json:"images"`
+}

@@ -1,0 +1,152 @@
+// Package harness is the one interface behind which every coding-agent program
+// is hosted. Each package below it holds all that we know of one program.
+package harness
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"supercode/bus"
+)
+
+// Harness is a coding-agent program.
+type Harness interface {
+	Info() Info
+	// Start starts a session, or resumes Spec.Session, and returns once it takes
+	// input. ctx bounds only the start. The error names the cause for a person:
+	// not installed, logged out, or the end of its stderr. A session that the
+	// harness never stored, or has lost, is started afresh.
+	Start(ctx context.Context, spec Spec) (Conn, error)
+}
+
+// Info is what is known of a harness without running it.
+type Info struct {
+	Name    string // as in --harness
+	Program string // looked up in the agent's PATH; empty if Spec.Args is the command
+	// Capabilities are those that it always has. A Conn may report more.
+	Capabilities bus.Capabilities
+	// Tools is true if its sessions get the MCP tools; the others use the CLI.
+	Tools bool
+	// Variables are the prefixes of the variables that `agent create` saves for it.
+	Variables []string
+	// Identity lists the variables that tie a process to one session. They are never saved or passed on.
+	Identity []string
+	// Promptless reports whether it asks no permission when run with these arguments.
+	Promptless func(args []string) bool
+}
+
+// Spec says how to run a session.
+type Spec struct {
+	Agent bus.Agent
+	// Session is the one to resume; its ID is empty for a new one.
+	Session bus.Session
+	// Env is the whole environment. An adapter adds what its protocol needs, and reads no other.
+	Env map[string]string
+	// MCP is the command of supercode's MCP server, and MCPEnv the variables that it needs.
+	MCP    []string
+	MCPEnv map[string]string
+	// Scratch is a private directory for the adapter's own files. It lasts as long as the agent.
+	Scratch string
+	// Launch is the only way to start a process.
+	Launch Launcher
+}
+
+// Launcher starts a process that ends, with everything under it, when the daemon does.
+type Launcher func(Command) (Process, error)
+
+// Command is a process to start. Argv[0] is looked up in Env's PATH.
+type Command struct {
+	Argv []string
+	Env  map[string]string
+	Dir  string
+}
+
+// Process is a started Command.
+type Process interface {
+	ID() bus.Process
+	// Guardian is the parent that adopts its orphans.
+	Guardian() bus.Process
+	Stdin() io.WriteCloser
+	// Stdout ends once the whole tree has.
+	Stdout() io.Reader
+	// Done is closed when it and everything under it have ended.
+	Done() <-chan struct{}
+	// Err, once Done, is nil after exit status 0, and otherwise has the status and the end of its stderr.
+	Err() error
+	// Stop ends it and everything under it, politely at first, and waits.
+	Stop()
+}
+
+// Conn is a live session. Its methods are called from one goroutine, the same
+// one that reads Events, so none may wait for an event to be read.
+type Conn interface {
+	// Session gives Harness, ID, Cwd, Home, Transcript, Model, Process and Guardian, as they are now.
+	Session() bus.Session
+	Capabilities() bus.Capabilities
+	// Events gives what happens, in order, and is closed when the session has ended.
+	Events() <-chan Event
+	// Err, once Events is closed, says why the session ended.
+	Err() error
+
+	// Submit gives the session an input: bus.Started if that begins a turn,
+	// bus.Steered if it joins one without discarding output in progress. A nil
+	// error means accepted, not read: exactly one bus.InputTaken or InputDropped
+	// follows, unless the session ends first. It is not called during a turn
+	// unless the Conn can steer.
+	Submit(ctx context.Context, in Input) (bus.Outcome, error)
+	// Interrupt stops the running turn and its tools. bus.TurnEnded follows,
+	// after InputDropped for each input that the turn had not taken.
+	Interrupt(ctx context.Context) error
+	// Respond answers the Request with that id. After an error it still waits.
+	// A denial's text reaches the model as the reason.
+	Respond(ctx context.Context, id string, decision bus.Decision, text string) error
+	// Recall gives the text of each input that the stored conversation holds
+	// from offset on, steered ones included. An offset is a size that the
+	// transcript file once had; a harness that cannot start there gives them all.
+	Recall(ctx context.Context, offset int64, each func(text string)) error
+	// Background reports whether a command that the session started still runs.
+	Background(ctx context.Context) bool
+	// Close ends the session and every process under it, and closes Events.
+	Close() error
+}
+
+// Input is text for the model. It is always taken literally: it runs no slash command and attaches no file.
+type Input struct {
+	ID     string // unique to this attempt
+	Text   string
+	Images []bus.Image
+	// SteerOnly forbids starting a turn: Submit gives ErrIdle instead.
+	SteerOnly bool
+}
+
+// ErrIdle is Submit's answer to a SteerOnly input when no turn runs.
+var ErrIdle = errors.New("no turn is running")
+
+// The kinds of Event that are not turn output.
+const (
+	// InputDropped says that Input was accepted but is not in the conversation, and never will be.
+	InputDropped bus.OutputKind = "input_dropped"
+	// SessionChanged says that Conn.Session has changed.
+	SessionChanged bus.OutputKind = "session_changed"
+)
+
+// Event is one thing that a session did. The adapter sets Kind and the fields
+// that bus.OutputKind lists for it; the host adds Seq, At, Turn, Joins, Mail and End.ID.
+//
+// Every turn, whoever started it, is one bus.TurnBegan and one bus.TurnEnded,
+// unless the session ends in between. bus.InputTaken has Input if it is one of
+// ours, and otherwise Text. bus.RequestRaised and bus.RequestClosed have Request
+// in place of Approval; the latter is sent for a request that ends without Respond.
+type Event struct {
+	bus.Output
+	Request *Request
+}
+
+// Request is a harness asking the owner.
+type Request struct {
+	ID      string
+	Kind    bus.ApprovalKind
+	Summary string // what is asked, for a person
+	Detail  []byte // JSON, in the harness's own form
+}

@@ -1,0 +1,52 @@
+package harness
+
+import (
+	"context"
+
+	"supercode/bus"
+)
+
+// Ancestor is a process above a caller.
+type Ancestor struct {
+	bus.Process
+	Name string // the program's short name
+	// Args reads its command line, which costs a system call.
+	Args func() []string
+}
+
+// Role is what an Ancestor is to a harness.
+type Role int
+
+// The roles.
+const (
+	Stranger Role = iota
+	Host          // the harness itself
+	Wrapper       // a launcher whose child is the harness
+)
+
+// Identifier is a Harness whose sessions can be told from the inside. Its
+// methods run in every CLI call, so they must be quick.
+type Identifier interface {
+	// Home gives the directory in which the harness keeps its sessions' state under that environment.
+	Home(getenv func(string) string) string
+	Role(ancestor Ancestor) Role
+	// Identify gives the session of host to which a process below it belongs,
+	// from that process's own variables and, in an MCP call, the request's
+	// _meta object. It gives nil if they name none.
+	Identify(host Ancestor, getenv func(string) string, meta []byte) *bus.Session
+}
+
+// Historian is a Harness whose transcript is a file that can be read while it grows.
+type Historian interface {
+	// History maps the whole lines from offset on to turn output, and gives the
+	// offset after them. A file that does not exist yet is an empty one. Every
+	// input is a bus.InputTaken with its Text, and a finished turn ends with bus.TurnEnded.
+	History(transcript string, offset int64, each func(bus.Output)) (int64, error)
+}
+
+// Summarizer is a Harness that can make one disposable call to a small model,
+// with no tools, that touches no session.
+type Summarizer interface {
+	// Summarize gives the model's answer to prompt. An empty Spec.Agent.Model selects a small one.
+	Summarize(ctx context.Context, spec Spec, prompt string) (string, error)
+}
