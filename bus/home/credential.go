@@ -1,0 +1,30 @@
+package home
+
+import (
+	"os"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"supercode/bus"
+)
+
+// BusUser is the NATS user of every process but the daemon.
+const BusUser = "supercode"
+
+const passwordName = "bus.password"
+
+// BusPassword reads BusUser's password.
+func (d Dir) BusPassword() (string, error) {
+	text, err := os.ReadFile(d.Path(passwordName))
+	return strings.TrimSpace(string(text)), err
+}
+
+// MakeBusPassword gives BusUser's password, and makes one if there is none.
+func (d Dir) MakeBusPassword() (string, error) {
+	if password, _ := d.BusPassword(); password != "" {
+		return password, os.Chmod(d.Path(passwordName), 0o600)
+	}
+	password := bus.RandomHex(24)
+	return password, renameio.WriteFile(d.Path(passwordName), []byte(password+"\n"), 0o600, renameio.WithStaticPermissions(0o600))
+}
