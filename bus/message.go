@@ -72,7 +72,7 @@ type Message struct {
 	Mode        Mode   `json:"mode,omitempty"`
 	Kind        Kind   `json:"kind,omitempty"`
 	Ask         bool   `json:"ask,omitempty"`     // the sender expects an answer
-	Answers     bool   `json:"answers,omitempty"` // this is the first answer to InReplyTo
+	Answers     bool   `json:"answers,omitempty"` // it settles InReplyTo: as its first answer or, in a Notice, as its failure
 	Hops        int    `json:"hops,omitempty"`    // how much mail caused mail since a person last spoke
 	Key         string `json:"key,omitempty"`
 }
@@ -103,6 +103,8 @@ type Receipt struct {
 	Answer  string    `json:"answer,omitempty"` // Answered: the id of the answer
 	// Cancelled marks a failure that the sender or the owner asked for.
 	Cancelled bool `json:"cancelled,omitempty"`
+	// Overflow marks the Waiting receipt of the first message that did not fit in a turn.
+	Overflow bool `json:"overflow,omitempty"`
 	// Released marks the Waiting receipt with which the owner offered it again.
 	Released bool `json:"released,omitempty"`
 }
