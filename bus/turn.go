@@ -22,6 +22,8 @@ type Turn struct {
 	Text   string     `json:"text,omitempty"`   // the assistant's last text
 	Error  string     `json:"error,omitempty"`
 	Tokens Tokens     `json:"tokens,omitzero"` // of this turn alone
+	// Offset, at the end of a runtime's turn, moves Session.Offset forward.
+	Offset int64 `json:"offset,omitempty"`
 	// ByPerson is true if a person's input, not mail, started it.
 	ByPerson bool `json:"by_person,omitempty"`
 	// Resumed is true if it is the one retry of a turn that was cut short.

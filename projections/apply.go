@@ -1,0 +1,29 @@
+package projections
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"supercode/bus"
+)
+
+// Apply adds the log's event number seq. It serves live events and replay alike,
+// and so reads nothing but the event and the store.
+func (tx *Tx) Apply(seq uint64, event bus.Event) error {
+	if event.Format > bus.LogFormat {
+		return fmt.Errorf("event %d is of format %d, newer than this release's %d; upgrade supercode", seq, event.Format, bus.LogFormat)
+	}
+	switch event.Type.Family() {
+	case "mail":
+		tx.applyMail(seq, event)
+	case "agent", "runtime":
+		tx.applyMailbox(event)
+	case "daemon":
+		tx.machine = *event.Machine
+		save(tx, machineKey, tx.machine)
+	default:
+		return fmt.Errorf("event %d is a %s, which this release does not know; upgrade supercode", seq, event.Type)
+	}
+	tx.set(positionKey, binary.BigEndian.AppendUint64(nil, seq))
+	return tx.err
+}

@@ -1,0 +1,180 @@
+package projections
+
+import (
+	"slices"
+	"time"
+
+	"supercode/bus"
+)
+
+func (tx *Tx) applyMailbox(event bus.Event) {
+	switch event.Type {
+	case bus.ApprovalRaised:
+		approval := *event.Approval
+		approval.Since = event.At
+		save(tx, approvalKey(event.Mailbox, approval.ID), approval)
+	case bus.ApprovalClosed:
+		tx.remove(approvalKey(event.Mailbox, event.Approval.ID))
+	case bus.AgentBound:
+		tx.bind(event)
+	default:
+		tx.changeMailbox(event.Mailbox, func(b *Mailbox) { tx.update(b, event) })
+	}
+}
+
+func (tx *Tx) update(b *Mailbox, event bus.Event) {
+	if b.Created.IsZero() {
+		b.Created = event.At
+	}
+	switch event.Type {
+	case bus.AgentCreated, bus.AgentChanged:
+		b.Agent = event.Agent
+	case bus.AgentDeleted:
+		b.Deleted = true
+		tx.dropApprovals(b.ID)
+	case bus.AgentReset:
+		tx.forgetSession(b)
+		b.Failure, b.Tokens = nil, bus.Tokens{}
+	case bus.SessionRegistered, bus.SessionChanged:
+		b.observe(*event.Session, event.At)
+		if !b.Session.State.Live() {
+			tx.dropApprovals(b.ID)
+		}
+	case bus.TurnOpened:
+		b.Turn, b.Failure = event.Turn, nil
+		if event.Turn.ByPerson {
+			b.Hops = 0
+		}
+		b.enter(bus.Working, event.At)
+	case bus.TurnClosed:
+		tx.closeTurn(b, *event.Turn, event.At)
+	}
+}
+
+// observe takes in what a session is now.
+func (b *Mailbox) observe(session bus.Session, at time.Time) {
+	state := session.State
+	// A session of somebody's own that starts work with no mail to cause it has heard from its user.
+	if session.Door != bus.RuntimeDoor && state.InTurn() && b.Rested {
+		b.Hops = 0
+	}
+	session.State, session.Since = b.Session.State, b.Session.Since
+	b.Session = session
+	b.enter(state, at)
+}
+
+func (b *Mailbox) enter(state bus.Activity, at time.Time) {
+	if b.Session.State.InTurn() && !state.InTurn() {
+		b.Rested, b.Full = true, false
+	}
+	if b.Session.State != state {
+		b.Session.State, b.Session.Since = state, at
+	}
+}
+
+func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
+	if b.Turn == nil || b.Turn.ID != turn.ID {
+		return
+	}
+	b.Turn = nil
+	b.Tokens.Input += turn.Tokens.Input
+	b.Tokens.Output += turn.Tokens.Output
+	b.Session.Offset = max(b.Session.Offset, turn.Offset)
+	if turn.Status == bus.TurnFailed {
+		b.Failure = &Failure{Turn: turn.ID, Error: turn.Error, At: at}
+	}
+	if b.Running() {
+		b.Session.Reason = ""
+		b.enter(bus.Idle, at)
+	}
+	tx.dropApprovals(b.ID)
+	tx.changeEach(Taken(b.ID), func(m *Mail) {
+		m.InOpenTurn = false
+		if turn.Status == bus.TurnFailed {
+			m.TurnError = turn.Error
+		}
+	})
+}
+
+func (tx *Tx) dropApprovals(mailbox string) {
+	for _, id := range tx.fields(allApprovals.and(mailbox)) {
+		tx.remove(approvalKey(mailbox, id))
+	}
+}
+
+func (tx *Tx) forgetSession(b *Mailbox) {
+	if b.Session.ID != "" {
+		tx.remove(sessionKey(b.Session.Harness, b.Session.ID))
+	}
+	b.Session, b.Hops, b.Full = bus.Session{}, 0, false
+}
+
+// bind gives the session of event.Former to an agent. An unnamed session brings its mail along.
+func (tx *Tx) bind(event bus.Event) {
+	former, found := tx.Mailbox(event.Former)
+	if !found {
+		return
+	}
+	tx.changeMailbox(former.ID, func(b *Mailbox) {
+		tx.forgetSession(b)
+		if b.Agent == nil {
+			b.MovedTo = event.Mailbox
+		}
+	})
+	tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
+		tx.forgetSession(b)
+		b.Session, b.Hops, b.Rested = former.Session, former.Hops, former.Rested
+	})
+	if former.Agent == nil {
+		tx.changeEach(Received(former.ID), func(m *Mail) { m.ToMailbox = event.Mailbox })
+	}
+}
+
+// changeMailbox edits a mailbox, made if it is new, and keeps the indexes in step.
+func (tx *Tx) changeMailbox(id string, edit func(*Mailbox)) {
+	b, _ := load[Mailbox](tx.View, mailboxKey(id))
+	b.ID = id
+	before := b.indexes()
+	former := b.Session.ID
+	edit(&b)
+	after := b.indexes()
+	for _, k := range before {
+		// Another mailbox may have taken over a process in the meantime.
+		if !slices.Contains(after, k) && tx.text(k) == id {
+			tx.remove(k)
+		}
+	}
+	for _, k := range after {
+		if !slices.Contains(before, k) {
+			tx.set(k, []byte(id))
+		}
+	}
+	// A session's former ids stay, so that its address still works after /clear.
+	if b.Session.ID != "" && b.Session.ID != former {
+		tx.set(sessionKey(b.Session.Harness, b.Session.ID), []byte(id))
+	}
+	save(tx, mailboxKey(id), b)
+}
+
+// indexes gives the keys that lead to it in its present state.
+func (b Mailbox) indexes() []key {
+	var keys []key
+	live := b.Session.State.Live()
+	// One Codex app-server runs many sessions, so its process identifies none.
+	if live && (b.Session.Door == bus.RuntimeDoor || b.Session.Door == bus.RelayDoor) {
+		for _, process := range []bus.Process{b.Session.Process, b.Session.Guardian} {
+			if process.PID != 0 {
+				keys = append(keys, pidKey(process.PID))
+			}
+		}
+	}
+	// A deleted agent's process is still known until it ends, so that it cannot pass for the owner.
+	if b.retired() || b.Agent == nil && b.Session.ID == "" {
+		return keys
+	}
+	keys = append(keys, namePrefix(b.Name()).and(b.ID))
+	if b.Agent != nil || live {
+		keys = append(keys, listedPrefix.and(b.ID))
+	}
+	return keys
+}

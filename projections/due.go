@@ -1,0 +1,113 @@
+package projections
+
+import (
+	"fmt"
+
+	"supercode/bus"
+	"supercode/bus/envelope"
+)
+
+// MaxFaults is how many attempts at a message may fail before it waits for something to change.
+const MaxFaults = 4
+
+// obstacle is what keeps a stored message from being handed over now.
+type obstacle struct {
+	reason  string // empty if there is none
+	outcome bus.Outcome
+	// passing is true if it will clear without anybody's help, or is what the sender asked for.
+	passing bool
+}
+
+// closed says why no mail at all can be handed to b.
+func (b Mailbox) closed() obstacle {
+	name := b.Name()
+	switch {
+	case b.Plain():
+		return obstacle{fmt.Sprintf("it waits for %s to read the inbox", name), bus.Pending, true}
+	case b.State() == bus.Departed:
+		return obstacle{fmt.Sprintf("the session of %s has gone; the mail waits for its return", name), bus.Pending, false}
+	case b.Door() == bus.InboxDoor:
+		return obstacle{fmt.Sprintf("no door to %s is open (%s); it waits until the session reads its inbox", name, b.Session.Reason), bus.Pending, false}
+	case b.State().InTurn() && !b.Session.Steers:
+		return obstacle{fmt.Sprintf("%s is busy and cannot be steered; it waits for the turn to end", name), bus.Pending, true}
+	case b.State().InTurn() && b.Full:
+		return obstacle{fmt.Sprintf("the running turn of %s has had as much mail as a model is shown at once; it waits for the turn to end", name), bus.Pending, true}
+	}
+	return obstacle{}
+}
+
+// obstacle says why m cannot be handed to b now. The mailer obeys it, and senders are told it.
+func (v *View) obstacle(b Mailbox, m Mail) obstacle {
+	if closed := b.closed(); closed.reason != "" {
+		return closed
+	}
+	if !b.State().InTurn() {
+		if m.Mode == bus.Queue && !v.wakes(b) {
+			return obstacle{fmt.Sprintf("%s is %s and was left alone; it enters with the next turn", b.Name(), b.State()), bus.NotWoken, true}
+		}
+		return obstacle{}
+	}
+	if m.Mode == bus.AfterTurn {
+		return obstacle{fmt.Sprintf("it waits for the running turn of %s to end", b.Name()), bus.Pending, true}
+	}
+	if earlier := v.head(deferred(b.ID, m.FromMailbox)); earlier.count > 0 && earlier.first < m.Seq {
+		return obstacle{fmt.Sprintf("it keeps its place behind the same sender's earlier mail, which waits for the running turn of %s to end", b.Name()), bus.Pending, true}
+	}
+	return obstacle{}
+}
+
+// wakes reports whether b is owed mail that may start a turn.
+func (v *View) wakes(b Mailbox) bool {
+	return v.Count(Owed(b.ID, bus.Wake)) > 0 || v.Count(Owed(b.ID, bus.AfterTurn)) > 0
+}
+
+// Batch is the mail that is due to a session now.
+type Batch struct {
+	Mail []Mail
+	Mode bus.Mode
+	// Overflow is the first message that did not fit, and More counts it and those after it.
+	Overflow string
+	More     int
+}
+
+// Due gives the next batch for b, less what skip picks. A message that asks for
+// a turn of its own shares it only with the queued mail before it.
+func (v *View) Due(b Mailbox, skip func(Mail) bool) Batch {
+	busy, batch := b.State().InTurn(), Batch{Mode: bus.Queue}
+	steerable := v.Count(Owed(b.ID, bus.Wake)) + v.Count(Owed(b.ID, bus.Queue))
+	if b.closed().reason != "" || busy && steerable == 0 || !busy && !v.wakes(b) {
+		return batch
+	}
+	room := bus.MaxShownBatch
+	for m := range v.Each(Unread(b.ID)) {
+		size := envelope.Size(m.Message, m.Size)
+		if m.State == bus.Handed && busy {
+			room -= size
+		}
+		if m.State != bus.Stored || skip(m) || v.obstacle(b, m).reason != "" {
+			continue
+		}
+		if m.Mode == bus.AfterTurn && batch.Mode == bus.Wake {
+			break
+		}
+		if room -= size; room < 0 {
+			batch.Overflow = m.ID
+			batch.More = steerable + v.Count(Owed(b.ID, bus.AfterTurn)) - len(batch.Mail)
+			if !busy {
+				batch.Mode = bus.Wake
+			}
+			break
+		}
+		batch.Mail = append(batch.Mail, m)
+		if m.Mode != bus.Queue {
+			batch.Mode = m.Mode
+		}
+		if m.Mode == bus.AfterTurn {
+			break
+		}
+	}
+	if !busy && batch.Mode == bus.Queue {
+		return Batch{}
+	}
+	return batch
+}

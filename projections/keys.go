@@ -1,0 +1,49 @@
+package projections
+
+import (
+	"encoding/binary"
+	"strconv"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// key is a table's letter and the fields that select a row, each ended by a zero byte.
+type key string
+
+const (
+	stampKey     key = "#stamp"
+	positionKey  key = "#position"
+	machineKey   key = "#machine"
+	listedPrefix key = "l" // the mailboxes that `who` shows
+	allMailboxes key = "b"
+	allApprovals key = "g"
+)
+
+func (k key) and(field string) key { return k + key(field) + "\x00" }
+
+func (k key) at(seq uint64) key { return key(binary.BigEndian.AppendUint64([]byte(k), seq)) }
+
+// end is the least key after all those that start with k.
+func (k key) end() []byte {
+	end := []byte(k)
+	end[len(end)-1]++
+	return end
+}
+
+func mailboxKey(id string) key             { return allMailboxes.and(id) }
+func namePrefix(name string) key           { return key("n").and(fold(name)) }
+func sessionKey(harness, id string) key    { return key("s").and(harness).and(id) }
+func pidKey(pid int) key                   { return key("p").and(strconv.Itoa(pid)) }
+func mailKey(id string) key                { return key("m").and(id) }
+func bodyKey(id string) key                { return key("y").and(id) }
+func threadPrefix(thread string) key       { return key("t").and(thread) }
+func sendKey(sender, senderKey string) key { return key("k").and(sender).and(senderKey) }
+func ratePrefix(from, to string) key       { return key("r").and(from).and(to) }
+func approvalKey(mailbox, id string) key   { return allApprovals.and(mailbox).and(id) }
+
+// fold gives the form in which two spellings of one name are equal.
+func fold(name string) string { return norm.NFC.String(cases.Fold().String(norm.NFD.String(name))) }
+
+// SameName reports whether a and b are spellings of one name.
+func SameName(a, b string) bool { return fold(a) == fold(b) }

@@ -1,0 +1,143 @@
+package projections
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"supercode/bus"
+)
+
+// Mail is a message without its body, and what has become of it.
+type Mail struct {
+	bus.Message
+	Seq      uint64        `json:"seq"`                // the place of its stored event in the log
+	Size     int           `json:"size"`               // of the body
+	Receipts []bus.Receipt `json:"receipts,omitempty"` // those after stored
+	// AnswerID is the message that settled it: its first answer, or the notice of its failure.
+	AnswerID string `json:"answer_id,omitempty"`
+	// Turn is the turn that took it; InOpenTurn is true until a runtime ends that turn.
+	Turn       string `json:"turn,omitempty"`
+	InOpenTurn bool   `json:"in_open_turn,omitempty"`
+	TurnError  string `json:"turn_error,omitempty"`
+	// Faults counts the attempts that have failed since it was last released.
+	Faults int `json:"faults,omitempty"`
+	// Released is true once the owner has vouched for it.
+	Released bool `json:"released,omitempty"`
+}
+
+// Last is its latest receipt.
+func (m Mail) Last() bus.Receipt {
+	if len(m.Receipts) == 0 {
+		return m.storedReceipt()
+	}
+	return m.Receipts[len(m.Receipts)-1]
+}
+
+func (m Mail) storedReceipt() bus.Receipt {
+	return bus.Receipt{ID: m.ID, State: bus.Stored, At: m.CreatedAt}
+}
+
+// outcome is what the last hand-over did with it.
+func (m Mail) outcome() bus.Outcome {
+	for _, receipt := range slices.Backward(m.Receipts) {
+		if receipt.State == bus.Handed && receipt.Outcome != "" {
+			return receipt.Outcome
+		}
+	}
+	return bus.Pending
+}
+
+// lists gives every List that holds it in its present state.
+func (m Mail) lists() []List {
+	lists := append(make([]List, 0, 4), Received(m.ToMailbox))
+	if m.State.Unread() {
+		lists = append(lists, Unread(m.ToMailbox))
+	}
+	switch {
+	case m.State == bus.Stored && m.Mode == bus.AfterTurn:
+		lists = append(lists, Owed(m.ToMailbox, m.Mode), deferred(m.ToMailbox, m.FromMailbox))
+	case m.State == bus.Stored:
+		lists = append(lists, Owed(m.ToMailbox, m.Mode))
+	case m.State == bus.Held:
+		lists = append(lists, Held(m.ToMailbox))
+	case m.State == bus.Delivered && m.Ask:
+		lists = append(lists, Asked(m.ToMailbox))
+	}
+	if m.InOpenTurn {
+		lists = append(lists, Taken(m.ToMailbox))
+	}
+	return lists
+}
+
+// Mail finds a message by its exact id.
+func (v *View) Mail(id string) (Mail, bool) { return load[Mail](v, mailKey(id)) }
+
+// FindMail finds a message by its id as somebody typed it.
+func (v *View) FindMail(typed string) (Mail, error) {
+	id := strings.ToLower(strings.TrimSpace(typed))
+	if !bus.IsMessageID(id) {
+		return Mail{}, bus.Errorf(bus.NotFound, "%q is not a message id, which is m- and 24 hex digits", bus.Clip(typed, bus.MaxName))
+	}
+	m, found := v.Mail(id)
+	if !found {
+		return m, bus.Errorf(bus.NotFound, "there is no message %s; `supercode message inbox --all` lists yours", id)
+	}
+	return m, nil
+}
+
+// Whole gives the message with its body.
+func (v *View) Whole(m Mail) bus.Message {
+	m.Body = v.text(bodyKey(m.ID))
+	return m.Message
+}
+
+// Keyed finds the message that sender stored under senderKey.
+func (v *View) Keyed(sender, senderKey string) (Mail, bool) {
+	return v.Mail(v.text(sendKey(sender, senderKey)))
+}
+
+// Thread gives the ids of a thread's messages that are later than the event after.
+func (v *View) Thread(thread string, after uint64) iter.Seq2[uint64, string] {
+	return func(yield func(uint64, string) bool) {
+		prefix := threadPrefix(thread)
+		for seq, id := range v.scan(prefix, prefix.at(after+1)) {
+			if !yield(binary.BigEndian.Uint64(seq), string(id)) {
+				return
+			}
+		}
+	}
+}
+
+// SentSince counts what a session has sent to one recipient since then, up to limit. Held mail does not count.
+func (v *View) SentSince(from, to string, since time.Time, limit int) int {
+	count, prefix := 0, ratePrefix(from, to)
+	for range v.scan(prefix, prefix.at(uint64(max(since.UnixNano(), 0)))) {
+		if count++; count >= limit {
+			break
+		}
+	}
+	return count
+}
+
+// Page gathers up to limit of those messages, within a budget of bytes, less those that skip picks.
+func (v *View) Page(ids iter.Seq2[uint64, string], limit, budget int, skip func(Mail) bool) bus.Page {
+	// overhead stands for a message's fields, so that a page of tiny bodies is bounded too.
+	const overhead = 128
+	page, last := bus.Page{Messages: []bus.Message{}}, uint64(0)
+	for seq, id := range ids {
+		m, found := v.Mail(id)
+		if !found || skip != nil && skip(m) {
+			continue
+		}
+		budget -= m.Size + overhead
+		if len(page.Messages) == limit || budget < 0 && len(page.Messages) > 0 {
+			page.Next = last
+			break
+		}
+		page.Messages, last = append(page.Messages, v.Whole(m)), seq
+	}
+	return page
+}

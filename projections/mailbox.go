@@ -1,0 +1,186 @@
+package projections
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"supercode/bus"
+)
+
+// Mailbox is an agent, a session, or an agent with its session.
+type Mailbox struct {
+	ID      string      `json:"id"`
+	Created time.Time   `json:"created"`
+	Agent   *bus.Agent  `json:"agent,omitempty"`
+	Session bus.Session `json:"session,omitzero"`
+	Deleted bool        `json:"deleted,omitempty"`
+	// MovedTo is the agent to which this session's mailbox was given.
+	MovedTo string `json:"moved_to,omitempty"`
+
+	// Turn is a runtime's open turn. It stays open if the daemon ends under it.
+	Turn *bus.Turn `json:"turn,omitempty"`
+	// Failure is a runtime's last turn, if that failed.
+	Failure *Failure   `json:"failure,omitempty"`
+	Tokens  bus.Tokens `json:"tokens,omitzero"`
+
+	// Hops is the highest count among the mail that its present work stems from.
+	Hops int `json:"hops,omitempty"`
+	// Rested is true if a turn has ended since it last took mail, so that the next mail starts the count anew.
+	Rested bool `json:"rested,omitempty"`
+	// Full is true if the running turn has been shown as much mail as a model gets at once.
+	Full bool `json:"full,omitempty"`
+}
+
+// Failure is a turn that failed.
+type Failure struct {
+	Turn  string    `json:"turn"`
+	Error string    `json:"error"`
+	At    time.Time `json:"at"`
+}
+
+// Name is what people call it.
+func (b Mailbox) Name() string {
+	switch {
+	case b.Agent != nil:
+		return b.Agent.Name
+	case b.Session.Name != "":
+		return b.Session.Name
+	case b.Session.Cwd == "":
+		return b.Session.Harness
+	}
+	// An @ would read as NAME@MACHINE.
+	return b.Session.Harness + "-" + strings.ReplaceAll(filepath.Base(b.Session.Cwd), "@", "")
+}
+
+// Plain reports whether it is a mailbox for a script or a person.
+func (b Mailbox) Plain() bool { return b.Agent != nil && !b.Hosted() && b.Session.ID == "" }
+
+// Hosted reports whether it is an agent that the daemon starts and resumes.
+func (b Mailbox) Hosted() bool { return b.Agent != nil && b.Agent.Harness != "" }
+
+// Running reports whether the daemon hosts its process now.
+func (b Mailbox) Running() bool { return b.Session.Door == bus.RuntimeDoor && b.Session.State.Live() }
+
+// Promptless reports whether it acts without asking permission.
+func (b Mailbox) Promptless() bool {
+	return b.Session.Promptless || b.Agent != nil && b.Agent.Promptless
+}
+
+// Harness is the program behind it, if any.
+func (b Mailbox) Harness() string {
+	if b.Hosted() {
+		return b.Agent.Harness
+	}
+	return b.Session.Harness
+}
+
+// State is what it is doing. A plain mailbox is always idle.
+func (b Mailbox) State() bus.Activity {
+	switch {
+	case b.Plain():
+		return bus.Idle
+	case b.Session.State.Live():
+		return b.Session.State
+	case b.Hosted():
+		return bus.Stopped
+	}
+	return bus.Departed
+}
+
+// Door is how mail enters it now.
+func (b Mailbox) Door() bus.Door {
+	switch {
+	case b.Session.State.Live():
+		return b.Session.Door
+	case b.Hosted():
+		return bus.RuntimeDoor
+	}
+	return bus.InboxDoor
+}
+
+// Mailbox finds a mailbox by its id, following a session's to the agent that it was bound to.
+// A deleted agent's is found too.
+func (v *View) Mailbox(id string) (Mailbox, bool) {
+	b, found := load[Mailbox](v, mailboxKey(id))
+	if b.MovedTo != "" {
+		return v.Mailbox(b.MovedTo)
+	}
+	return b, found
+}
+
+// Mailboxes gives all agents and live sessions.
+func (v *View) Mailboxes() []Mailbox {
+	var boxes []Mailbox
+	for _, id := range v.fields(listedPrefix) {
+		if b, found := v.Mailbox(id); found {
+			boxes = append(boxes, b)
+		}
+	}
+	return boxes
+}
+
+// Address is the full address of a mailbox.
+func (v *View) Address(b Mailbox) string {
+	address := bus.Address{Machine: v.Machine().Name, Kind: bus.AgentKind, ID: b.ID}
+	if b.Agent == nil {
+		address.Kind, address.ID = b.Session.Harness, b.Session.ID
+	}
+	return address.String()
+}
+
+// Identity names a mailbox.
+func (v *View) Identity(b Mailbox) bus.Identity {
+	return bus.Identity{ID: b.ID, Name: b.Name(), Address: v.Address(b)}
+}
+
+// Peer is a mailbox's row in `who`.
+func (v *View) Peer(b Mailbox) bus.Peer {
+	peer := bus.Peer{
+		Address: v.Address(b), Name: b.Name(), Mailbox: b.ID, Owner: b.ID == v.Machine().Owner,
+		Harness: b.Harness(), SessionID: b.Session.ID, Cwd: b.Session.Cwd, Model: b.Session.Model,
+		State: b.State(), Since: cmp.Or(b.Session.Since, b.Created), Reason: b.Session.Reason, Door: b.Door(),
+		Unread: v.Count(Unread(b.ID)), Held: v.Count(Held(b.ID)), Tokens: b.Tokens,
+	}
+	if b.Session.State.Live() {
+		peer.PID = b.Session.Process.PID
+	}
+	if a := b.Agent; a != nil {
+		peer.Agent, peer.Description = a.ID, a.Description
+		peer.Cwd, peer.Model = cmp.Or(peer.Cwd, a.Cwd), cmp.Or(peer.Model, a.Model)
+	}
+	return peer
+}
+
+// Peers is `who`, sorted by name. With all, it includes the sessions that have gone.
+func (v *View) Peers(all bool) []bus.Peer {
+	var boxes []Mailbox
+	if all {
+		boxes = slices.DeleteFunc(loadAll[Mailbox](v, allMailboxes), Mailbox.retired)
+	} else {
+		boxes = v.Mailboxes()
+	}
+	peers := make([]bus.Peer, len(boxes))
+	for i, b := range boxes {
+		peers[i] = v.Peer(b)
+	}
+	slices.SortStableFunc(peers, func(a, b bus.Peer) int {
+		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+	})
+	return peers
+}
+
+func (b Mailbox) retired() bool { return b.Deleted || b.MovedTo != "" }
+
+// Approvals gives the requests that wait for the owner, oldest first.
+func (v *View) Approvals() []bus.Approval {
+	approvals := loadAll[bus.Approval](v, allApprovals)
+	for i, approval := range approvals {
+		b, _ := v.Mailbox(approval.Mailbox)
+		approvals[i].Agent = b.Name()
+	}
+	slices.SortStableFunc(approvals, func(a, b bus.Approval) int { return a.Since.Compare(b.Since) })
+	return approvals
+}

@@ -1,0 +1,113 @@
+package projections
+
+import (
+	"slices"
+	"strings"
+
+	"supercode/bus"
+)
+
+// Problems gives everything that is stuck, oldest first.
+func (v *View) Problems() []bus.Problem {
+	boxes := map[string]bool{}
+	for _, kind := range []key{unreadKind, heldKind, askedKind} {
+		for _, id := range v.having(kind) {
+			boxes[id] = true
+		}
+	}
+	for _, id := range v.fields(listedPrefix) {
+		boxes[id] = true
+	}
+	problems := []bus.Problem{}
+	for id := range boxes {
+		problems = append(problems, v.ProblemsOf(id)...)
+	}
+	slices.SortFunc(problems, func(a, b bus.Problem) int {
+		if order := a.Since.Compare(b.Since); order != 0 {
+			return order
+		}
+		return strings.Compare(a.ID, b.ID)
+	})
+	return problems
+}
+
+// ProblemsOf gives what is stuck at one mailbox.
+func (v *View) ProblemsOf(mailbox string) []bus.Problem {
+	b, found := v.Mailbox(mailbox)
+	if !found || b.Deleted {
+		return nil
+	}
+	var problems []bus.Problem
+	add := func(p bus.Problem) {
+		p.Agent = b.Name()
+		problems = append(problems, p)
+	}
+	for _, a := range loadAll[bus.Approval](v, allApprovals.and(b.ID)) {
+		remedy := "supercode approve " + a.ID
+		if a.Kind == bus.Question {
+			remedy += " --answer TEXT"
+		}
+		add(bus.Problem{Kind: bus.ApprovalProblem, ID: a.ID, Since: a.Since, Reason: a.Summary, Remedy: remedy, NeedsOwner: true})
+	}
+	if b.Session.State == bus.Blocked && !b.Running() {
+		add(bus.Problem{
+			Kind: bus.ApprovalProblem, ID: b.Session.ID, Since: b.Session.Since,
+			Reason: "the session waits for an answer in its own terminal", Remedy: "answer it there, in " + b.Session.Cwd,
+		})
+	}
+	if f := b.Failure; f != nil {
+		remedy := "supercode message send " + shellWord(b.Name()) + " 'Try again.'"
+		add(bus.Problem{Kind: bus.FailedTurnProblem, ID: f.Turn, Since: f.At, Reason: f.Error, Remedy: remedy, NeedsOwner: true})
+	}
+	lists := []List{Held(b.ID), Asked(b.ID)}
+	// A plain mailbox's unread mail is not stuck: it is where it belongs.
+	if !b.Plain() {
+		lists = append(lists, Unread(b.ID))
+	}
+	for _, l := range lists {
+		for m := range v.Each(l) {
+			add(v.problem(b, m))
+		}
+	}
+	if b.Plain() {
+		for m := range v.Each(Owed(b.ID, bus.AfterTurn)) {
+			if m.Ask {
+				add(v.problem(b, m))
+			}
+		}
+	}
+	return problems
+}
+
+func (v *View) problem(b Mailbox, m Mail) bus.Problem {
+	var blocked obstacle
+	if m.State == bus.Stored {
+		blocked = v.obstacle(b, m)
+	}
+	p := bus.Problem{Kind: bus.UndeliveredProblem, ID: m.ID, Since: m.CreatedAt, Reason: v.reason(b, m, blocked)}
+	switch {
+	case m.State == bus.Held && m.Last().Guard == bus.RecipientGuard:
+		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "accept it in the session's own terminal, in "+b.Session.Cwd, true
+	case m.State == bus.Held:
+		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "supercode message release "+m.ID, true
+	case m.Ask && (m.State == bus.Delivered || b.Plain()):
+		p.Kind, p.Remedy = bus.UnansweredProblem, "supercode message reply "+m.ID+" TEXT"
+		p.NeedsOwner = b.ID == v.Machine().Owner
+	case m.State == bus.Handed:
+		p.Remedy = "supercode message show " + m.ID
+	case m.Last().Fault:
+		p.Remedy, p.NeedsOwner = "supercode message release "+m.ID, m.Faults >= MaxFaults
+	default:
+		p.Remedy, p.NeedsOwner = "supercode message cancel "+m.ID, blocked.reason != "" && !blocked.passing
+	}
+	return p
+}
+
+// shellWord quotes text, if it needs that, for a command that a person will paste.
+func shellWord(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-") == "" && !strings.HasPrefix(text, "-") {
+		return text
+	}
+	// The @ is ignored in a recipient, and keeps a leading dash from reading as a flag.
+	return "'@" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

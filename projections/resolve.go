@@ -1,0 +1,182 @@
+package projections
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"supercode/bus"
+)
+
+// Resolve finds a recipient on this machine. An agent's name wins over a
+// session's, and a live session's over one that has gone.
+func (v *View) Resolve(typed string) (Mailbox, error) {
+	address, err := bus.ParseAddress(typed)
+	if err != nil {
+		return Mailbox{}, err
+	}
+	if here := v.Machine().Name; address.Machine != "" && address.Machine != here {
+		return Mailbox{}, bus.Errorf(bus.NotFound, "no machine named %q is linked; this one is %q", address.Machine, here)
+	}
+	if address.Name == "" {
+		return v.resolveAddress(address)
+	}
+	named := v.named(address.Name)
+	for _, wins := range []func(Mailbox) bool{
+		func(b Mailbox) bool { return b.Agent != nil },
+		func(b Mailbox) bool { return b.State().Live() },
+		func(Mailbox) bool { return true },
+	} {
+		matches := slices.DeleteFunc(slices.Clone(named), func(b Mailbox) bool { return !wins(b) })
+		if len(matches) == 1 {
+			return matches[0], nil
+		}
+		if len(matches) > 1 {
+			return Mailbox{}, v.ambiguous(address.Name, matches)
+		}
+	}
+	return Mailbox{}, v.unknown(address.Name)
+}
+
+func (v *View) resolveAddress(address bus.Address) (Mailbox, error) {
+	id := strings.ToLower(address.ID)
+	if address.Kind != bus.AgentKind {
+		id = v.text(sessionKey(address.Kind, address.ID))
+	}
+	b, found := v.Mailbox(id)
+	switch {
+	case !found:
+		return b, bus.Errorf(bus.NotFound, "nobody has the address %s; `supercode who` lists who is there", address)
+	case b.Deleted:
+		return b, bus.Errorf(bus.NotFound, "%s, the agent at %s, was deleted", b.Name(), address)
+	}
+	return b, nil
+}
+
+func (v *View) named(name string) []Mailbox {
+	var boxes []Mailbox
+	for _, id := range v.fields(namePrefix(name)) {
+		if b, found := v.Mailbox(id); found {
+			boxes = append(boxes, b)
+		}
+	}
+	return boxes
+}
+
+// AgentNamed finds the agent of that name.
+func (v *View) AgentNamed(name string) (Mailbox, bool) {
+	for _, b := range v.named(name) {
+		if b.Agent != nil {
+			return b, true
+		}
+	}
+	return Mailbox{}, false
+}
+
+func (v *View) ambiguous(name string, matches []Mailbox) error {
+	const shown = 10
+	var choices strings.Builder
+	for _, b := range matches[:min(len(matches), shown)] {
+		fmt.Fprintf(&choices, "\n  %s (%s, in %s)", v.Address(b), b.State(), b.Session.Cwd)
+	}
+	return bus.Errorf(bus.NotFound, "%d sessions are named %q; use one's address, or name it with `supercode name`:%s", len(matches), name, &choices)
+}
+
+func (v *View) unknown(name string) error {
+	typed := fold(name)
+	nearest, least := "", max(2, len(typed)/3)+1
+	for _, b := range v.Mailboxes() {
+		candidate := fold(b.Name())
+		distance := levenshtein.ComputeDistance(typed, candidate)
+		if strings.Contains(candidate, typed) && len(typed) > 2 {
+			distance = min(distance, 2)
+		}
+		if distance < least && distance < len(typed) {
+			nearest, least = b.Name(), distance
+		}
+	}
+	if nearest != "" {
+		return bus.Errorf(bus.NotFound, "no agent or session is named %q; did you mean %q?", name, nearest)
+	}
+	return bus.Errorf(bus.NotFound, "no agent or session is named %q; `supercode who` lists them, and `supercode agent create` makes one", name)
+}
+
+// BySession finds the mailbox that a session has, or once had.
+func (v *View) BySession(harness, id string) (Mailbox, bool) {
+	b, found := v.Mailbox(v.text(sessionKey(harness, id)))
+	return b, found && !b.Deleted
+}
+
+// ByProcess finds the live session that has that process to itself.
+func (v *View) ByProcess(pid int) (Mailbox, bool) {
+	id := v.text(pidKey(pid))
+	if id == "" {
+		return Mailbox{}, false
+	}
+	return v.Mailbox(id)
+}
+
+// SessionOf finds the recorded session inside which caller runs.
+func (v *View) SessionOf(caller bus.Caller) (Mailbox, bool) {
+	for _, pid := range caller.Ancestors {
+		if b, found := v.ByProcess(pid); found {
+			return b, true
+		}
+	}
+	if caller.Session == nil {
+		return Mailbox{}, false
+	}
+	b, found := v.BySession(caller.Session.Harness, caller.Session.ID)
+	return b, found && b.Session.ID == caller.Session.ID
+}
+
+// IsSession reports whether caller runs inside a session, recorded or not.
+func (v *View) IsSession(caller bus.Caller) bool {
+	if caller.Session != nil {
+		return true
+	}
+	_, found := v.SessionOf(caller)
+	return found
+}
+
+// Acting finds the mailbox for which caller acts: the plain one that as names,
+// else its own session's, else the owner's.
+func (v *View) Acting(caller bus.Caller, as string) (Mailbox, error) {
+	own, inSession := v.SessionOf(caller)
+	switch {
+	case as != "" && (inSession || caller.Session != nil):
+		return Mailbox{}, bus.Errorf(bus.Forbidden, "--as is the owner's; a session always acts as itself")
+	case as != "":
+		b, err := v.Resolve(as)
+		if err == nil && !b.Plain() {
+			err = bus.Errorf(bus.Invalid, "--as takes a plain mailbox, but %s is a %s session; make one with `supercode agent create NAME`", b.Name(), b.Harness())
+		}
+		return b, err
+	case inSession && own.Deleted:
+		return own, bus.Errorf(bus.NotFound, "this session's agent, %s, was deleted", own.Name())
+	case inSession:
+		return own, nil
+	case caller.Session != nil:
+		return Mailbox{}, bus.Errorf(bus.Failed, "this %s session could not be recorded; see `supercode daemon logs`", caller.Session.Harness)
+	}
+	owner, _ := v.Mailbox(v.Machine().Owner)
+	return owner, nil
+}
+
+// Unused gives a mailbox token for name that nobody has ever had.
+func (v *View) Unused(name string) string {
+	base := bus.Slug(name)
+	id := base
+	if base == "" {
+		base = "agent"
+	}
+	for n := 2; id == "" || id == SystemMailbox || v.get(mailboxKey(id), func([]byte) {}); n++ {
+		id = fmt.Sprintf("%s-%d", base, n)
+	}
+	return id
+}
+
+// SystemMailbox sends notices, and takes no mail.
+const SystemMailbox = "supercode"

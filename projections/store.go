@@ -1,0 +1,188 @@
+// Package projections owns the Pebble store that answers every query. It is
+// derived from the log by one Apply, and may be deleted and rebuilt at any time.
+package projections
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+)
+
+// Format is the version of the keys and records. A store of any other is rebuilt.
+const Format = 1
+
+// damagedMark is the file that tells the next Open to rebuild.
+const damagedMark = "DAMAGED"
+
+// ErrDamaged is the failure of a read that met a corrupt file.
+var ErrDamaged = errors.New("the projections are damaged, and will be rebuilt from the log at the next start")
+
+// Store is the projections. Any goroutine may Query it; only the writer may Begin.
+type Store struct {
+	db      *pebble.DB
+	dir     string
+	damaged chan struct{}
+	once    sync.Once
+}
+
+// Origin says which log a store must have been derived from.
+type Origin struct {
+	Log  string // its id
+	Last uint64 // its last event
+}
+
+type stamp struct {
+	Format int    `json:"format"`
+	Log    string `json:"log"`
+}
+
+// Open opens the store in dir. One that is damaged, of another format, or not
+// derived from a prefix of that log is replaced by an empty one, to be caught up.
+func Open(dir string, origin Origin) (*Store, error) {
+	store, err := open(dir, origin)
+	if err == nil {
+		return store, nil
+	}
+	slog.Warn("rebuilding the projections", "reason", err)
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	return open(dir, origin)
+}
+
+func open(dir string, origin Origin) (*Store, error) {
+	if _, err := os.Stat(filepath.Join(dir, damagedMark)); !errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrDamaged
+	}
+	s := &Store{dir: dir, damaged: make(chan struct{})}
+	options := &pebble.Options{
+		// The log is the write-ahead log: after a crash, Position says where to replay from.
+		DisableWAL:         true,
+		CacheSize:          16 << 20,
+		MemTableSize:       8 << 20,
+		FormatMajorVersion: pebble.FormatNewest,
+		Logger:             logger{},
+		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	var err error
+	if s.db, err = pebble.Open(dir, options); err != nil {
+		return nil, err
+	}
+	if err := s.check(origin); err != nil {
+		return nil, errors.Join(err, s.db.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) check(origin Origin) error {
+	tx := s.Begin()
+	defer tx.Close()
+	want := stamp{Format: Format, Log: origin.Log}
+	found, stamped := load[stamp](tx.View, stampKey)
+	switch position := tx.Position(); {
+	case tx.err != nil:
+		return tx.err
+	case stamped && found != want:
+		return fmt.Errorf("they are of format %d and log %s, not %d and %s", found.Format, found.Log, want.Format, want.Log)
+	case position > origin.Last:
+		return fmt.Errorf("they reach event %d, but the log ends at %d", position, origin.Last)
+	case stamped:
+		return nil
+	}
+	save(tx, stampKey, want)
+	return tx.Commit()
+}
+
+// Damaged is closed once a read has met a corrupt file. The daemon then ends, and the next one rebuilds.
+func (s *Store) Damaged() <-chan struct{} { return s.damaged }
+
+func (s *Store) markDamaged() {
+	s.once.Do(func() {
+		if err := os.WriteFile(filepath.Join(s.dir, damagedMark), nil, 0o600); err != nil {
+			slog.Error("the projections could not be marked as damaged", "error", err)
+		}
+		close(s.damaged)
+	})
+}
+
+// Close writes out what is in memory, which spares the next start a replay.
+func (s *Store) Close() error {
+	flushed, err := s.db.AsyncFlush()
+	if err == nil {
+		// On a full disk Pebble retries a flush for ever.
+		select {
+		case <-flushed:
+		case <-time.After(2 * time.Second):
+		}
+	}
+	return errors.Join(err, s.db.Close())
+}
+
+// Query runs ask against one consistent state of the store. The View must not outlive it.
+func Query[T any](s *Store, ask func(*View) (T, error)) (T, error) {
+	snapshot := s.db.NewSnapshot()
+	defer snapshot.Close()
+	view := &View{reader: snapshot}
+	answer, err := ask(view)
+	if view.err != nil {
+		return answer, view.err
+	}
+	return answer, err
+}
+
+// Tx is the store plus events that are not committed yet.
+type Tx struct {
+	*View
+	batch *pebble.Batch
+}
+
+// Begin starts a Tx, which must be closed.
+func (s *Store) Begin() *Tx {
+	batch := s.db.NewIndexedBatch()
+	return &Tx{View: &View{reader: batch}, batch: batch}
+}
+
+// Size is the number of bytes waiting to be committed.
+func (tx *Tx) Size() int { return tx.batch.Len() }
+
+// Commit makes the applied events visible to queries, all at once.
+func (tx *Tx) Commit() error {
+	if tx.err != nil {
+		return tx.err
+	}
+	return tx.batch.Commit(pebble.NoSync)
+}
+
+// Close drops whatever was not committed.
+func (tx *Tx) Close() { _ = tx.batch.Close() }
+
+// Position is the sequence number of the last event applied.
+func (v *View) Position() uint64 {
+	var position uint64
+	v.get(positionKey, func(value []byte) { position = binary.BigEndian.Uint64(value) })
+	return position
+}
+
+// logger keeps Pebble's routine reports out of the daemon's diagnostics.
+type logger struct{}
+
+func (logger) Infof(string, ...any) {}
+
+func (logger) Errorf(format string, args ...any) {
+	slog.Error("pebble: " + fmt.Sprintf(format, args...))
+}
+
+func (l logger) Fatalf(format string, args ...any) {
+	l.Errorf(format, args...)
+	os.Exit(1)
+}

@@ -1,0 +1,105 @@
+package projections
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"supercode/bus"
+)
+
+// View is one state of the projections, for one goroutine. A read that fails
+// gives a zero value, and the Query or the Tx fails with its error.
+type View struct {
+	reader  pebble.Reader
+	err     error
+	machine bus.Machine
+}
+
+// Err is the first read that failed.
+func (v *View) Err() error { return v.err }
+
+func (v *View) fail(err error) {
+	if err != nil && v.err == nil {
+		v.err = fmt.Errorf("the projections cannot be read: %w", err)
+	}
+}
+
+// get calls use with the value of k, which is only valid meanwhile.
+func (v *View) get(k key, use func(value []byte)) bool {
+	value, closer, err := v.reader.Get([]byte(k))
+	if err != nil {
+		if !errors.Is(err, pebble.ErrNotFound) {
+			v.fail(err)
+		}
+		return false
+	}
+	use(value)
+	v.fail(closer.Close())
+	return true
+}
+
+func (v *View) text(k key) (text string) {
+	v.get(k, func(value []byte) { text = string(value) })
+	return text
+}
+
+func load[T any](v *View, k key) (record T, found bool) {
+	found = v.get(k, func(value []byte) { v.fail(json.Unmarshal(value, &record)) })
+	return record, found
+}
+
+// scan gives the rows under prefix, starting at from: the rest of each key, and its value.
+func (v *View) scan(prefix, from key) iter.Seq2[[]byte, []byte] {
+	return func(yield func([]byte, []byte) bool) {
+		rows, err := v.reader.NewIter(&pebble.IterOptions{LowerBound: []byte(from), UpperBound: prefix.end()})
+		if err != nil {
+			v.fail(err)
+			return
+		}
+		defer func() { v.fail(rows.Close()) }()
+		for more := rows.First(); more && yield(rows.Key()[len(prefix):], rows.Value()); more = rows.Next() {
+		}
+	}
+}
+
+// loadAll gives the records under prefix.
+func loadAll[T any](v *View, prefix key) []T {
+	records := []T{}
+	for _, value := range v.scan(prefix, prefix) {
+		var record T
+		v.fail(json.Unmarshal(value, &record))
+		records = append(records, record)
+	}
+	return records
+}
+
+// fields gives the last field of each key under prefix.
+func (v *View) fields(prefix key) []string {
+	var fields []string
+	for rest := range v.scan(prefix, prefix) {
+		fields = append(fields, string(rest[:len(rest)-1]))
+	}
+	return fields
+}
+
+func (tx *Tx) set(k key, value []byte) { tx.fail(tx.batch.Set([]byte(k), value, nil)) }
+
+func (tx *Tx) remove(k key) { tx.fail(tx.batch.Delete([]byte(k), nil)) }
+
+func save[T any](tx *Tx, k key, record T) {
+	value, err := bus.Encode(record)
+	tx.fail(err)
+	tx.set(k, value)
+}
+
+// Machine is this daemon's name and its owner's mailbox.
+func (v *View) Machine() bus.Machine {
+	if v.machine.Name == "" {
+		v.machine, _ = load[bus.Machine](v, machineKey)
+	}
+	return v.machine
+}
