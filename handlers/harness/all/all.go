@@ -1,0 +1,32 @@
+// Package all is the one table of the harnesses that supercode knows.
+package all
+
+import (
+	"fmt"
+	"strings"
+
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/claude"
+)
+
+// Harnesses gives every harness, in the order in which they are shown.
+func Harnesses() []harness.Harness {
+	return []harness.Harness{
+		claude.Harness{},
+	}
+}
+
+// Find gives the harness of that name, in any letter case. Its program's name
+// will do as well, so "claude" finds "claude-code".
+func Find(name string) (harness.Harness, error) {
+	wanted := strings.ToLower(strings.TrimSpace(name))
+	var names []string
+	for _, h := range Harnesses() {
+		info := h.Info()
+		if wanted != "" && (wanted == info.Name || wanted == info.Program) {
+			return h, nil
+		}
+		names = append(names, info.Name)
+	}
+	return nil, fmt.Errorf("no harness is named %q; choose one of %s", name, strings.Join(names, ", "))
+}

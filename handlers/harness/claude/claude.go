@@ -1,0 +1,177 @@
+// Package claude holds all that we know of Claude Code: hosting it over
+// stream-json, its registry of live sessions and its transcripts.
+package claude
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+// Name is the harness's name in addresses and in --harness.
+const Name = "claude-code"
+
+const (
+	program    = "claude"
+	mcpServer  = "supercode"
+	bypassMode = "bypassPermissions"
+)
+
+// Harness is Claude Code.
+type Harness struct{}
+
+// Info implements harness.Harness.
+func (Harness) Info() harness.Info {
+	return harness.Info{
+		Name:    Name,
+		Program: program,
+		Capabilities: bus.Capabilities{
+			Start: true, Resume: true, Input: true, Stream: true, Interrupt: true, Steer: true, Respond: true, Images: true,
+		},
+		Tools: true,
+		Variables: []string{
+			"ANTHROPIC_", "CLAUDE_", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
+			"BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_", "API_TIMEOUT_MS", "ENABLE_TOOL_SEARCH", "DO_NOT_TRACK",
+			"DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_GROWTHBOOK", "DISABLE_PROMPT_CACHING",
+			"AWS_REGION", "AWS_PROFILE", "AWS_BEARER_TOKEN_BEDROCK", "CLOUD_ML_REGION", "VERTEX_REGION_",
+		},
+		Identity: []string{
+			"CLAUDECODE", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN",
+			"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ATTENDED", "CLAUDE_CODE_EXECPATH",
+			"CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_EFFORT",
+		},
+		Promptless: promptless,
+	}
+}
+
+func promptless(args []string) bool {
+	mode := ""
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, "--permission-mode="); ok {
+			mode = value
+		} else if arg == "--permission-mode" && i+1 < len(args) {
+			mode = args[i+1]
+		}
+	}
+	return mode == bypassMode || slices.Contains(args, "--dangerously-skip-permissions")
+}
+
+// Start implements harness.Harness.
+func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
+	args, err := agentArgs(spec)
+	if err != nil {
+		return nil, err
+	}
+	session := bus.Session{Harness: Name, ID: spec.Session.ID, Cwd: spec.Agent.Cwd, Model: spec.Agent.Model}
+	session.Home = h.Home(func(name string) string { return spec.Env[name] })
+	if !filepath.IsAbs(session.Home) {
+		session.Home = filepath.Join(session.Cwd, session.Home)
+	}
+	if uuid.Validate(session.ID) != nil {
+		session.ID = uuid.NewString()
+	}
+
+	var stored bool
+	if session.Transcript, stored = Transcript(session.Home, session.Cwd, session.ID); stored {
+		c, err := open(ctx, spec, session, append([]string{"--resume", session.ID}, args...))
+		if err == nil {
+			return c, nil
+		}
+		if !strings.Contains(err.Error(), "No conversation found") {
+			return nil, err
+		}
+		// The file holds no message, so Claude Code will neither resume its id nor use it again.
+		session.ID = uuid.NewString()
+		session.Transcript, _ = Transcript(session.Home, session.Cwd, session.ID)
+	}
+	c, err := open(ctx, spec, session, append([]string{"--session-id", session.ID}, args...))
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// agentArgs gives the arguments that follow from the agent. It names no
+// permission mode, so the user's own settings and arguments decide that.
+func agentArgs(spec harness.Spec) ([]string, error) {
+	for _, arg := range spec.Agent.Args {
+		switch flag, _, _ := strings.Cut(arg, "="); flag {
+		case "--resume", "-r", "--continue", "-c", "--session-id", "--fork-session", "--no-session-persistence",
+			"--input-format", "--output-format":
+			return nil, fmt.Errorf("%s cannot be passed to a hosted Claude Code, whose session supercode starts and resumes; create the agent without it", flag)
+		}
+	}
+	var args []string
+	if spec.Agent.Model != "" {
+		args = append(args, "--model="+spec.Agent.Model)
+	}
+	if len(spec.MCP) > 0 {
+		type server struct {
+			Command string            `json:"command"`
+			Args    []string          `json:"args"`
+			Env     map[string]string `json:"env,omitempty"`
+			// AlwaysLoad saves the model a search for the tools before its first reply.
+			AlwaysLoad bool `json:"alwaysLoad"`
+		}
+		config, err := json.Marshal(map[string]map[string]server{
+			"mcpServers": {mcpServer: {Command: spec.MCP[0], Args: spec.MCP[1:], Env: spec.MCPEnv, AlwaysLoad: true}},
+		})
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--mcp-config="+string(config), "--allowedTools=mcp__"+mcpServer)
+	}
+	return append(args, spec.Agent.Args...), nil
+}
+
+// SummarizerName is the name under which Summarize's process is in the registry of live sessions.
+const SummarizerName = "sc-recap"
+
+// Summarize implements harness.Summarizer.
+func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) (string, error) {
+	model, dir := spec.Agent.Model, spec.Scratch
+	if model == "" {
+		model = "haiku"
+	}
+	if dir == "" {
+		dir = spec.Agent.Cwd
+	}
+	// The user's settings stay in force, since they may hold the login.
+	c, err := open(ctx, spec, bus.Session{Cwd: dir}, []string{
+		"--model=" + model, "--name", SummarizerName, "--tools", "", "--strict-mcp-config", "--no-session-persistence",
+		"--disable-slash-commands", "--settings", `{"disableAllHooks":true,"crossSessionInbound":"refuse"}`,
+		"--system-prompt", "Follow the instruction, and answer with the result alone.",
+	})
+	if err != nil {
+		return "", err
+	}
+	defer c.discard()
+	if _, err := c.Submit(ctx, harness.Input{ID: "summary", Text: prompt}); err != nil {
+		return "", err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return "", context.Cause(ctx)
+		case event, ok := <-c.Events():
+			switch {
+			case !ok:
+				return "", c.Err()
+			case event.Kind != bus.TurnEnded:
+			case event.End.Status != bus.TurnCompleted:
+				return "", errors.New("no summary came from Claude Code: " + event.End.Error)
+			default:
+				return event.End.Text, nil
+			}
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+// prompt is a can_use_tool request: a permission prompt, or the model's questions.
+type prompt struct {
+	Subtype     string          `json:"subtype"`
+	Tool        string          `json:"tool_name"`
+	Input       json.RawMessage `json:"input"`
+	Suggestions []permission    `json:"permission_suggestions"`
+}
+
+// toolInput is what we read of a tool's input.
+type toolInput struct {
+	Command   string `json:"command"`
+	File      string `json:"file_path"`
+	Notebook  string `json:"notebook_path"`
+	URL       string `json:"url"`
+	Questions []struct {
+		Question string `json:"question"`
+		Options  []struct {
+			Label string `json:"label"`
+		} `json:"options"`
+	} `json:"questions"`
+}
+
+type permission struct {
+	Type        string `json:"type"`
+	Rules       []rule `json:"rules"`
+	Behavior    string `json:"behavior"`
+	Destination string `json:"destination"`
+}
+
+type rule struct {
+	Tool    string `json:"toolName"`
+	Content string `json:"ruleContent,omitempty"`
+}
+
+type verdict struct {
+	Behavior    string          `json:"behavior"`
+	Input       json.RawMessage `json:"updatedInput,omitempty"`
+	Permissions []permission    `json:"updatedPermissions,omitempty"`
+	Message     string          `json:"message,omitempty"`
+}
+
+func (p prompt) kind() bus.ApprovalKind {
+	if p.Tool == "AskUserQuestion" {
+		return bus.Question
+	}
+	return bus.Permission
+}
+
+func (p prompt) input() toolInput {
+	var input toolInput
+	decode(p.Input, &input)
+	return input
+}
+
+func (p prompt) summary() string {
+	input := p.input()
+	if p.kind() == bus.Permission {
+		return p.Tool + ": " + cmp.Or(input.Command, input.File, input.Notebook, input.URL, string(p.Input))
+	}
+	var lines []string
+	for _, q := range input.Questions {
+		var labels []string
+		for _, option := range q.Options {
+			labels = append(labels, option.Label)
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s)", q.Question, strings.Join(labels, " / ")))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p prompt) decide(decision bus.Decision, text string) (verdict, error) {
+	switch {
+	case decision == bus.Deny:
+		return verdict{Behavior: "deny", Message: cmp.Or(strings.TrimSpace(text), "The user declined.")}, nil
+	case decision != bus.Allow && decision != bus.AllowForSession:
+		return verdict{}, fmt.Errorf("%q is no decision; allow or deny the request", decision)
+	case p.kind() == bus.Question:
+		input, err := p.answered(strings.TrimSpace(text))
+		return verdict{Behavior: "allow", Input: input}, err
+	case decision == bus.AllowForSession:
+		return verdict{Behavior: "allow", Input: p.Input, Permissions: p.sessionRules()}, nil
+	}
+	return verdict{Behavior: "allow", Input: p.Input}, nil
+}
+
+// answered gives the input with the answers added: a line for each question if
+// the text has as many, and otherwise the whole text for all of them.
+func (p prompt) answered(text string) (json.RawMessage, error) {
+	if text == "" {
+		return nil, errors.New("this request is a question; give an answer, or deny it")
+	}
+	questions, lines := p.input().Questions, strings.Split(text, "\n")
+	answers := map[string]string{}
+	for i, q := range questions {
+		answers[q.Question] = text
+		if len(lines) == len(questions) {
+			answers[q.Question] = strings.TrimSpace(lines[i])
+		}
+	}
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(p.Input, &fields) != nil || fields == nil {
+		return nil, errors.New("the question cannot be read; deny it")
+	}
+	var err error
+	if fields["answers"], err = json.Marshal(answers); err != nil {
+		return nil, err
+	}
+	return json.Marshal(fields)
+}
+
+// sessionRules allow the like of this call until the process ends. Claude
+// Code's own suggestions would write the user's settings or change the mode.
+func (p prompt) sessionRules() []permission {
+	var rules []rule
+	for _, suggestion := range p.Suggestions {
+		if suggestion.Type == "addRules" && suggestion.Behavior == "allow" {
+			rules = append(rules, suggestion.Rules...)
+		}
+	}
+	input := p.input()
+	edits := p.Tool == "Edit" || p.Tool == "Write" || p.Tool == "NotebookEdit"
+	if file := cmp.Or(input.File, input.Notebook); edits && filepath.IsAbs(file) {
+		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`)
+		rules = append(rules, rule{Tool: "Edit", Content: "/" + literal.Replace(file)})
+	}
+	if len(rules) == 0 {
+		return nil
+	}
+	return []permission{{Type: "addRules", Rules: rules, Behavior: "allow", Destination: "session"}}
+}
+
+// raise takes a control request. An unattended agent's prompts are allowed
+// here: bypass mode is refused to root, and would skip more than the prompts.
+func (c *conn) raise(id string, request json.RawMessage) {
+	var p prompt
+	decode(request, &p)
+	if p.Subtype != "can_use_tool" {
+		_ = c.send(command{Type: "control_response", Response: &reply{Subtype: "error", RequestID: id, Error: "supercode does not serve " + p.Subtype}})
+		return
+	}
+	if c.unattended && p.kind() == bus.Permission && c.answer(id, p, bus.Allow, "") == nil {
+		return
+	}
+	c.prompts[id] = p
+	c.Emit(harness.Event{
+		Output:  bus.Output{Kind: bus.RequestRaised},
+		Request: &harness.Request{ID: id, Kind: p.kind(), Summary: p.summary(), Detail: request},
+	})
+}
+
+func (c *conn) withdraw(id string) {
+	if p, ok := c.prompts[id]; ok {
+		delete(c.prompts, id)
+		c.Emit(harness.Event{Output: bus.Output{Kind: bus.RequestClosed}, Request: &harness.Request{ID: id, Kind: p.kind()}})
+	}
+}
+
+func (c *conn) answer(id string, p prompt, decision bus.Decision, text string) error {
+	v, err := p.decide(decision, text)
+	if err != nil {
+		return err
+	}
+	return c.send(command{Type: "control_response", Response: &reply{Subtype: "success", RequestID: id, Verdict: &v}})
+}
+
+func (c *conn) Respond(_ context.Context, id string, decision bus.Decision, text string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p, ok := c.prompts[id]
+	if !ok {
+		return errors.New("that request no longer waits for an answer")
+	}
+	if err := c.answer(id, p, decision, text); err != nil {
+		return err
+	}
+	delete(c.prompts, id)
+	return nil
+}
