@@ -29,6 +29,8 @@ var (
 	// that says nothing new, and puts Handed before a Delivered that lacks it.
 	// A failure or a hold is also told to the sender, once.
 	RecordReceipts = Route[[]Receipt, None]{Subject: "record.receipts"}
+	// RecordCancel is CancelMessages, once the mailer has made sure that no hand-over is under way.
+	RecordCancel = Route[Withdrawal, Changed]{Subject: "record.cancel"}
 	// RecordMail stores a message that a door received on a sender's behalf.
 	RecordMail = Route[Filed, Progress]{Subject: "record.mail"}
 )
@@ -103,6 +105,12 @@ type Selection struct {
 	IDs  []string `json:"ids,omitempty"`
 	Name string   `json:"name,omitempty"`
 	As   string   `json:"as,omitempty"`
+}
+
+// Withdrawal is the messages that the mailbox By cancels.
+type Withdrawal struct {
+	IDs []string `json:"ids"`
+	By  string   `json:"by"`
 }
 
 // Changed lists the messages that a command affected.

@@ -62,6 +62,18 @@ func (tx *Tx) setHead(l List, h head) {
 // Count is the length of a list.
 func (v *View) Count(l List) int { return int(v.head(l).count) }
 
+// CountAfter counts the messages of a list that are later than the event after. It costs those that are not.
+func (v *View) CountAfter(l List, after uint64) int {
+	count := v.Count(l)
+	for seq := range v.IDs(l, 0) {
+		if seq > after {
+			break
+		}
+		count--
+	}
+	return count
+}
+
 // IDs gives the messages of a list that are later than the event after, with their places in the log.
 func (v *View) IDs(l List, after uint64) iter.Seq2[uint64, string] {
 	return func(yield func(uint64, string) bool) {
@@ -70,8 +82,7 @@ func (v *View) IDs(l List, after uint64) iter.Seq2[uint64, string] {
 			return
 		}
 		for seq, id := range v.scan(l.rows, l.rows.at(max(h.first, after+1))) {
-			h.count--
-			if !yield(binary.BigEndian.Uint64(seq), string(id)) || h.count == 0 {
+			if h.count--; !yield(binary.BigEndian.Uint64(seq), string(id)) || h.count == 0 {
 				return
 			}
 		}

@@ -94,6 +94,16 @@ func (v *View) Whole(m Mail) bus.Message {
 	return m.Message
 }
 
+// Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
+func (v *View) Withhold(caller bus.Caller, m *bus.Message) {
+	if m.State != bus.Held {
+		return
+	}
+	if own, inSession := v.SessionOf(caller); inSession && own.ID == m.ToMailbox {
+		m.Subject, m.Body = "", "(held for the owner)"
+	}
+}
+
 // Keyed finds the message that sender stored under senderKey.
 func (v *View) Keyed(sender, senderKey string) (Mail, bool) {
 	return v.Mail(v.text(sendKey(sender, senderKey)))

@@ -1,0 +1,148 @@
+package commands
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/projections"
+)
+
+func agentCreator(findHarness func(string) (harness.Harness, error)) decider[bus.Agent, bus.Identity] {
+	return func(s situation, agent bus.Agent) (d decision[bus.Identity], err error) {
+		if agent.Name, err = freeName(s, agent.Name, ""); err != nil {
+			return d, err
+		}
+		if agent, err = checkAgent(agent, findHarness); err != nil {
+			return d, err
+		}
+		agent.ID = s.Unused(agent.Name)
+		return decision[bus.Identity]{[]bus.Event{agentEvent(bus.AgentCreated, agent)}, identityOf(agent.ID)}, nil
+	}
+}
+
+func agentEvent(kind bus.EventType, agent bus.Agent) bus.Event {
+	return bus.Event{Type: kind, Mailbox: agent.ID, Agent: &agent}
+}
+
+// checkAgent gives the agent as it is stored, or says what is wrong with it.
+func checkAgent(agent bus.Agent, findHarness func(string) (harness.Harness, error)) (bus.Agent, error) {
+	agent.Description = strings.Join(strings.Fields(agent.Description), " ")
+	err := cmp.Or(
+		bus.CheckLine("description", agent.Description, bus.MaxDescription),
+		bus.CheckLine("model", agent.Model, bus.MaxSubject),
+	)
+	for _, name := range agent.AcceptFrom {
+		_, wrong := bus.ParseAddress(name)
+		err = cmp.Or(err, wrong)
+	}
+	if err != nil {
+		return agent, err
+	}
+	if agent.Harness == "" {
+		if agent.Promptless = false; agent.Unattended || agent.Model != "" || len(agent.Args) > 0 {
+			return agent, bus.Errorf(bus.Invalid, "--model, --unattended and arguments need a --harness; without one the agent is a plain mailbox")
+		}
+		return agent, nil
+	}
+	h, err := findHarness(agent.Harness)
+	if err != nil {
+		return agent, bus.Errorf(bus.Invalid, "%v", err)
+	}
+	info := h.Info()
+	switch {
+	case !filepath.IsAbs(agent.Cwd):
+		return agent, bus.Errorf(bus.Invalid, "an agent with a harness needs cwd, an absolute directory")
+	case info.Program == "" && len(agent.Args) == 0:
+		return agent, bus.Errorf(bus.Invalid, "the %s harness needs its command after --, as in: --harness %[1]s -- my-agent --stdio", info.Name)
+	}
+	agent.Harness, agent.Promptless = info.Name, agent.Unattended || info.Promptless != nil && info.Promptless(agent.Args)
+	return agent, nil
+}
+
+// freeName gives typed as a name that no agent has, other than the one with the id self.
+func freeName(s situation, typed, self string) (string, error) {
+	name, err := bus.CleanName(typed)
+	if err != nil {
+		return "", err
+	}
+	if other, taken := s.AgentNamed(name); taken && other.ID != self {
+		return "", bus.Errorf(bus.Invalid, "an agent named %q exists already; choose another name", other.Name())
+	}
+	if projections.SameName(name, projections.SystemMailbox) {
+		return "", bus.Errorf(bus.Invalid, "%q is the sender of supercode's own notices; choose another name", name)
+	}
+	return name, nil
+}
+
+// agentNamed resolves a name that must be an agent's.
+func agentNamed(s situation, typed string) (projections.Mailbox, error) {
+	b, err := s.Resolve(typed)
+	if err == nil && b.Agent == nil {
+		err = bus.Errorf(bus.Invalid, "%s is a session, not an agent; `supercode name` makes it one", b.Name())
+	}
+	return b, err
+}
+
+func renameAgent(s situation, cmd bus.Rename) (d decision[bus.Identity], err error) {
+	b, err := agentNamed(s, cmd.Name)
+	if err != nil {
+		return d, err
+	}
+	agent := *b.Agent
+	agent.Name, err = freeName(s, cmd.To, b.ID)
+	return decision[bus.Identity]{[]bus.Event{agentEvent(bus.AgentChanged, agent)}, identityOf(b.ID)}, err
+}
+
+// deleteAgent fails the agent's unread mail and open asks. A session of somebody's own goes on without the name.
+func deleteAgent(s situation, cmd bus.Target) (d decision[bus.Identity], err error) {
+	b, err := agentNamed(s, cmd.Name)
+	if err != nil {
+		return d, err
+	}
+	if b.ID == s.Machine().Owner {
+		return d, bus.Errorf(bus.Invalid, "%s is your own mailbox, which cannot be deleted", b.Name())
+	}
+	l := newLedger(s)
+	for _, list := range []projections.List{projections.Unread(b.ID), projections.Held(b.ID), projections.Asked(b.ID)} {
+		for m := range s.Each(list) {
+			l.record(m, bus.Receipt{State: bus.Undone, Reason: b.Name() + " was deleted"})
+		}
+	}
+	events := append(l.events, bus.Event{Type: bus.AgentDeleted, Mailbox: b.ID})
+	return decision[bus.Identity]{append(events, unbound(s, b)...), always(s.Identity(b))}, nil
+}
+
+func resetAgent(s situation, cmd bus.Target) (d decision[bus.None], err error) {
+	b, err := agentNamed(s, cmd.Name)
+	d.events = []bus.Event{{Type: bus.AgentReset, Mailbox: b.ID}}
+	return d, err
+}
+
+// newcomer is where a daemon finds itself.
+type newcomer struct{ host, login string }
+
+// introduce names the machine once, and again only if config.toml says so.
+func introduce(s situation, here newcomer) (d decision[bus.None], err error) {
+	was := s.Machine()
+	host, _, _ := strings.Cut(here.host, ".")
+	machine := bus.Machine{Name: cmp.Or(bus.Slug(s.config.Machine), was.Name, bus.Slug(host), "local"), Owner: was.Owner}
+	if machine.Owner == "" {
+		login, _, _ := strings.Cut(here.login, "@")
+		name, err := bus.CleanName(login)
+		if err != nil || projections.SameName(name, projections.SystemMailbox) {
+			name = "owner"
+		}
+		owner, made := s.AgentNamed(name)
+		if machine.Owner = owner.ID; !made {
+			machine.Owner = s.Unused(name)
+			d.events = append(d.events, agentEvent(bus.AgentCreated, bus.Agent{ID: machine.Owner, Name: name}))
+		}
+	}
+	if machine != was {
+		d.events = append(d.events, bus.Event{Type: bus.MachineNamed, Mailbox: projections.SystemMailbox, Machine: &machine})
+	}
+	return d, nil
+}

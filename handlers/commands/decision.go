@@ -1,0 +1,66 @@
+package commands
+
+import (
+	"context"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/home"
+	"supercode/projections"
+)
+
+// situation is all that a decision may depend on. Its View includes the
+// commands ahead of this one, but not this one's own events.
+type situation struct {
+	*projections.View
+	caller bus.Caller
+	now    time.Time
+	config home.Config
+}
+
+// decision is a command's events, of which every prefix is a valid state, and
+// how to read its reply from a view that includes them.
+type decision[Reply any] struct {
+	events []bus.Event
+	reply  func(*projections.View) Reply // nil gives the zero Reply
+}
+
+// decider is a pure function from a command to its decision, or to a refusal that stores nothing.
+type decider[Command, Reply any] func(situation, Command) (decision[Reply], error)
+
+func always[Reply any](reply Reply) func(*projections.View) Reply {
+	return func(*projections.View) Reply { return reply }
+}
+
+func identityOf(mailbox string) func(*projections.View) bus.Identity {
+	return func(v *projections.View) bus.Identity {
+		b, _ := v.Mailbox(mailbox)
+		return v.Identity(b)
+	}
+}
+
+// submit queues a command, and gives the function that waits until it is on disk.
+func submit[Command, Reply any](ctx context.Context, w *Writer, caller bus.Caller, decide decider[Command, Reply], command Command) func() (Reply, error) {
+	var reply Reply
+	j := &job{caller: caller, done: make(chan struct{})}
+	j.decide = func(s situation) ([]bus.Event, func(*projections.View), error) {
+		d, err := decide(s, command)
+		return d.events, func(v *projections.View) {
+			if d.reply != nil {
+				reply = d.reply(v)
+			}
+		}, err
+	}
+	select {
+	case w.jobs <- j:
+	case <-ctx.Done():
+	}
+	return func() (none Reply, _ error) {
+		select {
+		case <-j.done:
+			return reply, j.err
+		case <-ctx.Done():
+			return none, ctx.Err()
+		}
+	}
+}

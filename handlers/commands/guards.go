@@ -1,0 +1,61 @@
+package commands
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"supercode/bus"
+	"supercode/projections"
+)
+
+// hops counts how much mail has caused mail, this message included, since a person last spoke.
+func hops(s situation, from projections.Mailbox, parent projections.Mail) int {
+	switch {
+	case from.ID == s.Machine().Owner, from.Plain() && parent.ID == "":
+		return 0
+	case from.Plain() && parent.Released:
+		return 1
+	case from.Plain():
+		return parent.Hops + 1
+	case parent.State.Unread() && !parent.Released:
+		return max(from.Hops, parent.Hops) + 1
+	}
+	return from.Hops + 1
+}
+
+// guard gives the hold on m, or nil if it may go.
+func guard(s situation, from, to projections.Mailbox, m bus.Message, parent projections.Mail) *bus.Receipt {
+	hold := func(guard bus.Guard, format string, args ...any) *bus.Receipt {
+		reason := fmt.Sprintf(format, args...) + fmt.Sprintf("; the owner can let it go with `supercode message release %s`", m.ID)
+		return &bus.Receipt{State: bus.Held, Guard: guard, Reason: reason}
+	}
+	window := time.Duration(s.config.RateWindow)
+	switch {
+	case m.Answers && parent.Ask:
+		// Its asker is waiting, and the ask itself passed the guards.
+		return nil
+	case to.Promptless() && !trusts(s, to, from, parent):
+		return hold(bus.PermissionGuard, "%s runs without permission prompts, and %s does not", to.Name(), from.Name())
+	case m.Hops > s.config.HopLimit:
+		return hold(bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
+	case !from.Plain() && s.SentSince(from.ID, to.ID, s.now.Add(-window), s.config.RateLimit) >= s.config.RateLimit:
+		return hold(bus.RateGuard, "%s has sent %s %d messages within %s", from.Name(), to.Name(), s.config.RateLimit, window)
+	}
+	return nil
+}
+
+// trusts reports whether to, which has no permission prompts, takes mail from
+// from. Otherwise mail would be a way round the sender's own sandbox.
+func trusts(s situation, to, from projections.Mailbox, parent projections.Mail) bool {
+	if from.Plain() || from.Promptless() {
+		return true
+	}
+	if author, found := s.Mailbox(parent.FromMailbox); found && author.ID == to.ID && parent.ToMailbox == from.ID {
+		return true
+	}
+	return to.Agent != nil && slices.ContainsFunc(to.Agent.AcceptFrom, func(name string) bool {
+		accepted, err := s.Resolve(name)
+		return err == nil && accepted.ID == from.ID
+	})
+}

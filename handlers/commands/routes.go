@@ -1,0 +1,67 @@
+package commands
+
+import (
+	"context"
+	"log/slog"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/service"
+	"supercode/handlers/harness"
+	"supercode/projections"
+)
+
+// Serve adds the writer's routes to mux. findHarness resolves --harness.
+func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(string) (harness.Harness, error)) {
+	service.HandleInOrder(mux, bus.SendMessage, func(ctx context.Context, caller bus.Caller, cmd bus.Send) func() (bus.Progress, error) {
+		stored := submit(ctx, w, caller, send, cmd)
+		return func() (bus.Progress, error) {
+			result, err := stored()
+			if err != nil || result.settled {
+				return result.progress, err
+			}
+			return client.Call(ctx, c, bus.AwaitProgress, bus.Await{ID: result.progress.ID, Until: cmd.Until, Timeout: cmd.Timeout})
+		}
+	})
+	serve(w, mux, bus.RecordMail, file)
+	serve(w, mux, bus.AckMessages, ack)
+	serve(w, mux, bus.RecordCancel, cancel)
+	serve(w, mux, bus.ReleaseMessages, release)
+	serve(w, mux, bus.RecordReceipts, recordReceipts)
+
+	serve(w, mux, bus.CreateAgent, agentCreator(findHarness))
+	serve(w, mux, bus.RenameAgent, renameAgent)
+	serve(w, mux, bus.DeleteAgent, deleteAgent)
+	serve(w, mux, bus.RecordReset, resetAgent)
+	serve(w, mux, bus.NameSession, nameSession)
+
+	serve(w, mux, bus.RecordSession, recordSession)
+	serve(w, mux, bus.RecordTurn, recordTurn)
+	serve(w, mux, bus.RecordApproval, recordApproval)
+}
+
+func serve[Command, Reply any](w *Writer, mux *service.Mux, route bus.Route[Command, Reply], decide decider[Command, Reply]) {
+	service.HandleInOrder(mux, route, func(ctx context.Context, caller bus.Caller, command Command) func() (Reply, error) {
+		return submit(ctx, w, caller, decide, command)
+	})
+}
+
+// Introduce records the machine's name and makes the owner's mailbox, unless the log has them. Run must be running.
+func (w *Writer) Introduce(ctx context.Context, host, login string) error {
+	_, err := submit(ctx, w, bus.Caller{}, introduce, newcomer{host: host, login: login})()
+	return err
+}
+
+// Greet records a caller's session if nothing else has, so that it has a mailbox to act for.
+func (w *Writer) Greet(ctx context.Context, caller bus.Caller) {
+	if caller.Session == nil {
+		return
+	}
+	known, err := projections.Query(w.store, func(v *projections.View) (bool, error) { return isPresent(v, caller), nil })
+	if err == nil && !known {
+		_, err = submit(ctx, w, caller, meetCaller, bus.None{})()
+	}
+	if err != nil {
+		slog.Warn("a caller's session was not recorded", "harness", caller.Session.Harness, "error", err)
+	}
+}

@@ -1,0 +1,71 @@
+package queries
+
+import (
+	"context"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/projections"
+)
+
+type waiter struct {
+	store *projections.Store
+	cues  *service.Cues
+}
+
+// look is a message's progress, whether the wait is over, and whose events could change that.
+type look struct {
+	progress          bus.Progress
+	over              bool
+	recipient, sender string
+}
+
+// await subscribes, queries, then waits. A wait that runs out gives the progress so far.
+func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progress, error) {
+	limit := time.Duration(q.Timeout)
+	if q.Until == "" && (limit <= 0 || limit > bus.FirstAttemptWait) {
+		limit = bus.FirstAttemptWait
+	}
+	var expired <-chan time.Time
+	if limit > 0 {
+		expired = time.After(limit)
+	}
+	for last := false; ; {
+		seen, err := w.look(q)
+		if err != nil || seen.over || last {
+			return seen.progress, err
+		}
+		// A binding can move the message to another mailbox, so each round subscribes anew.
+		cued, stop := w.cues.Watch(seen.recipient, seen.sender)
+		again, err := w.look(q)
+		if err == nil && again == seen {
+			select {
+			case <-cued:
+			case <-expired:
+				last = true
+			case <-ctx.Done():
+				err = ctx.Err()
+			}
+		}
+		if stop(); err != nil {
+			return seen.progress, err
+		}
+	}
+}
+
+func (w waiter) look(q bus.Await) (look, error) {
+	return projections.Query(w.store, func(v *projections.View) (seen look, err error) {
+		m, err := v.FindMail(q.ID)
+		if err != nil {
+			return seen, err
+		}
+		seen.progress, seen.over = v.Progress(m, q.Until)
+		seen.recipient, seen.sender = m.ToMailbox, m.ToMailbox
+		if sender, found := v.Mailbox(m.FromMailbox); found && q.Yield {
+			seen.sender = sender.ID
+			seen.over = seen.over || v.Count(projections.Unread(sender.ID)) > 0
+		}
+		return seen, nil
+	})
+}

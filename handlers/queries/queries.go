@@ -1,0 +1,66 @@
+// Package queries serves reads and waits to callers outside the daemon.
+package queries
+
+import (
+	"context"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/projections"
+)
+
+// threadPage is how many messages of a thread one reply carries at most.
+const threadPage = 2000
+
+// Serve adds the routes that only read the projections.
+func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues) {
+	serve(mux, store, bus.ListPeers, func(v *projections.View, _ bus.Caller, q bus.Who) ([]bus.Peer, error) {
+		return v.Peers(q.All), nil
+	})
+	serve(mux, store, bus.FindPeer, findPeer)
+	serve(mux, store, bus.ListApprovals, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Approval, error) {
+		return v.Approvals(), nil
+	})
+	serve(mux, store, bus.ListProblems, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Problem, error) {
+		return v.Problems(), nil
+	})
+	serve(mux, store, bus.ShowMessage, showMessage)
+	serve(mux, store, bus.ShowThread, showThread)
+	service.Handle(mux, bus.AwaitProgress, waiter{store, cues}.await)
+}
+
+func serve[Query, Reply any](mux *service.Mux, store *projections.Store, route bus.Route[Query, Reply], answer func(*projections.View, bus.Caller, Query) (Reply, error)) {
+	service.Handle(mux, route, func(_ context.Context, caller bus.Caller, query Query) (Reply, error) {
+		return projections.Query(store, func(v *projections.View) (Reply, error) { return answer(v, caller, query) })
+	})
+}
+
+func findPeer(v *projections.View, caller bus.Caller, q bus.Target) (bus.Peer, error) {
+	b, err := v.Acting(caller, q.As)
+	if q.Name != "" {
+		b, err = v.Resolve(q.Name)
+	}
+	return v.Peer(b), err
+}
+
+func showMessage(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Report, error) {
+	m, err := v.FindMail(q.ID)
+	if err != nil {
+		return bus.Report{}, err
+	}
+	report := v.Report(m)
+	v.Withhold(caller, &report.Message)
+	return report, nil
+}
+
+func showThread(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Page, error) {
+	m, err := v.FindMail(q.ID)
+	if err != nil {
+		return bus.Page{}, err
+	}
+	page := v.Page(v.Thread(m.Thread, q.After), threadPage, bus.PageBytes, nil)
+	for i := range page.Messages {
+		v.Withhold(caller, &page.Messages[i])
+	}
+	return page, nil
+}
