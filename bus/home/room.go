@@ -1,0 +1,29 @@
+package home
+
+import (
+	"fmt"
+	"syscall"
+
+	"supercode/bus"
+)
+
+// maxReserve is the free space that is left alone, so that the projections can
+// still be written and compacted. A small disk keeps a tenth of itself.
+const maxReserve = 256 << 20
+
+// CheckRoom refuses, with a *bus.Error, to let that many bytes eat into the disk's reserve.
+func (d Dir) CheckRoom(bytes int) error {
+	var disk syscall.Statfs_t
+	if err := syscall.Statfs(string(d), &disk); err != nil {
+		return bus.Errorf(bus.Failed, "nothing was stored, because %s cannot be reached: %v", d, err)
+	}
+	free, total := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
+	needed := min(maxReserve, total/10) + uint64(bytes)
+	if total > 0 && free < needed { // some network file systems report no size
+		return bus.Errorf(bus.Failed, "nothing was stored, because the disk of %s is nearly full: %s free, %s needed; free some space and try again",
+			d, mebibytes(free), mebibytes(needed))
+	}
+	return nil
+}
+
+func mebibytes(bytes uint64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
