@@ -28,6 +28,8 @@ var (
 	RecordTurn = Route[TurnReport, None]{Subject: "record.turn"}
 	// RecordApproval logs that a request waits, or no longer does.
 	RecordApproval = Route[ApprovalReport, None]{Subject: "record.approval"}
+	// RecordDelete is DeleteAgent, once the agent has no runtime.
+	RecordDelete = Route[Target, Identity]{Subject: "record.delete"}
 	// RecordReset forgets an agent's session, so that its next start is a fresh one.
 	RecordReset = Route[Target, None]{Subject: "record.reset"}
 )

@@ -6,6 +6,8 @@ import "errors"
 type Delivery struct {
 	Mailbox string
 	Session Session // zero for an agent that has never run
+	// AsOf is the last event that the mailer had seen when it chose the messages.
+	AsOf uint64
 	// Messages are in order, oldest first.
 	Messages []Message
 	// More counts the messages that did not fit.

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -13,8 +14,12 @@ func (tx *Tx) applyMailbox(event bus.Event) {
 		approval := *event.Approval
 		approval.Since = event.At
 		save(tx, approvalKey(event.Mailbox, approval.ID), approval)
+		tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.Blocked, event.At) })
 	case bus.ApprovalClosed:
 		tx.remove(approvalKey(event.Mailbox, event.Approval.ID))
+		if len(tx.fields(allApprovals.and(event.Mailbox))) == 0 {
+			tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.Working, event.At) })
+		}
 	case bus.AgentBound:
 		tx.bind(event)
 	default:
@@ -45,7 +50,7 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 		if event.Turn.ByPerson {
 			b.Hops = 0
 		}
-		b.enter(bus.Working, event.At)
+		b.await(bus.Working, event.At)
 	case bus.TurnClosed:
 		tx.closeTurn(b, *event.Turn, event.At)
 	}
@@ -61,6 +66,13 @@ func (b *Mailbox) observe(session bus.Session, at time.Time) {
 	session.State, session.Since = b.Session.State, b.Session.Since
 	b.Session = session
 	b.enter(state, at)
+}
+
+// await moves a runtime's turn into or out of waiting for an approval.
+func (b *Mailbox) await(state bus.Activity, at time.Time) {
+	if b.Running() && b.Turn != nil {
+		b.enter(state, at)
+	}
 }
 
 func (b *Mailbox) enter(state bus.Activity, at time.Time) {
@@ -79,7 +91,7 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 	b.Turn = nil
 	b.Tokens.Input += turn.Tokens.Input
 	b.Tokens.Output += turn.Tokens.Output
-	b.Session.Offset = max(b.Session.Offset, turn.Offset)
+	b.Session.Offset = cmp.Or(turn.Offset, b.Session.Offset)
 	if turn.Status == bus.TurnFailed {
 		b.Failure = &Failure{Turn: turn.ID, Error: turn.Error, At: at}
 	}

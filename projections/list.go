@@ -62,6 +62,15 @@ func (tx *Tx) setHead(l List, h head) {
 // Count is the length of a list.
 func (v *View) Count(l List) int { return int(v.head(l).count) }
 
+// Handed counts the mail that a mailbox's harness has accepted but not yet shown to its model.
+func (v *View) Handed(mailbox string) int {
+	count := v.Count(Unread(mailbox))
+	for _, mode := range []bus.Mode{bus.Wake, bus.Queue, bus.AfterTurn} {
+		count -= v.Count(Owed(mailbox, mode))
+	}
+	return count
+}
+
 // CountAfter counts the messages of a list that are later than the event after. It costs those that are not.
 func (v *View) CountAfter(l List, after uint64) int {
 	count := v.Count(l)

@@ -7,19 +7,17 @@ import (
 	"supercode/bus"
 )
 
+// Troubled gives the mailboxes that may have problems.
+func (v *View) Troubled() []string {
+	boxes := slices.Concat(v.having(unreadKind), v.having(heldKind), v.having(askedKind), v.fields(listedPrefix))
+	slices.Sort(boxes)
+	return slices.Compact(boxes)
+}
+
 // Problems gives everything that is stuck, oldest first.
 func (v *View) Problems() []bus.Problem {
-	boxes := map[string]bool{}
-	for _, kind := range []key{unreadKind, heldKind, askedKind} {
-		for _, id := range v.having(kind) {
-			boxes[id] = true
-		}
-	}
-	for _, id := range v.fields(listedPrefix) {
-		boxes[id] = true
-	}
 	problems := []bus.Problem{}
-	for id := range boxes {
+	for _, id := range v.Troubled() {
 		problems = append(problems, v.ProblemsOf(id)...)
 	}
 	slices.SortFunc(problems, func(a, b bus.Problem) int {

@@ -31,7 +31,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 
 	serve(w, mux, bus.CreateAgent, agentCreator(findHarness))
 	serve(w, mux, bus.RenameAgent, renameAgent)
-	serve(w, mux, bus.DeleteAgent, deleteAgent)
+	serve(w, mux, bus.RecordDelete, deleteAgent)
 	serve(w, mux, bus.RecordReset, resetAgent)
 	serve(w, mux, bus.NameSession, nameSession)
 

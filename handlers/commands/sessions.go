@@ -66,8 +66,8 @@ func mailboxFor(s situation, session bus.Session) string {
 // sessionEvents gives the event that makes session b's, or none if it is that already.
 func sessionEvents(s situation, b projections.Mailbox, session bus.Session) []bus.Event {
 	was := b.Session
-	if was.ID == session.ID {
-		session.Offset = max(session.Offset, was.Offset)
+	if was.ID == session.ID && session.Offset == 0 {
+		session.Offset = was.Offset
 	}
 	session.Since, was.Since = time.Time{}, time.Time{}
 	if session == was {

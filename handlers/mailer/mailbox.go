@@ -109,7 +109,7 @@ func (b *mailbox) plan(v *projections.View) (p plan, _ error) {
 		return plan{pause: pause}, nil
 	}
 	p = plan{door: box.Door(), overflow: batch.Overflow}
-	p.delivery = bus.Delivery{Mailbox: b.id, Session: box.Session, Mode: batch.Mode, More: batch.More}
+	p.delivery = bus.Delivery{Mailbox: b.id, Session: box.Session, AsOf: v.Position(), Mode: batch.Mode, More: batch.More}
 	for _, m := range batch.Mail {
 		p.delivery.Messages = append(p.delivery.Messages, v.Whole(m))
 	}

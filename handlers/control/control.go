@@ -1,0 +1,81 @@
+// Package control serves the routes that concern the daemon as a whole.
+package control
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/projections"
+)
+
+// Control describes the daemon, and stops it when its owner asks.
+type Control struct {
+	store   *projections.Store
+	cues    *service.Cues
+	self    bus.Daemon
+	stopped chan struct{}
+	stop    func()
+}
+
+// New adds the routes to mux. self is the daemon less what the projections know.
+func New(mux *service.Mux, store *projections.Store, cues *service.Cues, self bus.Daemon) *Control {
+	c := &Control{store: store, cues: cues, self: self, stopped: make(chan struct{})}
+	c.stop = sync.OnceFunc(func() { close(c.stopped) })
+	service.Handle(mux, bus.DaemonStatus, func(context.Context, bus.Caller, bus.None) (bus.Daemon, error) { return c.describe() })
+	service.Handle(mux, bus.StopDaemon, c.serveStop)
+	return c
+}
+
+// Run returns when the owner has asked for a stop, or ctx ends.
+func (c *Control) Run(ctx context.Context) error {
+	select {
+	case <-c.stopped:
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (c *Control) describe() (bus.Daemon, error) {
+	return projections.Query(c.store, func(v *projections.View) (bus.Daemon, error) {
+		self := c.self
+		self.Events, self.Machine = v.Position(), v.Machine().Name
+		return self, nil
+	})
+}
+
+func (c *Control) serveStop(ctx context.Context, _ bus.Caller, q bus.Shutdown) (bus.Daemon, error) {
+	cued, unwatch := c.cues.Watch(service.AnyMailbox)
+	defer unwatch()
+	for !q.Force {
+		busy, err := projections.Query(c.store, busyAgents)
+		if err != nil {
+			return bus.Daemon{}, err
+		}
+		if len(busy) == 0 {
+			break
+		}
+		if !q.WhenIdle {
+			return bus.Daemon{}, bus.Errorf(bus.Busy, "busy agents: %s; use --when-idle to wait for them, or --force to cut their turns short", strings.Join(busy, ", "))
+		}
+		select {
+		case <-cued:
+		case <-ctx.Done():
+			return bus.Daemon{}, ctx.Err()
+		}
+	}
+	defer c.stop()
+	return c.describe()
+}
+
+// busyAgents names the hosted agents that are in a turn, or have been handed the mail that starts one.
+func busyAgents(v *projections.View) (names []string, _ error) {
+	for _, b := range v.Mailboxes() {
+		if b.Running() && (b.State().InTurn() || v.Handed(b.ID) > 0) {
+			names = append(names, b.Name())
+		}
+	}
+	return names, nil
+}

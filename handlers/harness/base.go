@@ -1,0 +1,56 @@
+package harness
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+
+	"supercode/bus"
+	"supercode/bus/home"
+)
+
+// AgentVariable names the agent that a process was launched as.
+const AgentVariable = "SUPERCODE_AGENT_ID"
+
+// Base is what every hosted process gets, whichever shell started the daemon.
+type Base struct {
+	Home     home.Dir
+	UserHome string
+	Login    string
+	CLI      string // the absolute path of supercode
+	Launch   Launcher
+}
+
+// Scratch is an agent's private directory.
+func Scratch(dir home.Dir, mailbox string) string { return dir.Path("agents", mailbox) }
+
+// Env gives the fixed base with the saved variables of that name on top.
+func (b Base) Env(saved string) (map[string]string, error) {
+	own, err := b.Home.Environment(saved)
+	if err != nil {
+		return nil, err
+	}
+	env := map[string]string{
+		"HOME": b.UserHome, "USER": b.Login, "LOGNAME": b.Login, "LANG": "C.UTF-8",
+		"PATH": "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin",
+	}
+	maps.Copy(env, own)
+	// The envelope tells some agents to run supercode, so they must find it, and find this home.
+	env["PATH"] += string(filepath.ListSeparator) + filepath.Dir(b.CLI)
+	env[home.Variable] = string(b.Home)
+	return env, nil
+}
+
+// Spec says how to run agent on session.
+func (b Base) Spec(agent bus.Agent, session bus.Session) (Spec, error) {
+	env, err := b.Env(agent.Environment)
+	if err != nil {
+		return Spec{}, err
+	}
+	env[AgentVariable] = agent.ID
+	spec := Spec{
+		Agent: agent, Session: session, Env: env, Scratch: Scratch(b.Home, agent.ID), Launch: b.Launch,
+		MCP: []string{b.CLI, "mcp"}, MCPEnv: map[string]string{home.Variable: string(b.Home)},
+	}
+	return spec, os.MkdirAll(spec.Scratch, 0o700)
+}

@@ -1,0 +1,166 @@
+// Package notify runs the owner's notify_command when something comes to need them.
+package notify
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/handlers/harness"
+	"supercode/projections"
+)
+
+const (
+	// commandLimit bounds one run of the command.
+	commandLimit = 30 * time.Second
+	// settling lets a burst of events pass, so that a backlog is looked at once and a passing state not at all.
+	settling = 100 * time.Millisecond
+	// patience is how long something that should clear by itself may wait before the owner hears of it.
+	patience = 10 * time.Minute
+)
+
+// Notifier runs a command once for each new row of `status`.
+type Notifier struct {
+	store   *projections.Store
+	base    harness.Base
+	command []string
+
+	mu    sync.Mutex
+	dirty map[string]bool
+	cued  chan struct{}
+	// told holds each mailbox's problems that the owner knows of.
+	told map[string]map[problem]bool
+	// ripening holds the mailboxes with problems that are not old enough yet, and when the first will be.
+	ripening map[string]time.Time
+}
+
+type problem struct {
+	kind bus.ProblemKind
+	id   string
+}
+
+// New gives a Notifier. What is stuck already is taken as known, so that a restart repeats nothing.
+func New(store *projections.Store, cues *service.Cues, base harness.Base, command []string) (*Notifier, error) {
+	n := &Notifier{
+		store: store, base: base, command: command, cued: make(chan struct{}, 1),
+		dirty: map[string]bool{}, told: map[string]map[problem]bool{}, ripening: map[string]time.Time{},
+	}
+	if len(command) == 0 {
+		return n, nil
+	}
+	cues.Listen(func(_ bus.EventType, mailbox string) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.dirty[mailbox] = true
+		service.Signal(n.cued)
+	})
+	troubled, err := projections.Query(store, func(v *projections.View) ([]string, error) { return v.Troubled(), nil })
+	for _, mailbox := range troubled {
+		n.news(mailbox)
+	}
+	return n, err
+}
+
+// Run notifies until ctx ends.
+func (n *Notifier) Run(ctx context.Context) error {
+	for {
+		var ripe <-chan time.Time
+		if len(n.ripening) > 0 {
+			ripe = time.After(time.Until(slices.MinFunc(slices.Collect(maps.Values(n.ripening)), time.Time.Compare)))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ripe:
+		case <-n.cued:
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(settling):
+		}
+		for _, mailbox := range n.due() {
+			for _, p := range n.news(mailbox) {
+				if err := n.run(ctx, p); err != nil && ctx.Err() == nil {
+					slog.Warn("notify_command failed", "error", err)
+				}
+			}
+		}
+	}
+}
+
+func (n *Notifier) due() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for mailbox, at := range n.ripening {
+		if time.Until(at) <= 0 {
+			n.dirty[mailbox] = true
+		}
+	}
+	defer clear(n.dirty)
+	return slices.Collect(maps.Keys(n.dirty))
+}
+
+// news gives a mailbox's problems that the owner should hear of and has not.
+func (n *Notifier) news(mailbox string) (news []bus.Problem) {
+	delete(n.ripening, mailbox)
+	problems, err := projections.Query(n.store, func(v *projections.View) ([]bus.Problem, error) { return v.ProblemsOf(mailbox), nil })
+	if err != nil {
+		slog.Warn("problems could not be listed", "error", err)
+		return nil
+	}
+	told := map[problem]bool{}
+	for _, p := range problems {
+		key, ripe := problem{p.Kind, p.ID}, p.Since.Add(patience)
+		switch {
+		case n.told[mailbox][key]:
+		case p.NeedsOwner || time.Until(ripe) <= 0:
+			news = append(news, p)
+		default:
+			if first, some := n.ripening[mailbox]; !some || ripe.Before(first) {
+				n.ripening[mailbox] = ripe
+			}
+			continue
+		}
+		told[key] = true
+	}
+	if n.told[mailbox] = told; len(told) == 0 {
+		delete(n.told, mailbox)
+	}
+	return news
+}
+
+// run gives the command one problem, as a line of JSON on its stdin.
+func (n *Notifier) run(ctx context.Context, p bus.Problem) error {
+	ctx, cancel := context.WithTimeout(ctx, commandLimit)
+	defer cancel()
+	details, err := bus.Encode(p)
+	if err != nil || ctx.Err() != nil {
+		return err
+	}
+	env, err := n.base.Env("")
+	if err != nil {
+		return err
+	}
+	process, err := n.base.Launch(harness.Command{Argv: n.command, Env: env, Dir: string(n.base.Home)})
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, process.Stop)()
+	var feeding sync.WaitGroup
+	feeding.Go(func() {
+		// A command that has no use for the details need not read them.
+		_, _ = process.Stdin().Write(append(details, '\n'))
+		_ = process.Stdin().Close()
+	})
+	_, _ = io.Copy(io.Discard, process.Stdout())
+	<-process.Done()
+	feeding.Wait()
+	return process.Err()
+}

@@ -1,0 +1,127 @@
+package runtimes
+
+import (
+	"os"
+	"slices"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+func (r *runtime) receive(event harness.Event, open bool) {
+	if open {
+		r.observe(event)
+	} else {
+		r.died()
+	}
+}
+
+// observe turns one event of the harness into turn output and facts for the log.
+func (r *runtime) observe(event harness.Event) {
+	switch event.Kind {
+	case bus.TurnBegan:
+		r.beginTurn()
+	case bus.InputTaken:
+		r.taken(event.Output)
+	case harness.InputDropped:
+		r.dropped(event.Input)
+	case bus.TurnEnded:
+		// How a turn ends because we closed it is for the closer to say.
+		if r.turn != nil && (!r.closing || event.End.Status == bus.TurnCompleted) {
+			r.endTurn(*event.End)
+		}
+	case bus.RequestRaised:
+		r.raise(*event.Request)
+	case bus.RequestClosed:
+		r.withdraw(event.Request.ID)
+	case harness.SessionChanged:
+		if b, err := r.mailbox(); err == nil && !r.closing {
+			r.register(b.Session.State)
+		}
+	default:
+		if r.turn != nil && event.Kind != bus.Compacted {
+			r.turn.unproven = nil
+		}
+		r.emit(event.Output)
+	}
+}
+
+func (r *runtime) beginTurn() {
+	if r.turn != nil {
+		return
+	}
+	r.turn = &turn{Turn: bus.Turn{ID: "t-" + bus.RandomHex(12)}}
+	if r.resuming != nil {
+		r.turn.Turn, r.resuming = *r.resuming, nil
+	}
+	began := bus.Output{Kind: bus.TurnBegan}
+	if len(r.submitted) > 0 {
+		began.Input, r.turn.ByPerson = r.submitted[0].ID, r.submitted[0].person
+	}
+	r.emit(began)
+	r.showLife()
+	record(r.Host, bus.RecordTurn, bus.TurnReport{Mailbox: r.id, Turn: r.turn.Turn})
+}
+
+// resolve removes an input from those that the harness owes a word on.
+func (r *runtime) resolve(id string) *input {
+	i := slices.IndexFunc(r.submitted, func(in *input) bool { return in.ID == id })
+	if i < 0 {
+		return nil
+	}
+	in := r.submitted[i]
+	r.submitted = slices.Delete(r.submitted, i, i+1)
+	return in
+}
+
+func (r *runtime) taken(out bus.Output) {
+	r.beginTurn()
+	in := r.resolve(out.Input)
+	if in != nil {
+		out.Text, out.Mail = in.Text, in.mail
+	}
+	out.Joins = len(r.turn.inputs) > 0
+	r.turn.inputs = append(r.turn.inputs, out.Input)
+	r.turn.unproven = append(r.turn.unproven, out.Mail...)
+	r.emit(out)
+	r.receipts(out.Mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
+}
+
+func (r *runtime) dropped(id string) {
+	// A harness that is closing may have kept more than it says; the next start looks.
+	if r.closing {
+		return
+	}
+	in := r.resolve(id)
+	switch {
+	case in == nil:
+	case in.recalled:
+		r.beginTurn()
+		r.receipts(in.mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
+		r.endTurn(bus.Turn{Status: bus.TurnInterrupted})
+	case r.interrupting:
+		r.refuse(in, "the turn was interrupted before it took the input")
+		r.giveBack(in.mail, "an interrupt discarded it", false)
+	case in.person && in.outcome == bus.Steered && !in.SteerOnly:
+		r.waiting = slices.Insert(r.waiting, 0, in)
+	default:
+		// Dropping what was to start a turn is a fault, so that it cannot repeat for ever.
+		r.refuse(in, "the turn ended before it took the input")
+		r.giveBack(in.mail, "the harness accepted it, then dropped it", in.outcome == bus.Started)
+	}
+}
+
+func (r *runtime) endTurn(end bus.Turn) {
+	r.closeApprovals()
+	end.ID, end.ByPerson, end.Resumed = r.turn.ID, r.turn.ByPerson, r.turn.Resumed
+	end.Text, end.Error = bus.Clip(end.Text, bus.MaxBody), bus.Clip(end.Error, bus.MaxShownBody)
+	r.emit(bus.Output{Kind: bus.TurnEnded, End: new(end)})
+	// With nothing of ours in doubt, the next search of the transcript can start here.
+	if end.Status == bus.TurnCompleted && r.conn != nil && len(r.submitted) == 0 {
+		if info, err := os.Stat(r.conn.Session().Transcript); err == nil {
+			end.Offset = info.Size()
+		}
+	}
+	record(r.Host, bus.RecordTurn, bus.TurnReport{Mailbox: r.id, Turn: end})
+	r.turn = nil
+}

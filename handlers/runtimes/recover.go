@@ -1,0 +1,166 @@
+package runtimes
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/envelope"
+	"supercode/handlers/harness"
+	"supercode/projections"
+)
+
+const (
+	// resumeWithin is how long after it was cut short a turn is still worth resuming.
+	resumeWithin = 10 * time.Minute
+	// signOfLife is how often a running turn shows that the daemon lives. It dates a crash.
+	signOfLife = time.Minute
+
+	resumeNotice = "supercode: your last turn was cut short by a restart. Check what was done, then carry on."
+)
+
+// Recover ends what an earlier daemon left running, takes back the mail that it
+// had handed over, and sets about resuming the turns that it cut short.
+func (h *Host) Recover() error {
+	boxes, err := projections.Query(h.Store, func(v *projections.View) ([]projections.Mailbox, error) {
+		return slices.DeleteFunc(v.Mailboxes(), func(b projections.Mailbox) bool {
+			return !b.Running() && b.Turn == nil && len(handed(v, b)) == 0
+		}), nil
+	})
+	var recovered sync.WaitGroup
+	for _, b := range boxes {
+		r := h.runtime(b.ID)
+		recovered.Add(1)
+		r.tasks <- func() {
+			r.clearUp(b)
+			recovered.Done()
+			if b.Turn == nil {
+				return
+			}
+			if err := r.start(); bus.CodeOf(err) == bus.Busy {
+				r.abandon(*b.Turn, "it was cut short by a restart")
+			}
+		}
+	}
+	recovered.Wait()
+	return err
+}
+
+// handed gives the mail that b's runtime had accepted but not shown to its model.
+func handed(v *projections.View, b projections.Mailbox) (mail []string) {
+	if !b.Hosted() || v.Handed(b.ID) == 0 {
+		return nil
+	}
+	for m := range v.Each(projections.Unread(b.ID)) {
+		if m.State == bus.Handed && m.Last().Door == bus.RuntimeDoor {
+			mail = append(mail, m.ID)
+		}
+	}
+	return mail
+}
+
+func (r *runtime) clearUp(b projections.Mailbox) {
+	const why = "the daemon was restarted"
+	if b.Running() {
+		r.End(b.Session.Guardian)
+		r.End(b.Session.Process)
+		r.recordStopped(why)
+		r.emit(bus.Output{Kind: bus.RuntimeEnded, Text: why})
+	}
+	mail, err := projections.Query(r.Store, func(v *projections.View) ([]string, error) { return handed(v, b), nil })
+	if err != nil {
+		slog.Error("handed mail could not be listed", "agent", r.id, "error", err)
+	}
+	r.giveBack(mail, why, false)
+}
+
+// doubts is what a conversation must be searched for before it is given more.
+type doubts struct {
+	stored []string // it may have arrived, with no receipt to show for it
+	taken  []string // it was echoed in a turn that was cut short, and may not have been kept
+}
+
+// reconcile makes the log agree with the conversation that has just been
+// resumed, so that every message is in it once, and carries on what was cut short.
+func (r *runtime) reconcile(ctx context.Context, b projections.Mailbox) error {
+	d, err := projections.Query(r.Store, func(v *projections.View) (d doubts, _ error) {
+		for _, id := range v.IDs(projections.Unread(b.ID), 0) {
+			d.stored = append(d.stored, id)
+		}
+		for m := range v.Each(projections.Taken(b.ID)) {
+			if m.State == bus.Delivered {
+				d.taken = append(d.taken, m.ID)
+			}
+		}
+		return d, nil
+	})
+	if err != nil {
+		return err
+	}
+	present := map[string]bool{}
+	continued := b.Session.ID == r.conn.Session().ID
+	if continued && len(d.stored)+len(d.taken) > 0 {
+		err := r.conn.Recall(ctx, b.Session.Offset, func(text string) {
+			for _, id := range envelope.IDs(text) {
+				present[id] = true
+			}
+		})
+		if err != nil {
+			return fmt.Errorf("its transcript cannot be read: %w", err)
+		}
+	}
+	found := slices.DeleteFunc(d.stored, func(id string) bool { return !present[id] })
+	lost := slices.DeleteFunc(slices.Clone(d.taken), func(id string) bool { return present[id] })
+	r.giveBack(lost, "the harness was ended before it had kept the message", false)
+
+	if cut := b.Turn; cut != nil {
+		switch {
+		case len(lost) > 0 && len(lost) == len(d.taken) && !cut.ByPerson && !cut.Resumed:
+			// Nothing of the turn is left, and its mail will start it afresh.
+			r.turn = &turn{Turn: *cut}
+			r.endTurn(bus.Turn{Status: bus.TurnInterrupted})
+		case !continued:
+			r.abandon(*cut, "it was cut short by a restart, and the harness had not kept its session")
+		case cut.Resumed:
+			r.abandon(*cut, "it was cut short by a restart for the second time")
+		case r.sinceLife() > resumeWithin:
+			r.abandon(*cut, "it was cut short, and the daemon stayed away for more than "+resumeWithin.String())
+		default:
+			r.resuming = &bus.Turn{ID: cut.ID, Resumed: true}
+		}
+	}
+	if r.resuming == nil && len(found) == 0 {
+		return nil
+	}
+	// What was found is in the conversation, but no model may have read it yet.
+	defer r.revise()
+	return r.submit(&input{Input: harness.Input{Text: resumeNotice}, mail: found, recalled: true})
+}
+
+// abandon fails a turn that the log still has open, which tells its askers.
+func (r *runtime) abandon(cut bus.Turn, why string) {
+	r.turn = &turn{Turn: cut}
+	r.endTurn(bus.Turn{Status: bus.TurnFailed, Error: why})
+}
+
+func (r *runtime) lifePath() string { return r.scratch(r.id) + "/alive" }
+
+func (r *runtime) showLife() {
+	if err := os.WriteFile(r.lifePath(), nil, 0o600); err != nil {
+		slog.Warn("a turn's sign of life was not written", "agent", r.id, "error", err)
+	}
+}
+
+// sinceLife is how long ago the daemon last ran a turn of this agent. If nothing says, it is taken to be just now.
+func (r *runtime) sinceLife() time.Duration {
+	info, err := os.Stat(r.lifePath())
+	if err != nil {
+		return 0
+	}
+	return time.Since(info.ModTime())
+}

@@ -1,0 +1,194 @@
+package runtimes
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/handlers/harness"
+	"supercode/projections"
+)
+
+// callLimit bounds one call to a live harness.
+const callLimit = 30 * time.Second
+
+// runtime is one agent's process, and the goroutine that owns it.
+type runtime struct {
+	*Host
+	id    string
+	tasks chan func()
+
+	// Other goroutines use these.
+	pins         atomic.Int32
+	unpinned     atomic.Pointer[time.Time]
+	abortStart   atomic.Pointer[context.CancelFunc]
+	capabilities atomic.Pointer[bus.Capabilities]
+
+	conn  harness.Conn // nil while stopped
+	tools bool         // it has the MCP tools
+	turn  *turn
+	// resuming is the turn that the next one continues.
+	resuming *bus.Turn
+	// submitted is what the harness has accepted but not yet taken, and waiting what it has not been given.
+	submitted, waiting []*input
+	approvals          map[string]request
+	// revised is the log's position when mail last went back to Stored, or turned out to have arrived.
+	revised uint64
+	// interrupting and closing are true while those are under way.
+	interrupting, closing bool
+}
+
+// turn is the running turn.
+type turn struct {
+	bus.Turn
+	inputs []string
+	// unproven is the mail that the harness has echoed since the model was last heard.
+	unproven []string
+}
+
+// input is one text for the harness.
+type input struct {
+	harness.Input
+	mail    []string // the messages that it carries
+	person  bool
+	outcome bus.Outcome
+	// recalled is true of a notice that stands for mail which the conversation holds already.
+	recalled bool
+}
+
+func (r *runtime) busy() bool { return r.turn != nil || len(r.submitted) > 0 }
+
+func (r *runtime) run() {
+	// One timer serves both: the sign of life during a turn, and the idle limit outside one.
+	timer := time.NewTimer(0)
+	timer.Stop()
+	for wasBusy, wasLive := false, false; ; {
+		var events <-chan harness.Event
+		if r.conn != nil {
+			events = r.conn.Events()
+		}
+		pause := time.Duration(0)
+		select {
+		case <-r.ctx.Done():
+			r.suspend()
+			return
+		case event, open := <-events:
+			r.receive(event, open)
+		case task := <-r.tasks:
+			r.drain()
+			task()
+			wasLive = wasLive && r.busy()
+		case <-timer.C:
+			pause = r.tick()
+		}
+		r.advance()
+		switch busy := r.busy(); {
+		case r.conn == nil:
+			timer.Stop()
+		case busy && (!wasBusy || pause > 0):
+			timer.Reset(signOfLife)
+		case !busy && (wasBusy || !wasLive):
+			timer.Reset(r.IdleTimeout)
+		case pause > 0:
+			timer.Reset(pause)
+		}
+		wasBusy, wasLive = r.busy(), r.conn != nil
+	}
+}
+
+// tick stops a runtime that nobody needs, or else gives when to ask again.
+func (r *runtime) tick() time.Duration {
+	if r.busy() {
+		r.showLife()
+		return signOfLife
+	}
+	if unpinned := r.unpinned.Load(); unpinned != nil && time.Since(*unpinned) < r.IdleTimeout {
+		return r.IdleTimeout - time.Since(*unpinned)
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
+	defer cancel()
+	if r.pins.Load() > 0 || r.conn.Background(ctx) {
+		return r.IdleTimeout
+	}
+	if r.drain(); !r.busy() {
+		r.stop("it was idle for " + r.IdleTimeout.String())
+	}
+	return r.IdleTimeout
+}
+
+// drain takes in what the harness has said so far.
+func (r *runtime) drain() {
+	// A harness that never pauses must not keep a task waiting for ever.
+	for n := 0; r.conn != nil && n < 1000; n++ {
+		select {
+		case event, open := <-r.conn.Events():
+			r.receive(event, open)
+		default:
+			return
+		}
+	}
+}
+
+func (r *runtime) mailbox() (projections.Mailbox, error) {
+	return projections.Query(r.Store, func(v *projections.View) (projections.Mailbox, error) {
+		b, _ := v.Mailbox(r.id)
+		return b, nil
+	})
+}
+
+// record logs a fact. A fact does not stop being one because the disk is full, so it is offered until the log takes it.
+func record[Fact, Reply any](h *Host, route bus.Route[Fact, Reply], fact Fact) {
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		_, err := client.Call(h.recording, h.Client, route, fact)
+		if err == nil {
+			return
+		}
+		slog.Error("a fact was not recorded", "subject", route.Subject, "error", err)
+		if bus.CodeOf(err) != bus.Failed {
+			return
+		}
+		select {
+		case <-time.After(pause):
+		case <-h.ctx.Done():
+			return
+		}
+	}
+}
+
+// receipts records one receipt for each of those messages.
+func (r *runtime) receipts(mail []string, receipt bus.Receipt) {
+	if len(mail) == 0 {
+		return
+	}
+	receipt.Door = bus.RuntimeDoor
+	receipts := make([]bus.Receipt, len(mail))
+	for i, id := range mail {
+		receipts[i] = receipt
+		receipts[i].ID = id
+	}
+	record(r.Host, bus.RecordReceipts, receipts)
+}
+
+// giveBack makes mail Stored again.
+func (r *runtime) giveBack(mail []string, reason string, fault bool) {
+	if len(mail) > 0 {
+		r.receipts(mail, bus.Receipt{State: bus.Waiting, Reason: reason, Fault: fault})
+		r.revise()
+	}
+}
+
+// revise makes every Delivery that was planned before now stale.
+func (r *runtime) revise() {
+	r.revised, _ = projections.Query(r.Store, func(v *projections.View) (uint64, error) { return v.Position(), nil })
+}
+
+// emit adds to the agent's turn output.
+func (r *runtime) emit(out bus.Output) {
+	if out.At = time.Now().UTC(); r.turn != nil && out.Kind != bus.InputRefused {
+		out.Turn = r.turn.ID
+	}
+	r.Turns.Append(r.id, out)
+}
