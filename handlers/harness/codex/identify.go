@@ -1,0 +1,67 @@
+package codex
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+const (
+	homeVariable    = "CODEX_HOME"
+	threadVariable  = "CODEX_THREAD_ID"
+	sessionVariable = "CODEX_SESSION_ID" // the thread's own id, or for a subagent its root's
+)
+
+// Home implements harness.Identifier.
+func (Harness) Home(getenv func(string) string) string {
+	return cmp.Or(getenv(homeVariable), filepath.Join(getenv("HOME"), ".codex"))
+}
+
+// Role implements harness.Identifier.
+func (Harness) Role(ancestor harness.Ancestor) harness.Role {
+	switch name := ancestor.Name; {
+	// A release's binary is named for its platform.
+	case name == program, strings.HasPrefix(name, "codex-x86_64"), strings.HasPrefix(name, "codex-aarch64"), sandbox(ancestor):
+		return harness.Host
+	case strings.HasPrefix(name, "node"), name == "MainThread", name == "bun":
+		if args := ancestor.Args(); len(args) > 1 && strings.TrimSuffix(filepath.Base(args[1]), ".js") == program {
+			return harness.Wrapper
+		}
+	}
+	return harness.Stranger
+}
+
+// sandbox reports whether the ancestor is the first process of Codex's Linux
+// sandbox. A command in there sees nothing above it, so it stands in for Codex.
+func sandbox(ancestor harness.Ancestor) bool {
+	return ancestor.PID == 1 && (ancestor.Name == "bwrap" || strings.HasPrefix(ancestor.Name, program)) &&
+		strings.Contains(strings.Join(ancestor.Args(), " "), "--sandbox-policy-cwd")
+}
+
+// callMeta is the _meta of Codex's MCP calls.
+type callMeta struct {
+	ThreadID string
+	Turn     struct {
+		Session string `json:"session_id"`
+	} `json:"x-codex-turn-metadata"`
+}
+
+// Identify implements harness.Identifier. A subagent speaks for the session that began it.
+func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, meta []byte) *bus.Session {
+	call, _ := decode[callMeta](meta)
+	thread, root := call.ThreadID, call.Turn.Session
+	if thread == "" {
+		thread, root = getenv(threadVariable), getenv(sessionVariable)
+	}
+	if thread == "" {
+		return nil
+	}
+	session := &bus.Session{Harness: Name, ID: cmp.Or(root, thread), Home: h.Home(getenv)}
+	if !sandbox(host) { // whose process ids mean nothing outside it
+		session.Process = host.Process
+	}
+	return session
+}
