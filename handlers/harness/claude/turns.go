@@ -13,9 +13,15 @@ import (
 type line struct {
 	uuid, input, text string
 	started           bool // a turn has picked it up, but has not shown it in the conversation
+	// merged is true of a line that was joined to a later one. Its echo comes
+	// before the turn, which a hook or an interrupt may yet stop, so it shares that line's fate.
+	merged bool
 }
 
 // turns maps the stream to events. It does no I/O.
+//
+// Only its echo shows that a line is in the conversation. The lifecycle says
+// "started" also of one that a hook then blocks or an interrupt discards.
 //
 // A turn opens as soon as one is certain: when a line is written to an idle
 // session, or is left over at the end of a turn. So an open turn is exactly
@@ -95,6 +101,7 @@ func (t *turns) apply(f *frame) {
 	case "stream_event":
 		if f.Event.Type == "message_start" {
 			t.streamed = f.Event.Message.ID
+			t.takeMerged()
 		}
 		if output, ok := t.tools.output(f.Event.Delta); ok {
 			t.run()
@@ -130,6 +137,19 @@ func (t *turns) settle(i int, kind bus.OutputKind) {
 	t.out(bus.Output{Kind: kind, Input: l.input, Text: l.text})
 }
 
+// settleAll settles the lines that match, in order, and reports whether there were any.
+func (t *turns) settleAll(kind bus.OutputKind, match func(line) bool) (some bool) {
+	for i := slices.IndexFunc(t.waiting, match); i >= 0; i = slices.IndexFunc(t.waiting, match) {
+		t.settle(i, kind)
+		some = true
+	}
+	return some
+}
+
+func (t *turns) takeMerged() {
+	t.settleAll(bus.InputTaken, func(l line) bool { return l.merged })
+}
+
 func (t *turns) lifecycle(f *frame) {
 	i := t.find(f.Command)
 	switch {
@@ -147,7 +167,12 @@ func (t *turns) lifecycle(f *frame) {
 
 func (t *turns) user(f *frame) {
 	if f.IsReplay {
+		if i := t.find(f.UUID); i >= 0 && !t.underway {
+			t.waiting[i].merged = true
+			return
+		}
 		t.run()
+		t.takeMerged()
 		if i := t.find(f.UUID); i >= 0 {
 			t.settle(i, bus.InputTaken)
 		} else {
@@ -183,18 +208,12 @@ func (t *turns) assistant(f *frame) {
 
 func (t *turns) result(f *frame) {
 	t.run()
-	for i := 0; i < len(t.waiting); {
-		if t.waiting[i].started {
-			t.settle(i, harness.InputDropped)
-		} else {
-			i++
-		}
-	}
+	dropped := t.settleAll(harness.InputDropped, func(l line) bool { return l.started })
 	turn := bus.Turn{Status: bus.TurnCompleted, Text: t.lastText, Tokens: f.Usage.tokens()}
 	switch {
 	case strings.HasPrefix(f.Terminal, "aborted"):
 		turn.Status = bus.TurnInterrupted
-	case f.IsError:
+	case f.IsError, dropped && f.Steps == 0: // the latter: one of the user's hooks blocked the input
 		turn.Status, turn.Error = bus.TurnFailed, f.failure()
 	}
 	t.end(turn)

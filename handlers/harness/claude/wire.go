@@ -42,6 +42,7 @@ type frame struct {
 	// result
 	Result   string   `json:"result"`
 	IsError  bool     `json:"is_error"`
+	Steps    int      `json:"num_turns"`
 	Errors   []string `json:"errors"`
 	Terminal string   `json:"terminal_reason"`
 	Usage    usage    `json:"usage"`
