@@ -7,12 +7,14 @@ import (
 
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/claude"
+	"supercode/handlers/harness/codex"
 )
 
 // Harnesses gives every harness, in the order in which they are shown.
 func Harnesses() []harness.Harness {
 	return []harness.Harness{
 		claude.Harness{},
+		codex.Harness{},
 	}
 }
 

@@ -37,7 +37,7 @@ func (Harness) Info() harness.Info {
 		Variables: []string{"CODEX_", "OPENAI_", "AZURE_OPENAI_"},
 		Identity: []string{
 			threadVariable, sessionVariable, "CODEX_TOOL_CALL_ID", "CODEX_PERMISSION_PROFILE",
-			"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
+			"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_VERSION", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
 		},
 		Promptless: func(args []string) bool {
 			options, _ := parseArgs(args) // Start refuses bad ones

@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"supercode/bus"
@@ -24,7 +25,7 @@ func (Harness) Home(getenv func(string) string) string {
 func (Harness) Role(ancestor harness.Ancestor) harness.Role {
 	switch name := ancestor.Name; {
 	// A release's binary is named for its platform.
-	case name == program, strings.HasPrefix(name, "codex-x86_64"), strings.HasPrefix(name, "codex-aarch64"), sandbox(ancestor):
+	case name == program, strings.HasPrefix(name, "codex-x86_64"), strings.HasPrefix(name, "codex-aarch64"):
 		return harness.Host
 	case strings.HasPrefix(name, "node"), name == "MainThread", name == "bun":
 		if args := ancestor.Args(); len(args) > 1 && strings.TrimSuffix(filepath.Base(args[1]), ".js") == program {
@@ -37,22 +38,16 @@ func (Harness) Role(ancestor harness.Ancestor) harness.Role {
 // sandbox reports whether the ancestor is the first process of Codex's Linux
 // sandbox. A command in there sees nothing above it, so it stands in for Codex.
 func sandbox(ancestor harness.Ancestor) bool {
-	return ancestor.PID == 1 && (ancestor.Name == "bwrap" || strings.HasPrefix(ancestor.Name, program)) &&
-		strings.Contains(strings.Join(ancestor.Args(), " "), "--sandbox-policy-cwd")
+	return ancestor.PID == 1 && slices.Contains(ancestor.Args(), "--sandbox-policy-cwd")
 }
 
 // callMeta is the _meta of Codex's MCP calls.
-type callMeta struct {
-	ThreadID string
-	Turn     struct {
-		Session string `json:"session_id"`
-	} `json:"x-codex-turn-metadata"`
-}
+type callMeta struct{ ThreadID, SessionID string }
 
 // Identify implements harness.Identifier. A subagent speaks for the session that began it.
 func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, meta []byte) *bus.Session {
 	call, _ := decode[callMeta](meta)
-	thread, root := call.ThreadID, call.Turn.Session
+	thread, root := call.ThreadID, call.SessionID
 	if thread == "" {
 		thread, root = getenv(threadVariable), getenv(sessionVariable)
 	}
