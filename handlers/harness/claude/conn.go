@@ -125,7 +125,7 @@ func (c *conn) write() {
 
 func (c *conn) send(cmd command) error {
 	select {
-	case <-c.process.Done():
+	case <-c.ended:
 		return errors.New("claude has exited")
 	default:
 	}

@@ -35,7 +35,6 @@ type frame struct {
 
 	// system
 	Model   string     `json:"model"`
-	Mode    string     `json:"permissionMode"`
 	Tasks   []struct{} `json:"tasks"`
 	Summary string     `json:"summary"`
 
