@@ -22,8 +22,8 @@ const (
 	maxMemory = 1 << 30
 
 	apiPrefix     = "$JS.API."
-	outsidePrefix = "JS.supercode.API." // apiPrefix, as the outside account sees it
-	guardPrefix   = "guard."            // where its requests to make a consumer arrive
+	outsidePrefix = streams.OutsideAPI // apiPrefix, as the outside account sees it
+	guardPrefix   = "guard."           // where its requests to make a consumer arrive
 )
 
 // secrets are the passwords of the two accounts. The daemon's is never written down.

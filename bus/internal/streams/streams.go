@@ -20,6 +20,9 @@ const (
 	TurnsPrefix = "turns."
 )
 
+// OutsideAPI is the prefix under which other processes reach JetStream.
+const OutsideAPI = "JS.supercode.API."
+
 const (
 	pageMessages = 2048
 	pageBytes    = 2 << 20

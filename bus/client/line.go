@@ -1,0 +1,153 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"supercode/bus"
+	"supercode/bus/home"
+)
+
+// Line is one caller's way to the daemon from another process. It connects on
+// first use, starting the daemon if none runs, and again whenever the
+// connection has broken. It is safe for concurrent use.
+type Line struct {
+	*trunk
+	caller bus.Caller
+}
+
+// trunk is the connection that the lines of one process share.
+type trunk struct {
+	LineOptions
+	dir    home.Dir
+	warned sync.Once
+
+	mu      sync.Mutex
+	current *Client
+}
+
+// LineOptions is what a Line needs to know of its process.
+type LineOptions struct {
+	// Say hears of a slow start, of a wait for a stopped daemon, and once of a daemon of another release.
+	Say func(string)
+	// Hosted reports whether this process ends with the daemon. It then starts none, as that would end too.
+	Hosted func() bool
+}
+
+// NewLine gives the owner's line.
+func NewLine(dir home.Dir, options LineOptions) Line {
+	return Line{trunk: &trunk{dir: dir, LineOptions: options}}
+}
+
+// For gives a line on the same connection that calls as caller.
+func (l Line) For(caller bus.Caller) Line { return Line{trunk: l.trunk, caller: caller} }
+
+// Home is the state directory of the daemon that the line reaches.
+func (l Line) Home() home.Dir { return l.dir }
+
+// Caller is who calls.
+func (l Line) Caller() bus.Caller { return l.caller }
+
+// Close ends the connection, for every line that shares it.
+func (l Line) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current != nil {
+		l.current.Close()
+	}
+}
+
+// Running connects to a daemon that runs already, or gives ErrNoDaemon.
+func (l Line) Running() (*Client, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current == nil || l.current.conn.IsClosed() {
+		dialed, err := Dial(l.dir)
+		if err != nil {
+			return nil, err
+		}
+		dialed.OnOtherVersion = l.otherVersion
+		l.current = dialed
+	}
+	return l.current.For(l.caller)
+}
+
+// Connect is Running, after starting a daemon if there is none.
+func (l Line) Connect(ctx context.Context) (*Client, error) { return l.connect(ctx, false) }
+
+var errStopped = errors.New("the daemon is stopped")
+
+func (l Line) connect(ctx context.Context, unlessStopped bool) (*Client, error) {
+	if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
+		return c, err
+	}
+	if l.Hosted() {
+		return nil, fmt.Errorf("%w, and a hosted session cannot start one", errStopped)
+	}
+	starter, err := NewStarter(ctx, l.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer starter.Close()
+	if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
+		return c, err
+	}
+	if _, err := os.Stat(l.dir.Path("stopped")); err == nil && unlessStopped {
+		return nil, errStopped
+	}
+	if err := starter.Start(ctx, l.Say); err != nil {
+		return nil, err
+	}
+	return l.Running()
+}
+
+// reconnect replaces a daemon that crashed. One that was stopped on purpose is
+// the owner's to start, so it waits for that, until the deadline if there is one.
+func (l Line) reconnect(ctx context.Context, deadline time.Time) (*Client, error) {
+	if _, err := os.Stat(string(l.dir)); err != nil {
+		return nil, err
+	}
+	if c, err := l.connect(ctx, true); !errors.Is(err, errStopped) {
+		return c, err
+	}
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, err
+	}
+	defer watcher.Close()
+	if err := watcher.Add(string(l.dir)); err != nil {
+		return nil, err
+	}
+	ctx, cancel := withDeadline(ctx, deadline, 0)
+	defer cancel()
+	for said := false; ; said = true {
+		// The daemon sets the socket's mode once it listens, so an event follows any refusal.
+		if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
+			return c, err
+		}
+		if _, err := os.Stat(string(l.dir)); err != nil {
+			return nil, err
+		}
+		if !said {
+			l.Say("the daemon was stopped; waiting for it to be started again")
+		}
+		select {
+		case <-watcher.Events:
+		case <-watcher.Errors: // events were dropped, so look anyway
+		case <-ctx.Done():
+			return nil, errStopped
+		}
+	}
+}
+
+func (t *trunk) otherVersion(version string) {
+	t.warned.Do(func() {
+		t.Say(fmt.Sprintf("this is supercode %s, but the daemon is %s; `supercode daemon restart --when-idle` replaces it", bus.Version, version))
+	})
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/cmd/supercode/plain"
+)
+
+func (a *app) approvals() *cobra.Command {
+	return a.verb(&cobra.Command{
+		Use:   "approvals [ID]",
+		Short: "Show the requests that wait for you, in full",
+		Example: `
+  supercode approvals
+  supercode approvals a-3`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: a.approvalIDs(),
+	}, func(ctx context.Context, args []string) error {
+		requests, err := client.Request(ctx, a.line, bus.ListApprovals, bus.None{})
+		if err != nil {
+			return err
+		}
+		if len(args) == 1 {
+			requests = slices.DeleteFunc(requests, func(r bus.Approval) bool { return r.ID != approvalID(args[0]) })
+			if len(requests) == 0 {
+				return bus.Errorf(bus.NotFound, "no request %q is waiting; `supercode approvals` lists those that are", args[0])
+			}
+		}
+		if len(requests) == 0 {
+			return result(a, []bus.Approval{}, "No request is waiting.")
+		}
+		texts := make([]string, len(requests))
+		for i, request := range requests {
+			texts[i] = formatApproval(request)
+		}
+		return result(a, requests, "%s", strings.Join(texts, "\n"))
+	})
+}
+
+// approvalID takes an id with or without its prefix.
+func approvalID(typed string) string {
+	return "a-" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "a-")
+}
+
+// formatApproval cuts nothing, and shows control characters even in a pipe: the owner must see all that is asked.
+func formatApproval(r bus.Approval) string {
+	var detail bytes.Buffer
+	if err := json.Indent(&detail, r.Request, "", "  "); err != nil {
+		detail.Write(r.Request)
+	}
+	approve := "supercode approve " + r.ID
+	if r.Kind == bus.Question {
+		approve += " --answer TEXT"
+	}
+	return plain.Text(fmt.Sprintf("── %s  %s  %s  %s ago\n%s%s\n$ %s\n$ supercode deny %[1]s\n",
+		r.ID, r.Agent, r.Kind, plain.Age(r.Since), endLine(r.Summary), detail.String(), approve))
+}

@@ -1,0 +1,43 @@
+// Command supercode carries mail between coding agents. It is a client of
+// supercoded, which it starts when it needs one.
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"supercode/bus"
+)
+
+func main() {
+	a := &app{}
+	os.Exit(a.finish(a.execute(context.Background(), os.Args[1:])))
+}
+
+// root is the command tree. Every run builds it, so a verb's constructor does nothing but describe the verb.
+func (a *app) root() *cobra.Command {
+	root := group("supercode", "Durable mail between coding agents", `
+  supercode agent create reviewer --harness codex
+  supercode message ask reviewer 'Is the change in HEAD safe to ship?'
+  supercode who`,
+		a.who(),
+		a.whoami(),
+		a.status(),
+		a.message(),
+		a.agent(),
+		a.name(),
+		a.approvals(),
+		a.approve(),
+		a.deny(),
+		a.mcp(),
+		a.daemon(),
+		a.bus(),
+		a.version(),
+	)
+	root.Version = bus.Version
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
+	return root
+}

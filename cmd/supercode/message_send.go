@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"supercode/bus"
+	"supercode/cmd/supercode/plain"
+)
+
+func (a *app) messageSend() *cobra.Command {
+	return a.sender(&cobra.Command{
+		Use:   "send TO [TEXT]",
+		Short: "Send a message",
+		Long: `Sends TEXT, or else stdin, and says how far it got. The message steers a running
+turn, wakes an idle session and resumes a stopped agent.`,
+		Example: `
+  supercode message send reviewer 'The branch is ready.'
+  git diff | supercode message send reviewer --subject 'Please review' --until delivered`,
+		ValidArgsFunction: a.names(firstPosition, isAnyone),
+	}, func(send *bus.Send, to string) error {
+		send.To = to
+		return nil
+	})
+}
+
+// sender completes a verb that sends. address puts its first argument in the message.
+func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, string) error) *cobra.Command {
+	var send bus.Send
+	var wait timeout
+	cmd.Args = arguments(1, many)
+	sendFlags(cmd, &send)
+	cmd.Flags().StringVar((*string)(&send.Until), "until", "", "wait until it is `stored|handed|delivered` (default: the first attempt)")
+	completeFlag(cmd, "until", string(bus.Stored), string(bus.Handed), string(bus.Delivered))
+	timeoutFlag(cmd, &wait, "10s, or no limit with --until")
+	return a.verb(cmd, func(ctx context.Context, args []string) error {
+		if err := address(&send, args[0]); err != nil {
+			return err
+		}
+		if err := a.compose(&send, args[1:]); err != nil {
+			return err
+		}
+		progress, err := a.line.Send(ctx, send, wait.deadline(0))
+		if err != nil {
+			return err
+		}
+		if err := result(a, progress, "%s %s", progress.ID, plain.Progress(progress)); err != nil {
+			return err
+		}
+		return fellShort(progress, fmt.Sprintf("%s `supercode message show %s` follows it.", plain.DoNotResend, progress.ID))
+	})
+}
+
+func sendFlags(cmd *cobra.Command, send *bus.Send) {
+	flags := cmd.Flags()
+	flags.StringVar(&send.Subject, "subject", "", "a short `title`")
+	flags.StringVar(&send.Key, "key", "", "the same sender and `key` give the same message, so a retry is safe")
+	flags.BoolVar(&send.Queue, "queue", false, "steer a running turn, but leave an idle or stopped session alone")
+	flags.BoolVar(&send.AfterTurn, "after-turn", false, "do not steer: wait for the running turn to end")
+}
+
+// compose finishes a message, and refuses what it can before it reads stdin or starts a daemon.
+func (a *app) compose(send *bus.Send, words []string) (err error) {
+	switch send.Until {
+	case "", bus.Stored, bus.Handed, bus.Delivered:
+	default:
+		return bus.Errorf(bus.Invalid, "--until takes stored, handed or delivered, not %q", send.Until)
+	}
+	if send.Queue && send.AfterTurn {
+		return bus.Errorf(bus.Invalid, "--queue joins a running turn and --after-turn waits for its end; give one of them")
+	}
+	if err := bus.CheckLine("subject", send.Subject, bus.MaxSubject); err != nil {
+		return err
+	}
+	if err := bus.CheckLine("key", send.Key, bus.MaxKey); err != nil {
+		return err
+	}
+	send.As = a.as
+	send.Body, err = readBody(words)
+	return err
+}
+
+// fellShort is nil for a message that came as far as asked. advice is for one that may yet.
+func fellShort(progress bus.Progress, advice string) error {
+	switch {
+	case progress.State == bus.Undone:
+		return &shortfall{exitFailed, fmt.Sprintf("supercode: %s %s", progress.ID, plain.Progress(progress))}
+	case progress.Reached:
+		return nil
+	}
+	return &shortfall{exitShort, advice}
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/cmd/supercode/plain"
+)
+
+// How long an answer is awaited by default. A session must have its result before its shell tool gives up.
+const (
+	ownerWait      = 10 * time.Minute
+	sessionWait    = 45 * time.Second
+	codexWait      = 8 * time.Second // its shell tool yields after 10 s
+	answerTimeouts = "10m; in a session 45s, or 8s in Codex"
+)
+
+func (a *app) messageWait() *cobra.Command {
+	var wait timeout
+	cmd := a.verb(&cobra.Command{
+		Use:   "wait ID...",
+		Short: "Wait for the answers to earlier questions",
+		Long:  "Prints each answer in the order of the ids. With --json, each is an object on a line of its own.",
+		Example: `
+  a=$(supercode message ask worker-1 --no-wait 'Test the parser.')
+  b=$(supercode message ask worker-2 --no-wait 'Test the printer.')
+  supercode message wait "$a" "$b"`,
+		Args: arguments(1, many),
+	}, func(ctx context.Context, args []string) error {
+		ids, err := messageIDs(args...)
+		if err != nil {
+			return err
+		}
+		waiter, err := a.newWaiter(ctx, wait)
+		if err != nil {
+			return err
+		}
+		defer waiter.Close()
+		return a.awaitAll(ctx, waiter, ids)
+	})
+	timeoutFlag(cmd, &wait, answerTimeouts)
+	return cmd
+}
+
+func (a *app) newWaiter(ctx context.Context, wait timeout) (*client.Waiter, error) {
+	self, err := a.self(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fallback := sessionWait
+	switch self.Harness {
+	case "":
+		fallback = ownerWait
+	case "codex":
+		fallback = codexWait
+	}
+	return a.line.NewWaiter(a.as, wait.deadline(fallback), self.Harness != ""), nil
+}
+
+// awaitAll prints every answer, and ends as the worst of them does.
+func (a *app) awaitAll(ctx context.Context, waiter *client.Waiter, ids []string) error {
+	asks, err := waiter.Follow(ctx, ids)
+	if err != nil {
+		return err
+	}
+	var worst *shortfall
+	for _, ask := range asks {
+		progress, err := waiter.Wait(ctx, ask)
+		if err == nil {
+			err = a.printAnswer(ctx, waiter, progress, len(asks) > 1)
+		}
+		switch short, ok := errors.AsType[*shortfall](err); {
+		case ok && worst == nil:
+			worst = short
+		case ok:
+			worst = &shortfall{max(worst.status, short.status), worst.text + "\n" + short.text}
+		case err != nil:
+			return err
+		}
+	}
+	if worst != nil {
+		return worst
+	}
+	return nil
+}
+
+// answer is the JSON of `ask` and `wait`, which always has these fields.
+type answer struct {
+	bus.Progress
+	Answer     string `json:"answer"`
+	AnswerKind string `json:"answer_kind"`
+	Pending    bool   `json:"pending"`
+}
+
+// printAnswer prints the end of a wait, and only then counts the answer as read.
+func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Progress, titled bool) (err error) {
+	pending := !p.Reached && p.State != bus.Undone
+	switch {
+	case a.json:
+		err = writeJSON(answer{Progress: p, Answer: p.Answer, AnswerKind: p.AnswerKind, Pending: pending})
+	case pending || p.State == bus.Undone:
+	case titled:
+		err = write(fmt.Sprintf("── %s answers %s\n%s", p.ToName, p.ID, endLine(p.Answer)))
+	default:
+		err = writeBody(p.Answer)
+	}
+	if err != nil {
+		return err
+	}
+	if err := waiter.Settle(ctx); err != nil {
+		note("supercode: %v", err)
+	}
+	advice := fmt.Sprintf("Its answer will arrive as mail, or `supercode message wait %s` prints it.", p.ID)
+	if waiter.Yield {
+		advice = plain.Pending
+	}
+	return fellShort(p, fmt.Sprintf("pending: %s %s\n%s %s", p.ID, plain.Progress(p), plain.DoNotResend, advice))
+}

@@ -1,0 +1,38 @@
+package plain
+
+import "supercode/bus"
+
+// Progress says how far a message has come, and never more, such as "handed to reviewer (started a turn)".
+func Progress(p bus.Progress) string {
+	text := string(p.State)
+	switch p.State {
+	case bus.Handed, bus.Delivered:
+		text += " to "
+	case bus.Answered:
+		text += " by "
+	default:
+		text += " for "
+	}
+	text += p.ToName
+	switch p.Outcome {
+	case bus.Steered:
+		text += " (steered its turn)"
+	case bus.Started:
+		text += " (started a turn)"
+	case bus.NotWoken:
+		text += " (not woken)"
+	case bus.Relayed, bus.Forwarded:
+		text += " (" + string(p.Outcome) + ")"
+	case bus.Pending:
+	}
+	if p.Reason != "" {
+		text += ": " + p.Reason
+	}
+	return Line(text)
+}
+
+// What a sender is told about a message that has not come as far as it asked.
+const (
+	DoNotResend = "It is stored; do not send it again."
+	Pending     = "The answer will arrive as mail. End your turn; do not poll or ask again."
+)

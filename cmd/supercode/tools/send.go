@@ -1,0 +1,103 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/envelope"
+	"supercode/cmd/supercode/plain"
+)
+
+// How long ask_agent waits, in seconds.
+const (
+	defaultAskWait = 45
+	maxAskWait     = 50
+)
+
+type sendInput struct {
+	To      string `json:"to,omitempty"`
+	Message string `json:"message"`
+	Subject string `json:"subject,omitempty"`
+	ReplyTo string `json:"reply_to,omitempty" jsonschema:"id of the message you answer"`
+	Queue   bool   `json:"queue,omitempty" jsonschema:"do not wake it"`
+	Key     string `json:"key,omitempty" jsonschema:"idempotency key"`
+}
+
+func sendMessage(ctx context.Context, c call, in sendInput) (_ string, err error) {
+	send := bus.Send{To: in.To, Body: in.Message, Subject: in.Subject, Queue: in.Queue, Key: in.Key}
+	if in.ReplyTo != "" {
+		if send.ReplyTo, err = bus.ParseMessageID(in.ReplyTo); err != nil {
+			return "", err
+		}
+	}
+	if err := bus.CheckBody(send.Body); err != nil {
+		return "", err
+	}
+	progress, err := c.line.Send(ctx, send, time.Time{})
+	switch {
+	case err != nil:
+		return "", err
+	case progress.State == bus.Undone:
+		return "", errors.New(describe(progress))
+	case !progress.Reached:
+		return describe(progress) + "\n" + plain.DoNotResend, nil
+	}
+	return describe(progress), nil
+}
+
+type askInput struct {
+	To             string  `json:"to"`
+	Message        string  `json:"message"`
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
+}
+
+func askAgent(ctx context.Context, c call, in askInput) (string, error) {
+	if err := bus.CheckBody(in.Message); err != nil {
+		return "", err
+	}
+	seconds := float64(defaultAskWait)
+	if in.TimeoutSeconds > 0 {
+		seconds = min(in.TimeoutSeconds, maxAskWait)
+	}
+	deadline := time.Now().Add(time.Duration(seconds * float64(time.Second)))
+	self, err := client.Request(ctx, c.line, bus.FindPeer, bus.Target{})
+	if err != nil {
+		return "", err
+	}
+	waiter := c.line.NewWaiter("", deadline, self.Harness != "")
+	c.lend(waiter.Loan)
+	p, err := waiter.Ask(ctx, bus.Send{To: in.To, Body: in.Message, AfterTurn: true})
+	switch {
+	case err != nil:
+		return "", err
+	case p.State == bus.Undone:
+		return "", errors.New(describe(p))
+	case !p.Reached:
+		return "pending: " + describe(p) + "\n" + plain.Pending, nil
+	}
+	now := time.Now()
+	answer := bus.Message{ID: p.AnswerID, FromName: p.ToName, InReplyTo: p.ID, Body: p.Answer, CreatedAt: now}
+	return envelope.Render([]bus.Message{answer}, 0, envelope.Tools, now), nil
+}
+
+type statusInput struct {
+	ID string `json:"id"`
+}
+
+func messageStatus(ctx context.Context, c call, in statusInput) (string, error) {
+	report, err := show(ctx, c, in.ID)
+	if err != nil {
+		return "", err
+	}
+	text := describe(bus.Progress{ID: report.ID, ToName: report.ToName, State: report.State, Reason: report.Reason})
+	if report.State == bus.Answered {
+		text += fmt.Sprintf("; the answer is %s", report.AnswerID)
+	}
+	return text, nil
+}
+
+func describe(p bus.Progress) string { return p.ID + " " + plain.Progress(p) }

@@ -1,0 +1,68 @@
+// Package tools serves supercode's MCP tools. Every word of their descriptions
+// and results costs tokens in every session, so they are short.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"supercode/bus"
+	"supercode/bus/client"
+)
+
+// callLimit ends any call before the shortest tool timeout of a harness, which is a minute.
+const callLimit = 55 * time.Second
+
+type server struct {
+	*mcp.Server
+	line     client.Line
+	identify func(meta []byte) bus.Caller
+	stdio    *stdio
+}
+
+// call is one use of a tool.
+type call struct {
+	line client.Line
+	// lend hands over a loan, to be settled once the result has been written. The result must show all the mail in it.
+	lend func(*client.Loan)
+}
+
+// Serve answers one client until it hangs up. It reaches the daemon only when
+// a tool is called. identify derives the caller of each call from its _meta.
+func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, line client.Line, identify func(meta []byte) bus.Caller) error {
+	s := &server{
+		Server: mcp.NewServer(&mcp.Implementation{Name: "supercode", Version: bus.Version},
+			&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}),
+		line:     line,
+		identify: identify,
+		stdio:    newStdio(in, out),
+	}
+	looks := &mcp.ToolAnnotations{ReadOnlyHint: true}
+	add(s, &mcp.Tool{Name: "list_agents", Description: "List the agents you can message.", Annotations: looks}, listAgents)
+	add(s, &mcp.Tool{Name: "send_message", Description: "Message another agent; this steers or wakes it. Give to or reply_to."}, sendMessage)
+	add(s, &mcp.Tool{Name: "ask_agent", Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
+	add(s, &mcp.Tool{Name: "read_messages", Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
+	add(s, &mcp.Tool{Name: "message_status", Description: "Say what became of a message.", Annotations: looks}, messageStatus)
+	return s.Run(ctx, s.stdio)
+}
+
+func add[Input any](s *server, tool *mcp.Tool, run func(context.Context, call, Input) (string, error)) {
+	mcp.AddTool(s.Server, tool, func(ctx context.Context, request *mcp.CallToolRequest, input Input) (*mcp.CallToolResult, any, error) {
+		meta, err := json.Marshal(request.Params.Meta)
+		if err != nil {
+			return nil, nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, callLimit)
+		defer cancel()
+		lend := func(loan *client.Loan) { s.stdio.lend(request.Extra, loan) }
+		text, err := run(ctx, call{line: s.line.For(s.identify(meta)), lend: lend}, input)
+		if err != nil {
+			return nil, nil, err
+		}
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, nil
+	})
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/cmd/supercode/plain"
+)
+
+func (a *app) who() *cobra.Command {
+	return a.peers("who", "List live sessions and all agents", "supercode who", isAnyone)
+}
+
+// peers is `who` under any name, for the rows that keep accepts.
+func (a *app) peers(use, short, command string, keep func(bus.Peer) bool) *cobra.Command {
+	var who bus.Who
+	cmd := a.verb(&cobra.Command{
+		Use:     use,
+		Short:   short,
+		Example: "  " + command + "\n  " + command + " --json | jq -r '.[] | select(.state == \"idle\").name'",
+		Args:    arguments(0, 0),
+	}, func(ctx context.Context, _ []string) error {
+		peers, err := client.Request(ctx, a.line, bus.ListPeers, who)
+		if err != nil {
+			return err
+		}
+		return list(a, slices.DeleteFunc(peers, func(p bus.Peer) bool { return !keep(p) }),
+			"There are no agents yet. Make one with `supercode agent create NAME --harness H`.",
+			[]string{"NAME", "HARNESS", "STATE", "FOR", "UNREAD", "TOKENS", "DIRECTORY", "NOTE"}, peerCells)
+	})
+	cmd.Flags().BoolVar(&who.All, "all", false, "include sessions that have gone")
+	return cmd
+}
+
+func peerCells(p bus.Peer) []string {
+	state, age := string(p.State), plain.Age(p.Since)
+	if p.Harness == "" {
+		state, age = "mailbox", ""
+	}
+	var notes []string
+	if p.Owner {
+		notes = append(notes, "the owner")
+	}
+	if p.Held > 0 {
+		notes = append(notes, fmt.Sprintf("%d held", p.Held))
+	}
+	if p.Stale {
+		notes = append(notes, "out of reach")
+	}
+	if about := cmp.Or(p.Reason, p.Description); about != "" {
+		notes = append(notes, plain.Shorten(about, 80))
+	}
+	return []string{
+		p.Name, p.Harness, state, age, plain.Count(int64(p.Unread)),
+		plain.Count(p.Tokens.Input + p.Tokens.Output), tilde(p.Cwd), strings.Join(notes, "; "),
+	}
+}
