@@ -29,6 +29,7 @@ type subject struct {
 
 var subjects = []subject{
 	{name: "claude-code", thinks: true, countsUsage: true},
+	{name: "codex", thinks: true, countsUsage: true},
 }
 
 // suite is one harness's run. Its steps share a process, and each leaves the session idle.
