@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/oklog/run"
+)
+
+// group is the daemon's oklog/run group. When any part returns, the parts are
+// stopped one at a time, in the order of add, so each can still use those after it.
+type group struct{ parts run.Group }
+
+func (g *group) add(name string, part func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	g.parts.Add(func() error {
+		defer close(done)
+		if err := part(ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	}, func(error) {
+		cancel()
+		<-done
+	})
+}

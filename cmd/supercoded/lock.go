@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"supercode/bus/client"
+	"supercode/bus/home"
+)
+
+var errRunning = errors.New("a daemon is running in this home already")
+
+// lock makes this the home's one daemon. The holder of the lock may be starting
+// or ending, so it waits until it has the lock or the holder answers.
+func lock(ctx context.Context, dir home.Dir) (unlock func(), _ error) {
+	const patience, pause = 2 * time.Minute, 20 * time.Millisecond
+	file := flock.New(dir.Lock(), flock.SetPermissions(0o600))
+	for expired := time.After(patience); ; {
+		locked, err := file.TryLock()
+		if locked || err != nil {
+			return func() { _ = file.Close() }, err
+		}
+		if c, err := client.Dial(dir); err == nil {
+			c.Close()
+			return nil, errRunning
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-expired:
+			return nil, fmt.Errorf("a process holds %s but does not answer; see `supercode daemon logs`", dir.Lock())
+		}
+	}
+}

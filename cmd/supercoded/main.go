@@ -1,0 +1,82 @@
+// Command supercoded is supercode's daemon. The CLI starts it on demand; it can
+// also be run in the foreground, or by a service manager.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"supercode/bus"
+	"supercode/bus/home"
+	"supercode/handlers/harness/proc"
+)
+
+// flags are the ways in which a start can differ from an ordinary one.
+type flags struct {
+	rebuild, acceptLoss bool
+	restore             string
+}
+
+func main() {
+	proc.Guard()
+
+	var f flags
+	flag.BoolVar(&f.rebuild, "rebuild", false, "derive the projections from the log again")
+	flag.BoolVar(&f.acceptLoss, "accept-loss", false, "go on without the events that a damaged log has lost")
+	flag.StringVar(&f.restore, "restore", "", "replace the log with the backup in this `file`")
+	notify := flag.Int(bus.NotifyFlag, 0, "report the start on this file `descriptor`")
+	version := flag.Bool("version", false, "print the version")
+	flag.Parse()
+	if *version {
+		fmt.Println(bus.Version)
+		return
+	}
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "supercoded takes no arguments; did you mean `supercode %s`?\n", flag.Arg(0))
+		os.Exit(2)
+	}
+
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+	report := newReport(*notify)
+	switch err := start(f, report); {
+	case errors.Is(err, errRunning) && *notify != 0:
+		report.finish(nil)
+	case err != nil:
+		report.finish(err)
+		slog.Error("the daemon has ended", "error", err)
+		os.Exit(1)
+	}
+}
+
+func start(f flags, report *report) error {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	dir, err := home.Find()
+	if err != nil {
+		return err
+	}
+	if err := dir.Make(); err != nil {
+		return err
+	}
+	unlock, err := lock(ctx, dir)
+	if errors.Is(err, errRunning) && f != (flags{}) {
+		return errors.New("another daemon started first, so nothing was rebuilt or restored; try again")
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	d, err := open(ctx, dir, f, report)
+	defer d.close()
+	if err != nil {
+		return err
+	}
+	return d.run(ctx, report)
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"supercode/bus/client"
+	"supercode/bus/embedded"
+	"supercode/bus/home"
+	"supercode/handlers/commands"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/proc"
+	"supercode/projections"
+)
+
+// daemon is what the handlers are built on.
+type daemon struct {
+	dir    home.Dir
+	config home.Config
+	base   harness.Base
+	server *embedded.Server
+	client *client.Client
+	store  *projections.Store
+	writer *commands.Writer
+
+	closers []func()
+}
+
+// open opens the log and brings the projections up to date. Whatever it returns must be closed.
+func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon, err error) {
+	d = &daemon{dir: dir}
+	if d.config, err = dir.Config(); err != nil {
+		return d, err
+	}
+	if d.base, err = findBase(dir); err != nil {
+		return d, err
+	}
+	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss})
+	if err != nil {
+		return d, err
+	}
+	d.closers = append(d.closers, d.server.Close)
+	conn, err := d.server.Connect("handlers")
+	if err != nil {
+		return d, err
+	}
+	d.client = client.New(conn)
+
+	if f.rebuild {
+		if err := os.RemoveAll(dir.Projections()); err != nil {
+			return d, err
+		}
+	}
+	log := d.server.Log()
+	if d.store, err = projections.Open(dir.Projections(), projections.Origin{Log: log.ID(), Last: log.Last()}); err != nil {
+		return d, err
+	}
+	d.closers = append(d.closers, func() {
+		if err := d.store.Close(); err != nil {
+			slog.Error("the projections were not closed cleanly", "error", err)
+		}
+	})
+	d.writer = commands.NewWriter(log, d.store, conn, d.config)
+	reported := time.Now()
+	return d, d.writer.CatchUp(ctx, func(seq uint64) {
+		if time.Since(reported) > time.Second/2 {
+			reported = time.Now()
+			report.progress(fmt.Sprintf("rebuilding the projections: %d of %d events", seq, log.Last()))
+		}
+	})
+}
+
+func (d *daemon) close() {
+	for _, closer := range slices.Backward(d.closers) {
+		closer()
+	}
+}
+
+// findBase gives what every hosted process gets.
+func findBase(dir home.Dir) (harness.Base, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return harness.Base{}, err
+	}
+	base := harness.Base{Home: dir, UserHome: os.Getenv("HOME"), CLI: filepath.Join(filepath.Dir(self), "supercode"), Launch: proc.Launch}
+	// A container may run under an id that has no name.
+	if me, err := user.Current(); err == nil {
+		base.Login = me.Username
+	}
+	return base, nil
+}

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"encoding/json"
+	"log/slog"
+	"os"
+	"syscall"
+
+	"supercode/bus"
+)
+
+// report tells the CLI that started the daemon how the start goes.
+type report struct {
+	pipe *os.File // nil if nobody listens, and once the start is over
+}
+
+func newReport(fd int) *report {
+	if fd == 0 {
+		return &report{}
+	}
+	syscall.CloseOnExec(fd)
+	return &report{pipe: os.NewFile(uintptr(fd), "report")}
+}
+
+func (r *report) progress(text string) {
+	slog.Info(text)
+	r.send(bus.StartupNote{Progress: text})
+}
+
+func (r *report) finish(err error) {
+	note := bus.StartupNote{Ready: err == nil}
+	if err != nil {
+		note.Error = err.Error()
+	}
+	if r.send(note); r.pipe != nil {
+		_ = r.pipe.Close()
+		r.pipe = nil
+	}
+}
+
+func (r *report) send(note bus.StartupNote) {
+	if r.pipe != nil {
+		// The CLI may have given up; the daemon is wanted all the same.
+		_ = json.NewEncoder(r.pipe).Encode(note)
+	}
+}

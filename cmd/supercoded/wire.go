@@ -1,0 +1,159 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/bus/turnlog"
+	"supercode/handlers/control"
+	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/proc"
+	"supercode/handlers/mailer"
+	"supercode/handlers/notify"
+	"supercode/handlers/queries"
+	"supercode/handlers/runtimes"
+	"supercode/projections"
+)
+
+// wiring is the daemon and what its handlers share.
+type wiring struct {
+	*daemon
+	mux   *service.Mux
+	cues  *service.Cues
+	turns *turnlog.Log
+	host  *runtimes.Host
+	doors map[bus.Door]mailer.Door
+
+	// greeters see each caller before its request is served, in order.
+	greeters []func(context.Context, bus.Caller)
+	// prepare runs in order, once the writer does and before any handler or client.
+	prepare []func(context.Context) error
+	// ready is closed when that is done.
+	ready chan struct{}
+	group group
+}
+
+// run builds the handlers, and runs them until one ends or ctx does.
+func (d *daemon) run(ctx context.Context, report *report) error {
+	w := &wiring{daemon: d, doors: map[bus.Door]mailer.Door{}, ready: make(chan struct{})}
+	w.group.add("signals", func(part context.Context) error {
+		select {
+		case <-d.store.Damaged():
+			return projections.ErrDamaged
+		case <-ctx.Done():
+		case <-part.Done():
+		}
+		return nil
+	})
+	w.group.add("listeners", func(part context.Context) error { return w.listen(part, report) })
+	if err := w.build(); err != nil {
+		return err
+	}
+	err := w.group.parts.Run()
+	if err == nil {
+		// Waiting commands start a daemon that has crashed, but not one that was stopped.
+		err = os.WriteFile(d.dir.Path("stopped"), nil, 0o600)
+		slog.Info("stopped")
+	}
+	return err
+}
+
+// build adds the handlers in the order in which they stop.
+func (w *wiring) build() (err error) {
+	if w.cues, err = service.NewCues(w.client.Conn()); err != nil {
+		return err
+	}
+	if w.turns, err = turnlog.Open(w.client.Conn(), w.dir); err != nil {
+		return err
+	}
+	w.closers = append(w.closers, w.turns.Close)
+	w.mux = service.NewMux(w.client.Conn(), w.isSession)
+	w.mux.Greet = w.greet
+	w.writer.Serve(w.mux, w.client, all.Find)
+	queries.Serve(w.mux, w.store, w.cues)
+	w.serveStore()
+
+	w.host = runtimes.New(runtimes.Options{
+		Home: w.dir, Store: w.store, Client: w.client, Turns: w.turns, Base: w.base,
+		FindHarness: all.Find, End: proc.End, IdleTimeout: time.Duration(w.config.IdleTimeout),
+	})
+	w.host.Serve(w.mux)
+	w.doors[bus.RuntimeDoor] = w.host
+	w.prepare = append(w.prepare, w.introduce, func(context.Context) error { return w.host.Recover() })
+
+	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
+	w.group.add("control", control.New(w.mux, w.store, w.cues, self).Run)
+	w.handle("mailer", mailer.New(w.mux, w.store, w.client, w.cues, w.doors, w.server.Listening).Run)
+	notifier, err := notify.New(w.store, w.cues, w.base, w.config.NotifyCommand)
+	if err != nil {
+		return err
+	}
+	w.handle("notify", notifier.Run)
+	for _, feature := range []func() error{
+		// A feature adds its routes, door, greeter, preparation and part.
+	} {
+		if err := feature(); err != nil {
+			return err
+		}
+	}
+	w.greeters = append(w.greeters, w.writer.Greet)
+
+	w.group.add("runtimes", w.host.Run)
+	w.group.add("routes", func(ctx context.Context) error {
+		<-ctx.Done()
+		w.mux.Close()
+		return nil
+	})
+	w.group.add("writer", w.writer.Run)
+	return w.mux.Err()
+}
+
+// handle adds a handler that starts once the daemon is prepared. It is run even
+// if that never happens, with its context ended, so that it always cleans up.
+func (w *wiring) handle(name string, run func(context.Context) error) {
+	w.group.add(name, func(ctx context.Context) error {
+		select {
+		case <-w.ready:
+		case <-ctx.Done():
+		}
+		return run(ctx)
+	})
+}
+
+// listen prepares the handlers, and only then lets other processes in.
+func (w *wiring) listen(ctx context.Context, report *report) error {
+	for _, prepare := range w.prepare {
+		if err := prepare(ctx); err != nil {
+			return err
+		}
+	}
+	close(w.ready)
+	if err := errors.Join(os.RemoveAll(w.dir.Path("stopped")), w.server.Listen()); err != nil {
+		return err
+	}
+	slog.Info("started", "version", bus.Version, "pid", os.Getpid(), "events", w.server.Log().Last())
+	report.finish(nil)
+	return w.server.Serve(ctx)
+}
+
+func (w *wiring) introduce(ctx context.Context) error {
+	host, err := os.Hostname()
+	return errors.Join(err, w.writer.Introduce(ctx, host, w.base.Login))
+}
+
+func (w *wiring) greet(ctx context.Context, caller bus.Caller) {
+	for _, greet := range w.greeters {
+		greet(ctx, caller)
+	}
+}
+
+// isSession takes a caller that cannot be looked up for a session, which may do less.
+func (w *wiring) isSession(caller bus.Caller) bool {
+	is, err := projections.Query(w.store, func(v *projections.View) (bool, error) { return v.IsSession(caller), nil })
+	return is || err != nil
+}

@@ -1,0 +1,15 @@
+package main
+
+import (
+	"context"
+
+	"supercode/bus"
+	"supercode/bus/service"
+)
+
+// serveStore adds the routes that the embedded server answers.
+func (w *wiring) serveStore() {
+	service.Handle(w.mux, bus.BusAccess, func(context.Context, bus.Caller, bus.None) (bus.Access, error) {
+		return w.server.Access(), nil
+	})
+}
