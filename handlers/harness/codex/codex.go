@@ -5,6 +5,7 @@ package codex
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -49,7 +50,7 @@ func (Harness) Info() harness.Info {
 // Start implements harness.Harness.
 func (Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
 	c, err := start(ctx, spec, func(_ *conn, config settings, options options) threadParams {
-		return hosted(spec, config, options)
+		return agentThread(spec, config, options)
 	})
 	if err != nil {
 		return nil, err
@@ -79,9 +80,7 @@ func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings
 		err = c.open(ctx, spec, describe(c, config, options))
 	}
 	if err != nil {
-		c.shutDown()
-		for range c.Events() {
-		}
+		c.discard()
 		return nil, err
 	}
 	return c, nil
@@ -109,8 +108,8 @@ func (c *conn) greet(ctx context.Context, spec harness.Spec) (settings, error) {
 	return config, err
 }
 
-// hosted describes an agent's thread.
-func hosted(spec harness.Spec, config settings, options options) threadParams {
+// agentThread describes an agent's thread.
+func agentThread(spec harness.Spec, config settings, options options) threadParams {
 	params := threadParams{
 		Model:          cmp.Or(options.model, spec.Agent.Model),
 		ApprovalPolicy: options.approval,
@@ -134,10 +133,11 @@ func hosted(spec harness.Spec, config settings, options options) threadParams {
 		}
 	}
 	if len(spec.MCP) > 0 {
-		params.Config.Supercode = &mcpServer{
+		server, _ := json.Marshal(mcpServer{ // strings always marshal
 			Command: spec.MCP[0], Args: spec.MCP[1:], Env: spec.MCPEnv, Inherit: []string{homeVariable},
 			Enabled: true, Required: true, Approval: "approve", OmitFrom: []string{"deferred"},
-		}
+		})
+		params.Config = threadConfig{"mcp_servers.supercode": server}
 	}
 	return params
 }

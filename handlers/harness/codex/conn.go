@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -17,12 +18,8 @@ import (
 	"supercode/handlers/harness/jsonrpc"
 )
 
-const (
-	// patience bounds each step that a healthy Codex takes in a moment.
-	patience = 5 * time.Second
-	// farewell is how long Codex gets to exit by itself before it is signalled.
-	farewell = 500 * time.Millisecond
-)
+// patience bounds each step that a healthy Codex takes in a moment.
+const patience = 5 * time.Second
 
 // conn is one app-server process with one thread of ours.
 type conn struct {
@@ -186,16 +183,27 @@ func (c *conn) halt(ctx context.Context, all bool) error {
 		} else if !all {
 			continue
 		}
-		running, err := c.terminals(ctx, thread)
-		errs = append(errs, err)
-		for _, terminal := range running.Data {
-			if all || cmp.Or(earlier[terminal.ItemID], turn) == turn {
-				_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/backgroundTerminals/terminate", target{Thread: thread, Process: terminal.ProcessID})
-				errs = append(errs, err)
-			}
-		}
+		errs = append(errs, c.endCommands(ctx, thread, func(item string) bool { return !all && cmp.Or(earlier[item], turn) != turn }))
 	}
 	return errors.Join(append(errs, ctx.Err())...)
+}
+
+func (c *conn) endCommands(ctx context.Context, thread string, spare func(item string) bool) error {
+	running, err := c.terminals(ctx, thread)
+	if len(running.Data) == 0 {
+		return err
+	}
+	// Ending them all sends SIGTERM, on which a sandbox tidies up. Ending one sends SIGKILL.
+	if !slices.ContainsFunc(running.Data, func(t terminal) bool { return spare(t.ItemID) }) {
+		_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/backgroundTerminals/clean", target{Thread: thread})
+		return err
+	}
+	for _, t := range running.Data {
+		if err == nil && !spare(t.ItemID) {
+			_, err = jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/backgroundTerminals/terminate", target{Thread: thread, Process: t.ProcessID})
+		}
+	}
+	return err
 }
 
 func (c *conn) terminals(ctx context.Context, thread string) (terminals, error) {
@@ -239,12 +247,15 @@ func (c *conn) Close() error {
 	return nil
 }
 
+// shutDown signals Codex. Closing its stdin instead would take 2 s with an MCP server.
 func (c *conn) shutDown() {
-	c.process.Stdin().Close()
-	select {
-	case <-c.process.Done():
-	case <-time.After(farewell):
-	}
 	c.process.Stop()
 	<-c.ended
+}
+
+// discard ends a conn whose events nobody else reads.
+func (c *conn) discard() {
+	c.shutDown()
+	for range c.Events() {
+	}
 }

@@ -74,23 +74,21 @@ type threadParams struct {
 	Instructions   string          `json:"baseInstructions,omitempty"`
 	Ephemeral      bool            `json:"ephemeral,omitempty"`
 	Environments   []jsonrpc.Empty `json:"environments,omitzero"` // an empty list takes away the machine
-	Config         threadConfig    `json:"config"`
+	Config         threadConfig    `json:"config,omitempty"`
 }
 
-// threadConfig overrides config.toml for one thread, until it is unloaded.
-type threadConfig struct {
-	Supercode *mcpServer `json:"mcp_servers.supercode,omitempty"`
-	*toolless
-}
+// threadConfig overrides config.toml for one thread, until it is unloaded. Its
+// keys are dotted paths; a table given whole would replace what -c has set in it.
+type threadConfig map[string]json.RawMessage
 
 type mcpServer struct {
-	Command  string            `json:"command,omitempty"`
+	Command  string            `json:"command"`
 	Args     []string          `json:"args,omitempty"`
 	Env      map[string]string `json:"env,omitempty"`
 	Inherit  []string          `json:"env_vars,omitempty"`
 	Enabled  bool              `json:"enabled"`
-	Required bool              `json:"required,omitempty"` // the thread opens only once the server is ready
-	Approval string            `json:"default_tools_approval_mode,omitempty"`
+	Required bool              `json:"required"` // the thread opens only once the server is ready
+	Approval string            `json:"default_tools_approval_mode"`
 	OmitFrom []string          `json:"omit_tools_from,omitempty"` // "deferred" spares the model a search for them
 }
 
@@ -192,9 +190,10 @@ func (f *failure) text() string {
 	return f.Message
 }
 
-type terminals struct {
-	Data []struct{ ItemID, ProcessID string }
-}
+// terminal is a command that still runs.
+type terminal struct{ ItemID, ProcessID string }
+
+type terminals struct{ Data []terminal }
 
 // notification has the members of every notification that we read.
 type notification struct {

@@ -11,47 +11,42 @@ import (
 	"supercode/handlers/harness/jsonrpc"
 )
 
-// toolless is the configuration of a thread that can only talk. Each member's zero value switches something off.
-type toolless struct {
-	Servers      map[string]mcpServer `json:"mcp_servers"`
-	Features     map[string]bool      `json:"features"`
-	WebSearch    string               `json:"web_search"`
-	Agents       bool                 `json:"agents.enabled"`
-	Questions    bool                 `json:"tools.experimental_request_user_input.enabled"`
-	Skills       bool                 `json:"skills.include_instructions"`
-	ProjectBytes int                  `json:"project_doc_max_bytes"`
-	Notify       [0]string            `json:"notify"`
+// toolless configures a thread that can only talk.
+func toolless(config settings) threadConfig {
+	off := []byte("false")
+	overrides := threadConfig{
+		"web_search": []byte(`"disabled"`), "project_doc_max_bytes": []byte("0"), "notify": []byte("[]"),
+		"agents.enabled": off, "skills.include_instructions": off, "tools.experimental_request_user_input.enabled": off,
+	}
+	for name := range config.Servers {
+		overrides["mcp_servers."+name+".enabled"] = off
+	}
+	for _, feature := range []string{
+		"apps", "goals", "hooks", "image_generation", "memories", "multi_agent", "plugins",
+		"shell_snapshot", "shell_tool", "sleep_tool", "tool_suggest", "view_image",
+	} {
+		overrides["features."+feature] = off
+	}
+	return overrides
 }
 
 // Summarize implements harness.Summarizer, with a thread that Codex never stores.
 func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) (string, error) {
 	spec.Session = bus.Session{}
 	c, err := start(ctx, spec, func(c *conn, config settings, _ options) threadParams {
-		off := &toolless{Servers: map[string]mcpServer{}, Features: map[string]bool{}, WebSearch: "disabled"}
-		for name := range config.Servers {
-			off.Servers[name] = mcpServer{}
-		}
-		for feature := range strings.FieldsSeq("apps goals hooks image_generation memories multi_agent plugins " +
-			"shell_snapshot shell_tool sleep_tool tool_suggest unbounded_connection_retries view_image") {
-			off.Features[feature] = false
-		}
 		model := spec.Agent.Model
 		if model == "" && cmp.Or(config.Provider, "openai") == "openai" {
 			model = c.smallModel(ctx)
 		}
 		return threadParams{
 			Model: model, Ephemeral: true, ApprovalPolicy: never, Sandbox: "read-only", Environments: []jsonrpc.Empty{},
-			Instructions: "Answer in plain text.", Config: threadConfig{toolless: off},
+			Instructions: "Answer in plain text.", Config: toolless(config),
 		}
 	})
 	if err != nil {
 		return "", err
 	}
-	defer func() {
-		c.shutDown()
-		for range c.Events() {
-		}
-	}()
+	defer c.discard()
 	if _, err := c.Submit(ctx, harness.Input{ID: "prompt", Text: prompt}); err != nil {
 		return "", err
 	}

@@ -1,0 +1,295 @@
+package codex
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/scripts/lab/hosted"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
+)
+
+func TestASessionKnowsItselfAndHasItsTools(t *testing.T) {
+	self := must(os.Executable())
+	l := newLab(t)
+	l.spec.MCP, l.spec.MCPEnv = []string{self, "mcp"}, map[string]string{"SUFFIX": " by MCP"}
+	config := l.config()
+	session := l.start(t).Conn.Session()
+	identity := "I am " + session.ID + " of " + l.world.Env[homeVariable]
+
+	l.prompt(t, model.Reply{MCP: model.Call{Name: "whoami"}})
+	l.wantTold(t, identity+" by MCP")
+	l.prompt(t, model.Reply{Shell: self + " whoami"})
+	l.wantTold(t, identity)
+
+	// A subagent speaks for the session, but its turn is not the session's.
+	l.Seen = nil
+	hold := make(chan struct{})
+	l.world.Model.Script(func(r model.Request) model.Reply {
+		switch {
+		case model.Told("cue-delegate")(r):
+			return model.Reply{Calls: []model.Call{{Namespace: "multi_agent_v1", Name: "spawn_agent", Input: `{"message":"cue-subagent"}`}}}
+		case r.Has("cue-delegate"):
+			return model.Reply{Hold: hold}
+		case r.AfterTool():
+			return model.Reply{Hold: t.Context().Done()}
+		}
+		return model.Reply{Text: "the subagent's words", Shell: self + " whoami", MCP: model.Call{Name: "whoami"}}
+	})
+	l.Begin(t, "cue-delegate")
+	told := must(l.world.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Has("cue-subagent") && !r.Has("cue-delegate") && r.AfterTool() }))
+	close(hold)
+	if turn := l.End(t, bus.TurnCompleted); turn.Text != "ok" || l.Text(bus.TextDelta) != "ok" || len(l.Of(bus.InputTaken)) != 1 {
+		t.Errorf("the subagent's output was taken for the session's\n%s", l.Session)
+	}
+	if told.Count(identity) != 2 || !l.Background(world.Context(t)) {
+		t.Errorf("the subagent was told %q, and counts as background: %t", told.Fresh().Text(), l.Background(world.Context(t)))
+	}
+	if l.config() != config || session.Promptless {
+		t.Errorf("promptless: %t; the configuration is now\n%s", session.Promptless, l.config())
+	}
+}
+
+func TestRequests(t *testing.T) {
+	self := must(os.Executable())
+	l := newLab(t, "--enable", "default_mode_request_user_input", "--enable=request_permissions_tool", "-s", "read-only",
+		"-c", fmt.Sprintf(`mcp_servers.other={command=%q,args=["mcp"],required=true}`, self)).start(t)
+	ask := func(t *testing.T, reply model.Reply, kind bus.ApprovalKind, summary string) *harness.Request {
+		t.Helper()
+		l.prompt(t, reply)
+		request := l.Await(t, bus.RequestRaised).Request
+		if request.Kind != kind || !strings.Contains(request.Summary, summary) {
+			t.Errorf("the request is a %s: %q", request.Kind, request.Summary)
+		}
+		return request
+	}
+	calling := func(namespace, name, input string) model.Reply {
+		return model.Reply{Calls: []model.Call{{Namespace: namespace, Name: name, Input: input}}}
+	}
+
+	t.Run("a command, for the session", func(t *testing.T) {
+		reply := model.Reply{Guarded: "echo $((6 * 7))nd"}
+		request := ask(t, reply, bus.Permission, "6 * 7")
+		steer := l.Steer(t, "mail during an approval")
+		l.Answer(t, request, bus.AllowForSession, "")
+		l.wantTold(t, "mail during an approval")
+		if l.Fate[steer] != bus.InputTaken || len(l.Of(bus.RequestClosed)) > 0 {
+			t.Errorf("want the mail taken and no request withdrawn\n%s", l.Session)
+		}
+		l.prompt(t, reply)
+		l.wantTold(t, "42nd")
+	})
+	t.Run("a file change", func(t *testing.T) {
+		patch := `{"cmd":"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: new.txt\n+the-new-line\n*** End Patch\nEOF\n"}`
+		request := ask(t, calling("", "exec_command", patch), bus.Permission, "new.txt")
+		l.Answer(t, request, bus.Deny, "use another name")
+		l.wantTold(t, "use another name")
+		if !strings.Contains(string(request.Detail), "the-new-line") || len(l.Of(bus.InputTaken)) != 1 || strings.Contains(l.Recalled(t, 0), "another name") {
+			t.Errorf("want the diff shown, and the reason not taken for an input\n%s", l.Session)
+		}
+	})
+	t.Run("a question", func(t *testing.T) {
+		question := `{"questions":[{"id":"q","header":"h","question":"Which size?","options":[{"label":"S","description":"s"},{"label":"L","description":"l"}]}]}`
+		request := ask(t, calling("message_user", "request_user_input", question), bus.Question, "Which size? (S / L)")
+		if l.Respond(world.Context(t), request.ID, bus.Allow, "") == nil {
+			t.Error("a question was answered with nothing")
+		}
+		l.Answer(t, request, bus.Allow, "enormous")
+		l.wantTold(t, "enormous")
+	})
+	t.Run("another server's tool, and its form", func(t *testing.T) {
+		pick := calling("mcp__other", "pick", "")
+		l.Answer(t, ask(t, pick, bus.Permission, "pick"), bus.AllowForSession, "")
+		l.Answer(t, l.Await(t, bus.RequestRaised).Request, bus.Allow, "teal")
+		l.wantTold(t, "teal")
+		l.Answer(t, ask(t, pick, bus.Question, "Which colour?"), bus.Deny, "")
+		l.wantTold(t, "decline")
+	})
+	t.Run("more permissions", func(t *testing.T) {
+		reply := calling("", "request_permissions", fmt.Sprintf(`{"permissions":{"file_system":{"write":[%q]}}}`, l.world.Workspace))
+		l.Answer(t, ask(t, reply, bus.Permission, l.world.Workspace), bus.AllowForSession, "")
+		l.End(t, bus.TurnCompleted)
+		l.prompt(t, model.Reply{Shell: "touch granted && ls"})
+		l.wantTold(t, "granted\n")
+	})
+}
+
+func TestCommandsOutliveTurnsButNotTheSession(t *testing.T) {
+	l := newLab(t).start(t)
+	server, build := hosted.NewGate(t, l.world), hosted.NewGate(t, l.world)
+	l.prompt(t, model.Reply{Calls: []model.Call{{Name: "exec_command", Input: fmt.Sprintf(`{"cmd":%q,"yield_time_ms":250}`, server.Command)}}})
+	server.Reached(t)
+	l.End(t, bus.TurnCompleted)
+
+	l.prompt(t, model.Reply{Shell: build.Command})
+	build.Reached(t)
+	if err := l.Interrupt(world.Context(t)); err != nil {
+		t.Fatal(err)
+	}
+	l.End(t, bus.TurnInterrupted)
+	build.Gone(t)
+	if !l.Background(world.Context(t)) {
+		t.Error("the interrupt ended an earlier turn's command")
+	}
+
+	l.Stop(t)
+	server.Gone(t)
+	if left := must(filepath.Glob(l.world.Workspace + "/.*")); len(left) > 0 {
+		t.Errorf("the sandbox left %q", left)
+	}
+}
+
+// Each input is sent around the moment at which the model ends a turn.
+func TestInputAtTheEndOfATurnIsTakenOnceOrRefused(t *testing.T) {
+	l := newLab(t).start(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 30 {
+		pause := make(chan struct{})
+		l.prompt(t, model.Reply{Text: "ending", Pause: pause})
+		l.Await(t, bus.TextDelta)
+		close(pause)
+		time.Sleep(time.Duration(random.IntN(8000)) * time.Microsecond) // spreads the sends; waits for nothing
+		in := harness.Input{ID: fmt.Sprint(i), Text: fmt.Sprintf("<late-%d>", i), SteerOnly: i%3 == 0}
+		outcome, err := l.Submit(world.Context(t), in)
+		if err != nil && (!in.SteerOnly || !errors.Is(err, harness.ErrIdle)) {
+			t.Fatal(err)
+		}
+		l.Fate[in.ID] = ""
+		l.End(t, bus.TurnCompleted)
+		if outcome == bus.Started {
+			l.End(t, bus.TurnCompleted)
+		}
+		fate, count := l.Fate[in.ID], l.lastRequest().Count(in.Text)
+		if err == nil && (fate != bus.InputTaken || count != 1) || err != nil && (fate != "" || count != 0) {
+			t.Fatalf("%s gave %q, %v; its fate is %q, and the model has it %d times\n%s", in.Text, outcome, err, fate, count, l.Session)
+		}
+	}
+}
+
+func TestInputDuringCompaction(t *testing.T) {
+	l := newLab(t, "-c", "model_auto_compact_token_limit=50000").start(t)
+	l.prompt(t, model.Reply{Usage: model.Usage{Input: 60000}})
+	l.End(t, bus.TurnCompleted)
+	hold := make(chan struct{})
+	l.world.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: hold} })
+	first := l.Begin(t, "before-compaction")
+	must(l.world.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Compaction }))
+	second := l.Steer(t, "during-compaction")
+	close(hold)
+	l.End(t, bus.TurnCompleted)
+	if got := l.lastRequest(); got.Count("before-compaction") != 1 || got.Count("during-compaction") != 1 ||
+		l.Fate[first] != bus.InputTaken || l.Fate[second] != bus.InputTaken || len(l.Of(bus.Compacted)) != 1 {
+		t.Errorf("the model has %q\n%s", got.Text(), l.Session)
+	}
+}
+
+func TestASessionThatCodexDoesNotHaveStartsAfresh(t *testing.T) {
+	l := newLab(t).start(t)
+	for name, lose := range map[string]func(transcript string) error{
+		"it had no turn":          nil,
+		"its transcript is gone":  os.Remove,
+		"its transcript is empty": func(transcript string) error { return os.Truncate(transcript, 0) },
+	} {
+		if lose != nil {
+			l.Turn(t, "hello")
+		}
+		l.spec.Session = l.Conn.Session()
+		l.Stop(t)
+		if lose != nil {
+			must(0, lose(l.spec.Session.Transcript))
+		}
+		if l.start(t).Conn.Session().ID == l.spec.Session.ID || l.Recalled(t, 0) != "" {
+			t.Errorf("%s, but the session is the old one", name)
+		}
+	}
+}
+
+func TestUnattendedKeepsTheSandboxAndTrustsNothing(t *testing.T) {
+	l := newLab(t, "--add-dir", "../extra")
+	config, extra := l.config(), filepath.Join(l.world.Dir, "extra")
+	l.spec.Agent.Cwd, l.spec.Agent.Unattended, l.spec.Agent.Model = filepath.Join(l.world.Dir, "untrusted"), true, "other-model"
+	must(0, errors.Join(os.Mkdir(l.spec.Agent.Cwd, 0o700), os.Mkdir(extra, 0o700)))
+	l.spec.Agent.Args = append(l.spec.Agent.Args, "-c", "sandbox_workspace_write={exclude_slash_tmp=true,exclude_tmpdir_env_var=true}")
+	for _, name := range []string{"new", "resumed"} {
+		l.start(t).prompt(t, model.Reply{Shell: fmt.Sprintf("touch %s ../extra/%[1]s ../%[1]s", name), Guarded: "touch ../" + name})
+		l.End(t, bus.TurnCompleted)
+		if made := must(filepath.Glob(l.world.Dir + "/*/" + name)); len(made) != 2 || len(must(filepath.Glob(l.world.Dir+"/"+name))) != 0 {
+			t.Errorf("a %s session made %q\n%s", name, made, l.Session)
+		}
+		l.spec.Session = l.Conn.Session()
+		if !l.spec.Session.Promptless || l.lastRequest().Model != "other-model" || l.config() != config {
+			t.Errorf("a %s session is %+v, and the configuration\n%s", name, l.spec.Session, l.config())
+		}
+		l.Stop(t)
+	}
+}
+
+func TestYoloTakesEffect(t *testing.T) {
+	l := newLab(t, "--yolo", "-mother-model").start(t)
+	l.prompt(t, model.Reply{Shell: "echo sandbox:$CODEX_SANDBOX_NETWORK_DISABLED:"})
+	l.wantTold(t, "sandbox::")
+	if got := l.Conn.Session(); !got.Promptless || got.Model != "other-model" {
+		t.Errorf("the session is %+v", got)
+	}
+}
+
+func TestStartNamesTheCause(t *testing.T) {
+	l := newLab(t)
+	for want, change := range map[string]func(*harness.Spec){
+		"--env OPENAI_API_KEY": func(s *harness.Spec) { delete(s.Env, "OPENAI_API_KEY") },
+		"run `codex login`": func(s *harness.Spec) {
+			delete(s.Env, "OPENAI_API_KEY")
+			s.Agent.Args = []string{"-c", "model_provider=own", "-c", fmt.Sprintf(`model_providers.own={name="own",base_url=%q,requires_openai_auth=true}`, l.world.Model.URL)}
+		},
+		"--worktree":      func(s *harness.Spec) { s.Agent.Args = []string{"--worktree"} },
+		"no_such_feature": func(s *harness.Spec) { s.Agent.Args = []string{"--enable", "no_such_feature"} },
+		"sandy":           func(s *harness.Spec) { s.Agent.Args = []string{"-s", "sandy"} },
+		"supercode":       func(s *harness.Spec) { s.MCP = []string{"false"} },
+	} {
+		spec := l.spec
+		spec.Env = maps.Clone(spec.Env)
+		change(&spec)
+		conn, err := Harness{}.Start(world.Context(t), spec)
+		if err == nil {
+			conn.Close()
+		}
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("the error is %q, want %q", err, want)
+		}
+	}
+}
+
+func TestAnUnreachableModelFailsTheTurn(t *testing.T) {
+	// The near end of a connection holds a port on which nobody listens.
+	l := newLab(t)
+	closed := must(net.Dial("tcp", strings.TrimPrefix(l.world.Model.URL, "http://")))
+	defer closed.Close()
+	l.spec.Agent.Args = []string{"-c", fmt.Sprintf(`model_providers.mock.base_url="http://%s/v1"`, closed.LocalAddr())}
+	l.start(t).Begin(t, "hello")
+	if turn := l.End(t, bus.TurnFailed); !strings.Contains(turn.Error, "Connection failed") {
+		t.Errorf("the error is %q", turn.Error)
+	}
+}
+
+func TestSummarizeHasNoToolsAndStoresNothing(t *testing.T) {
+	l := newLab(t, "--yolo", "-c", fmt.Sprintf(`mcp_servers.other={command=%q,args=["mcp"],required=true}`, must(os.Executable())))
+	l.world.Model.Script(func(model.Request) model.Reply { return model.Reply{Text: "in short"} })
+	text, err := Harness{}.Summarize(world.Context(t), l.spec, "a long story")
+	if text != "in short" || err != nil {
+		t.Fatalf("got %q, %v", text, err)
+	}
+	stored := must(filepath.Glob(l.world.Env[homeVariable] + "/sessions/*/*/*/*"))
+	if request := l.lastRequest(); !request.Has("a long story") || len(request.Tools) > 0 || len(stored) > 0 {
+		t.Errorf("the model had the tools %q, and Codex stored %q", request.Tools, stored)
+	}
+}
