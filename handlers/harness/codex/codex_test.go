@@ -124,6 +124,18 @@ func TestRequests(t *testing.T) {
 	})
 }
 
+func TestInputRunsNoSkill(t *testing.T) {
+	l := newLab(t)
+	skill := l.world.Env[homeVariable] + "/skills/deploy/SKILL.md"
+	must(0, errors.Join(os.MkdirAll(filepath.Dir(skill), 0o700), os.WriteFile(skill, []byte("---\nname: deploy\ndescription: d\n---\nthe-skill-ran"), 0o600)))
+	text := "$deploy, [$it](" + skill + ") and $deploy; echo $HOME $"
+	l.start(t).Turn(t, text)
+	got := l.lastRequest()
+	if got.Has("the-skill-ran") || !got.Has("; echo $HOME $") || !strings.HasSuffix(strings.ReplaceAll(got.Text(), "\n", ""), text) || l.Recalled(t, 0) != text+"\n" {
+		t.Errorf("the model has %q, and the transcript %q", got.Of(model.User).Text(), l.Recalled(t, 0))
+	}
+}
+
 func TestCommandsOutliveTurnsButNotTheSession(t *testing.T) {
 	l := newLab(t).start(t)
 	server, build := hosted.NewGate(t, l.world), hosted.NewGate(t, l.world)

@@ -109,10 +109,11 @@ func (c *conn) Session() bus.Session { return c.session }
 func (c *conn) Capabilities() bus.Capabilities { return Harness{}.Info().Capabilities }
 
 func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
-	params := inputParams{Thread: c.session.ID, ClientID: in.ID}
-	if in.Text != "" {
-		params.Input = []part{{Type: "text", Text: in.Text}}
+	text, err := literal(ctx, &c.peer, c.session.Cwd, in.Text)
+	if err != nil {
+		return "", err
 	}
+	params := inputParams{Thread: c.session.ID, ClientID: in.ID, Input: text}
 	// Given a path, Codex would swap an image that it cannot read for a note, and go on.
 	for _, image := range in.Images {
 		data, err := os.ReadFile(image.Path)

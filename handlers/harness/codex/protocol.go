@@ -144,9 +144,9 @@ type part struct {
 	URL  string `json:"url,omitempty"`
 }
 
-// parts also reads a list of plain strings, which is what reasoning holds.
 type parts []part
 
+// UnmarshalJSON also reads a plain string, which is what reasoning holds.
 func (p *part) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, &p.Text)
@@ -157,14 +157,16 @@ func (p *part) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+// text gives a part a line, except where literal has split one.
 func (p parts) text() string {
-	var texts []string
+	var text strings.Builder
 	for _, part := range p {
-		if part.Text != "" {
-			texts = append(texts, part.Text)
+		if part.Text != "" && text.Len() > 0 && !strings.HasSuffix(text.String(), sigil) {
+			text.WriteByte('\n')
 		}
+		text.WriteString(part.Text)
 	}
-	return strings.Join(texts, "\n")
+	return text.String()
 }
 
 type turn struct {
