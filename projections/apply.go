@@ -18,6 +18,8 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		tx.applyMail(seq, event)
 	case "agent", "runtime":
 		tx.applyMailbox(event)
+	case "relay":
+		tx.applyRelay(event)
 	case "daemon":
 		tx.machine = *event.Machine
 		save(tx, machineKey, tx.machine)

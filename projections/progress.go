@@ -29,7 +29,7 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 	faulty := m.State == bus.Stored && m.Last().Fault
 	switch until {
 	case "":
-		progress.Reached = m.State != bus.Stored || blocked.passing || blocked.reason != "" && m.Mode != bus.Wake
+		progress.Reached = m.State != bus.Stored || blocked.passing || blocked.reason == "" && m.Last().Paced || blocked.reason != "" && m.Mode != bus.Wake
 		return progress, progress.Reached || blocked.reason != "" || faulty
 	case bus.Answered:
 		progress.Reached = m.State == bus.Answered

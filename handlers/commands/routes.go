@@ -38,6 +38,8 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordSession, recordSession)
 	serve(w, mux, bus.RecordTurn, recordTurn)
 	serve(w, mux, bus.RecordApproval, recordApproval)
+	serve(w, mux, bus.QueueRelaySend, queueRelaySend)
+	serve(w, mux, bus.TakeRelaySend, takeRelaySend)
 }
 
 func serve[Command, Reply any](w *Writer, mux *service.Mux, route bus.Route[Command, Reply], decide decider[Command, Reply]) {

@@ -85,7 +85,10 @@ func (b *mailbox) deliver() time.Duration {
 	if err == nil {
 		err = b.hand(p)
 	}
+	var later bus.Later
 	switch {
+	case errors.As(err, &later):
+		return max(time.Duration(later), time.Millisecond)
 	case errors.Is(err, bus.ErrStale):
 		return staleRecheck
 	case err != nil:
@@ -148,7 +151,7 @@ func (b *mailbox) hand(p plan) error {
 		}
 	}
 	switch {
-	case errors.Is(err, bus.ErrStale) || b.ctx.Err() != nil:
+	case errors.Is(err, bus.ErrStale) || errors.As(err, new(bus.Later)) || b.ctx.Err() != nil:
 		return err
 	case err != nil:
 		for _, m := range p.delivery.Messages {

@@ -17,9 +17,9 @@ import (
 type Door interface {
 	// Hand gives the mail to the session. It returns nil only once it has
 	// recorded a receipt that takes at least the first message out of Stored, and
-	// goes on to record what becomes of each. After bus.ErrStale the mailer looks
-	// again; any other error is a failed attempt, whose text the sender reads.
-	// Calls for one mailbox never overlap.
+	// goes on to record what becomes of each. After bus.ErrStale or a bus.Later
+	// the mailer looks again; any other error is a failed attempt, whose text the
+	// sender reads. Calls for one mailbox never overlap.
 	Hand(ctx context.Context, delivery bus.Delivery) error
 }
 
