@@ -138,7 +138,7 @@ func (l *Log) Replay(ctx context.Context, after uint64, each func(seq uint64, da
 		next = l.lost.skip(next + 1)
 	}
 	forgetBlocks(l.store.home)
-	return &DamageError{Home: l.store.home, Missing: spans{{next, end}}, Cause: "part of it cannot be read"}
+	return &DamageError{Home: l.store.home, Missing: spans{{next, end}}, Cause: causeUnreadable}
 }
 
 func (l *Log) settledEnd(ctx context.Context) (uint64, error) {

@@ -31,7 +31,7 @@ type store struct {
 	nats          *server.Server
 	conn          *nats.Conn
 	turnsMaxBytes int64
-	failed        <-chan string // a stream had a write error, and takes no more until reopen
+	failed        chan string // a stream had a write error, and takes no more until reopen
 }
 
 func streamDir(dir home.Dir, stream string, names ...string) string {

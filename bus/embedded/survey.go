@@ -14,6 +14,11 @@ import (
 	"supercode/bus/internal/streams"
 )
 
+const (
+	causeSettings   = "its settings (meta.inf) cannot be read"
+	causeUnreadable = "part of it cannot be read"
+)
+
 // DamageError is a log that is not whole.
 type DamageError struct {
 	Home    home.Dir
@@ -98,7 +103,7 @@ func inspect(dir home.Dir, trust bool) (*survey, error) {
 	case !hasSettings && !written && (recorded || reached > 0):
 		damage.Cause = "its files are gone"
 	case !hasSettings && written:
-		damage.Cause = "its settings (meta.inf) cannot be read"
+		damage.Cause = causeSettings
 	case marred:
 		damage.Cause = "some of its bytes have changed"
 	case len(damage.Missing) > 0:

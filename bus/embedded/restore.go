@@ -1,0 +1,155 @@
+package embedded
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"supercode/bus"
+	"supercode/bus/home"
+)
+
+const (
+	stagingDir  = "restoring"
+	maxManifest = 16 << 20
+)
+
+// Restore puts a backup in place of the home's log and of the private state that
+// it holds, once the whole file has proved sound. What it replaces is kept under
+// aside/ in the home. The caller holds the home's lock, so that no daemon starts.
+func Restore(dir home.Dir, path string) error {
+	if conn, err := dir.Dial(); err == nil {
+		conn.Close()
+		return bus.Errorf(bus.Busy, "the daemon is running; stop it with `supercode daemon stop`, then restore")
+	}
+	staged := home.Dir(dir.Path(stagingDir))
+	if err := errors.Join(dir.Make(), os.RemoveAll(string(staged)), staged.Make()); err != nil {
+		return err
+	}
+	defer os.RemoveAll(string(staged))
+	contents, err := unpack(path, staged)
+	if err == nil {
+		err = verify(staged, contents)
+	}
+	if err != nil {
+		return bus.Errorf(bus.Invalid, "%s cannot be restored, and nothing was changed: %v", path, err)
+	}
+	aside := asideDir(dir, "replaced")
+	if err := swap(dir, staged, aside, contents); err != nil {
+		return fmt.Errorf("the restore stopped part of the way; the old log is in place or in %s; run it again: %w", aside, err)
+	}
+	slog.Info("restored", "from", path, "events", contents.Events, "replaced", aside)
+	return nil
+}
+
+func unpack(path string, staged home.Dir) (contents manifest, _ error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return contents, err
+	}
+	defer file.Close()
+	notOurs := errors.New("it is not a file that `supercode daemon backup` wrote")
+	compressed, err := gzip.NewReader(file)
+	if err != nil {
+		return contents, notOurs
+	}
+	archive := tar.NewReader(compressed)
+	if header, err := archive.Next(); err != nil || header.Name != manifestFile || json.NewDecoder(io.LimitReader(archive, maxManifest)).Decode(&contents) != nil {
+		return contents, notOurs
+	}
+	if err := checkFormat("it", contents.Format); err != nil {
+		return contents, err
+	}
+	for err == nil {
+		var header *tar.Header
+		if header, err = archive.Next(); err == nil {
+			err = extract(header, archive, staged)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		_, err = io.Copy(io.Discard, compressed) // the checksum is at the very end
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = errors.New("it has been cut short")
+	}
+	return contents, err
+}
+
+func extract(header *tar.Header, data io.Reader, staged home.Dir) error {
+	if header.Typeflag != tar.TypeReg || !filepath.IsLocal(header.Name) {
+		return fmt.Errorf("it holds %q, which has no place in a backup", header.Name)
+	}
+	path := staged.Path(header.Name)
+	if err := errors.Join(staged.CheckRoom(int(header.Size)), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(file, data)
+	return err
+}
+
+// verify checks the unpacked log as a start would, and makes it durable.
+func verify(staged home.Dir, contents manifest) error {
+	if err := errors.Join(newRecord(contents.Lost).save(staged), resetMark(staged, contents.Events)); err != nil {
+		return err
+	}
+	found, err := inspect(staged, false)
+	if err != nil {
+		return err
+	}
+	if found.damage != nil {
+		return errors.New("its log is damaged: " + found.damage.detail())
+	}
+	return filepath.WalkDir(string(staged), func(path string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		return syncPath(path)
+	})
+}
+
+// swap takes the old log out first and puts the new one in last. In between the
+// home has a record and no log, so a start after a crash there refuses.
+func swap(dir, staged home.Dir, aside string, contents manifest) error {
+	log := filepath.Base(dir.Log())
+	if err := os.MkdirAll(aside, 0o700); err != nil {
+		return err
+	}
+	defer os.Remove(aside) // if the home was empty
+	setAside := func(name string) error {
+		if err := os.Rename(dir.Path(name), filepath.Join(aside, name)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	if err := errors.Join(setAside(log), syncPath(string(dir))); err != nil {
+		return err
+	}
+	if err := errors.Join(newRecord(contents.Lost).save(dir), resetMark(dir, contents.Events)); err != nil {
+		return err
+	}
+	for _, name := range slices.Concat(home.Kept(), []string{log}) {
+		if _, err := os.Lstat(staged.Path(name)); err != nil {
+			continue
+		}
+		if err := setAside(name); err != nil {
+			return err
+		}
+		if err := errors.Join(os.Rename(staged.Path(name), dir.Path(name)), syncPath(string(dir))); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,10 @@
+package home
+
+// Kept names the files and directories that a backup holds beside the log:
+// whatever the log refers to, or the owner could not make again.
+func Kept() []string {
+	return []string{
+		"config.toml",
+		"environments",
+	}
+}
