@@ -104,13 +104,14 @@ func (w *World) gemini() error {
 		"GOOGLE_GEMINI_BASE_URL":     w.Model.URL,
 		"GEMINI_CLI_TRUST_WORKSPACE": "true",
 	})
-	return write(w.Home+"/.gemini/settings.json", fmt.Sprintf(`{
+	policy := fmt.Sprintf("[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = %q\ndecision = 'allow'\nallowRedirection = true\npriority = 100\n", model.FreeShell)
+	return errors.Join(write(w.Home+"/.gemini/policies/lab.toml", policy), write(w.Home+"/.gemini/settings.json", `{
   "model": {"name": "gemini-2.5-flash"},
   "security": {"auth": {"selectedType": "gemini-api-key"}},
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false},
-  "tools": {"useRipgrep": false, "allowed": ["run_shell_command(%s)"]}
+  "tools": {"useRipgrep": false}
 }
-`, model.FreeShell))
+`))
 }

@@ -1,0 +1,129 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/jsonrpc"
+	"supercode/handlers/harness/stdio"
+)
+
+// conn is an ACP agent with one session.
+type conn struct {
+	*stdio.Pipe
+	dialect
+	peer       jsonrpc.Peer
+	can        bus.Capabilities
+	unattended bool
+
+	mu      sync.Mutex
+	session bus.Session
+	// keeps is true of an agent that stores a prompt before its model answers, and never takes it back.
+	keeps    bool
+	turn     *turn // nil while idle
+	requests map[string]*request
+	// inputs are those of the conversation: what the load replayed, then what was taken.
+	inputs []string
+	// replaying is the latest update of the replay, so that the chunks of a message are joined.
+	replaying update
+}
+
+func (c *conn) listen() {
+	// A call must not fail inside jsonrpc.Go, whose callers hold the lock. The end of Events reports a dead agent.
+	send := func(line []byte) error { _ = c.Send(line); return nil }
+	c.peer = jsonrpc.Peer{Version: jsonrpc.Version, Send: send, Handle: c.handle}
+	c.Run(c.argv[0], c.peer.Receive, c.peer.Close)
+}
+
+func (c *conn) handle(r jsonrpc.Request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case r.Method == "session/update":
+		note := parse[struct {
+			SessionID string
+			Update    update
+		}](r.Params)
+		if c.session.ID == "" {
+			c.replayed(note.Update)
+		} else if c.turn != nil && note.SessionID == c.session.ID {
+			c.updated(note.Update)
+		}
+	case r.Method == "session/request_permission":
+		c.asked(r)
+	case r.ID != nil:
+		_ = jsonrpc.Refuse(&c.peer, r.ID, jsonrpc.MethodNotFound, "supercode does not offer "+r.Method)
+	}
+}
+
+func (c *conn) replayed(u update) {
+	if u.SessionUpdate == "user_message_chunk" {
+		if c.replaying.SessionUpdate != u.SessionUpdate || c.replaying.MessageID != u.MessageID {
+			c.inputs = append(c.inputs, "")
+		}
+		c.inputs[len(c.inputs)-1] += u.text()
+	}
+	c.replaying = u
+}
+
+func (c *conn) Session() bus.Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.session
+}
+
+func (c *conn) Capabilities() bus.Capabilities { return c.can }
+
+func (c *conn) Submit(_ context.Context, in harness.Input) (bus.Outcome, error) {
+	if len(in.Images) > 0 && !c.can.Images {
+		return "", errors.New(c.argv[0] + " takes no images; send the text alone")
+	}
+	blocks, err := stdio.Images(in)
+	if err != nil {
+		return "", err
+	}
+	if strings.TrimSpace(in.Text) != "" {
+		blocks = slices.Insert(blocks, 0, stdio.Block{Type: "text", Text: stdio.Literal(in.Text)})
+	}
+	outcome, err := c.admit(in)
+	if err == nil {
+		c.prompt(&input{id: in.ID, text: in.Text}, blocks)
+	}
+	return outcome, err
+}
+
+func (c *conn) Interrupt(context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turn != nil {
+		c.turn.interrupted = true
+		c.cancel()
+		c.withdrawRequests()
+	}
+	return nil
+}
+
+func (c *conn) cancel() {
+	_ = jsonrpc.Notify(&c.peer, "session/cancel", params{Session: c.session.ID})
+}
+
+func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error {
+	c.mu.Lock()
+	transcript, inputs := c.session.Transcript, c.inputs
+	c.mu.Unlock()
+	if transcript != "" {
+		return c.recall(transcript, offset, each)
+	}
+	for _, text := range inputs {
+		each(text)
+	}
+	return nil
+}
+
+// Background is false, as the protocol does not tell.
+func (c *conn) Background(context.Context) bool { return false }

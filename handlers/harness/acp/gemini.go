@@ -1,0 +1,83 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+const gemini = "gemini"
+
+// Gemini is Gemini CLI, hosted through `gemini --acp`. A second prompt would cancel its turn, so it cannot be steered.
+type Gemini struct{}
+
+// Info implements harness.Harness.
+func (Gemini) Info() harness.Info {
+	return harness.Info{
+		Name:         gemini,
+		Program:      gemini,
+		Capabilities: fullCapabilities(false),
+		Tools:        true,
+		Variables:    []string{"GEMINI_", "GOOGLE_"},
+		Identity:     []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH"},
+		Promptless:   geminiPromptless,
+	}
+}
+
+func geminiPromptless(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		return slices.Contains([]string{"-y", "--yolo", "--yolo=true", "yolo", "--approval-mode=yolo"}, arg)
+	})
+}
+
+// Start implements harness.Harness.
+func (h Gemini) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
+	argv := []string{gemini, "--acp"}
+	if spec.Agent.Model != "" {
+		argv = append(argv, "--model", spec.Agent.Model)
+	}
+	home := h.Home(lookup(spec.Env))
+	return start(ctx, spec, dialect{
+		info: h.Info(), argv: append(argv, spec.Agent.Args...), home: home,
+		transcript: func(id string) string { return geminiTranscript(home, id) },
+		recall: func(transcript string, offset int64, each func(string)) error {
+			_, err := h.History(transcript, offset, func(output bus.Output) {
+				if output.Kind == bus.InputTaken {
+					each(output.Text)
+				}
+			})
+			return err
+		},
+	})
+}
+
+// Home implements harness.Identifier.
+func (Gemini) Home(getenv func(string) string) string {
+	return filepath.Join(cmp.Or(getenv("GEMINI_CLI_HOME"), getenv("HOME")), ".gemini")
+}
+
+// Role implements harness.Identifier.
+func (Gemini) Role(ancestor harness.Ancestor) harness.Role {
+	if name := ancestor.Name; name != gemini && name != "MainThread" && !strings.HasPrefix(name, "node") {
+		return harness.Stranger
+	}
+	for i, arg := range ancestor.Args() {
+		if strings.TrimSuffix(filepath.Base(arg), ".js") == gemini {
+			return harness.Host
+		}
+		if i > 0 && !strings.HasPrefix(arg, "-") {
+			break // some other script
+		}
+	}
+	return harness.Stranger
+}
+
+// Identify implements harness.Identifier.
+func (h Gemini) Identify(host harness.Ancestor, getenv func(string) string, _ []byte) *bus.Session {
+	return identify(gemini, "--acp", h.Home(getenv), host, getenv)
+}

@@ -1,0 +1,200 @@
+package acp
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/jsonrpc"
+	"supercode/handlers/harness/stdio"
+)
+
+// turn lasts while a session/prompt is outstanding.
+type turn struct {
+	end         bus.Turn
+	prompts     int
+	interrupted bool
+	// opener is the input that began it, until the model's first output proves it taken.
+	opener *input
+	// followUp is a prompt that is owed before the turn may end.
+	followUp string
+
+	// text is the latest message, and speaking is true until something else follows it.
+	text     strings.Builder
+	message  string // its id, if the agent gives one
+	speaking bool
+	tools    map[string]*tool
+	usage    bus.Tokens // of the latest result
+}
+
+type input struct {
+	id, text string
+	settled  bool
+}
+
+type tool struct {
+	bus.Tool
+	started bool
+}
+
+// admit counts a prompt into the running turn, or a new one.
+func (c *conn) admit(in harness.Input) (bus.Outcome, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.turn == nil && in.SteerOnly:
+		return "", harness.ErrIdle
+	case c.turn == nil:
+		c.turn = &turn{prompts: 1, tools: map[string]*tool{}}
+		c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
+		return bus.Started, nil
+	case !c.can.Steer:
+		return "", errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
+	}
+	c.turn.prompts++
+	return bus.Steered, nil
+}
+
+// prompt sends an admitted input. It is called without the lock.
+func (c *conn) prompt(in *input, blocks []stdio.Block) {
+	c.mu.Lock()
+	if c.turn.prompts == 1 {
+		c.turn.opener = in
+	}
+	call := params{Session: c.session.ID, Prompt: blocks}
+	c.mu.Unlock()
+	jsonrpc.Go(&c.peer, "session/prompt", call, func(result promptResult, err error) {
+		if text := c.returned(in, result, err); text != "" {
+			c.prompt(&input{text: text}, []stdio.Block{{Type: "text", Text: text}})
+		}
+	})
+}
+
+// returned takes a prompt's result, and gives the text of a further one if the turn must go on.
+func (c *conn) returned(in *input, result promptResult, err error) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := c.turn
+	t.end.Status, t.end.Error = bus.TurnCompleted, ""
+	switch {
+	case t.interrupted || result.StopReason == "cancelled":
+		t.end.Status = bus.TurnInterrupted
+	case err != nil:
+		t.end.Status, t.end.Error = bus.TurnFailed, explain(err)
+	case result.StopReason != "end_turn":
+		t.end.Status, t.end.Error = bus.TurnFailed, "the agent stopped early: "+result.StopReason
+	}
+	// OpenCode names an error that befell the model's reply, by which time the prompt is stored.
+	stored := c.keeps && (err == nil || parse[struct{ ErrorName string }](refusal(err).Data).ErrorName != "")
+	if stored || err == nil && result.StopReason == "end_turn" {
+		c.settle(t.opener, bus.InputTaken)
+		c.settle(in, bus.InputTaken)
+	} else {
+		c.settle(in, harness.InputDropped)
+	}
+	t.count(result)
+
+	if t.prompts--; t.prompts > 0 {
+		return ""
+	}
+	if text := t.followUp; text != "" && t.end.Status == bus.TurnCompleted {
+		t.prompts, t.followUp, t.speaking, t.usage = 1, "", false, bus.Tokens{}
+		return text
+	}
+	c.withdrawRequests()
+	for _, tool := range t.tools {
+		c.endTool(tool, true)
+	}
+	c.turn, t.end.Text = nil, t.text.String()
+	c.Output(bus.Output{Kind: bus.TurnEnded, End: &t.end})
+	return ""
+}
+
+func (t *turn) count(result promptResult) {
+	u := result.Usage
+	usage := bus.Tokens{Input: u.InputTokens, Output: u.OutputTokens + u.ThoughtTokens}
+	// Only the total shows whether the agent counts cached input apart.
+	if u.TotalTokens > usage.Input+usage.Output {
+		usage.Input += u.CachedReadTokens + u.CachedWriteTokens
+	}
+	if usage != t.usage { // a steer returns with a copy of the result of the prompt that it joined
+		t.usage = usage
+		t.end.Tokens.Input += usage.Input
+		t.end.Tokens.Output += usage.Output
+	}
+}
+
+func (c *conn) settle(in *input, fate bus.OutputKind) {
+	if in == nil || in.settled {
+		return
+	}
+	in.settled = true
+	if fate == bus.InputTaken && c.session.Transcript == "" {
+		c.inputs = append(c.inputs, in.text)
+	}
+	c.Output(bus.Output{Kind: fate, Input: in.id, Text: in.text})
+}
+
+func (c *conn) updated(u update) {
+	t := c.turn
+	switch u.SessionUpdate {
+	case "agent_message_chunk":
+		c.heard()
+		if !t.speaking || u.Meta.Reset || u.MessageID != t.message {
+			t.text.Reset()
+		}
+		text := u.text()
+		t.speaking, t.message = true, u.MessageID
+		t.text.WriteString(text)
+		c.Output(bus.Output{Kind: bus.TextDelta, Text: text})
+	case "agent_thought_chunk":
+		c.heard()
+		// Gemini heads each thought with its subject in bold, even an empty one.
+		c.Output(bus.Output{Kind: bus.ThinkingDelta, Text: strings.TrimPrefix(u.text(), "****\n")})
+	case "tool_call", "tool_call_update":
+		c.heard()
+		t.speaking = false
+		c.toolChanged(u)
+	}
+}
+
+// heard notes output from the model.
+func (c *conn) heard() {
+	c.settle(c.turn.opener, bus.InputTaken)
+	if c.turn.interrupted { // a cancel that comes before the agent is under way is lost
+		c.cancel()
+	}
+}
+
+func (c *conn) toolChanged(u update) {
+	call := c.turn.tools[u.ToolCallID]
+	if call == nil {
+		call = &tool{Tool: bus.Tool{ID: u.ToolCallID, Name: cmp.Or(u.Title, u.Kind, "tool")}}
+		c.turn.tools[u.ToolCallID] = call
+	}
+	if u.RawInput != nil {
+		call.Input = u.RawInput
+	}
+	call.Output = cmp.Or(u.toolOutput(), call.Output)
+	switch u.Status {
+	case "in_progress": // while it is pending, its input is incomplete
+		c.startTool(call)
+	case "completed", "failed":
+		c.endTool(call, u.Status == "failed")
+	}
+}
+
+func (c *conn) startTool(call *tool) {
+	if !call.started {
+		call.started = true
+		c.Output(bus.Output{Kind: bus.ToolStarted, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Input: call.Input}})
+	}
+}
+
+func (c *conn) endTool(call *tool, failed bool) {
+	c.startTool(call)
+	delete(c.turn.tools, call.ID)
+	c.Output(bus.Output{Kind: bus.ToolEnded, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Output: call.Output, Failed: failed}})
+}

@@ -1,0 +1,38 @@
+package pi
+
+import (
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+// History implements harness.Historian.
+func (Harness) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
+	var turn bus.Turn
+	return harness.FileLines(transcript, offset, func(line []byte) {
+		entry := parse[event](line)
+		m := parse[message](entry.Message)
+		switch {
+		case entry.Type == "compaction":
+			each(bus.Output{Kind: bus.Compacted, Text: entry.Summary})
+		case m.Role == "user":
+			each(bus.Output{Kind: bus.InputTaken, Text: m.Content.text()})
+		case m.Role == "toolResult":
+			each(bus.Output{Kind: bus.ToolEnded, Tool: &bus.Tool{ID: m.ToolCallID, Name: m.ToolName, Output: m.Content.text(), Failed: m.IsError}})
+		case m.Role == "assistant":
+			for _, part := range m.Content {
+				switch part.Type {
+				case "text":
+					each(bus.Output{Kind: bus.TextDelta, Text: part.Text})
+				case "thinking":
+					each(bus.Output{Kind: bus.ThinkingDelta, Text: part.Thinking})
+				case "toolCall":
+					each(bus.Output{Kind: bus.ToolStarted, Tool: &bus.Tool{ID: part.ID, Name: part.Name, Input: part.Arguments}})
+				}
+			}
+			if m.addTo(&turn); m.StopReason != "toolUse" {
+				each(bus.Output{Kind: bus.TurnEnded, End: new(turn)})
+				turn = bus.Turn{}
+			}
+		}
+	})
+}

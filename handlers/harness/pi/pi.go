@@ -1,0 +1,130 @@
+// Package pi holds all that we know of the pi coding agent: its RPC mode and its transcripts.
+package pi
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
+)
+
+// Name is the harness's name, as in --harness, and its program's.
+const Name = "pi"
+
+//go:embed extension.js
+var extension []byte
+
+// Harness is pi, hosted through `pi --mode rpc`.
+type Harness struct{}
+
+// Info implements harness.Harness.
+func (Harness) Info() harness.Info {
+	return harness.Info{
+		Name:    Name,
+		Program: Name,
+		Capabilities: bus.Capabilities{
+			Start: true, Resume: true, Attach: true, Input: true, Stream: true,
+			Interrupt: true, Steer: true, Respond: true, Images: true,
+		},
+		Variables:  append(stdio.ProviderVariables(), "PI_"),
+		Identity:   []string{"PI_CODING_AGENT"},
+		Promptless: func([]string) bool { return true },
+	}
+}
+
+// Start implements harness.Harness.
+func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
+	path := filepath.Join(spec.Scratch, "supercode-pi.js")
+	if err := os.WriteFile(path, extension, 0o600); err != nil {
+		return nil, err
+	}
+	home := h.Home(func(name string) string { return spec.Env[name] })
+	argv := slices.Concat([]string{Name, "--mode", "rpc", "--extension", path}, modelArgs(spec.Agent), spec.Agent.Args)
+	if transcript := stored(home, spec.Session); transcript != "" {
+		argv = append(argv, "--session", transcript)
+	}
+	process, err := spec.Launch(harness.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
+	if err != nil {
+		return nil, err
+	}
+	c := newConn(process, bus.Session{
+		Harness: Name, Cwd: spec.Agent.Cwd, Home: home, Process: process.ID(), Guardian: process.Guardian(), Promptless: true,
+	})
+	select {
+	case <-c.ready:
+		if c.Session().Model == "" {
+			err = errors.New("pi is logged out: it has no model; run `pi` and then /login, or give the agent a provider's key with --env")
+		}
+	case <-c.Ended:
+		err = c.Err()
+	case <-ctx.Done():
+		err = fmt.Errorf("pi did not start: %w", ctx.Err())
+	}
+	if err != nil {
+		c.Discard()
+		return nil, err
+	}
+	return c, nil
+}
+
+func modelArgs(agent bus.Agent) []string {
+	if agent.Model == "" {
+		return nil
+	}
+	return []string{"--model", agent.Model}
+}
+
+// stored gives the session's transcript, if there is one. pi writes none until the model has answered.
+func stored(home string, session bus.Session) string {
+	if session.ID == "" {
+		return ""
+	}
+	paths, _ := filepath.Glob(filepath.Join(home, "sessions", "*", "*_"+session.ID+".jsonl"))
+	for _, path := range append([]string{session.Transcript}, paths...) {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+			return path
+		}
+	}
+	return ""
+}
+
+// Summarize implements harness.Summarizer. pi has no notion of a small model, so the default is its usual one.
+func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) (string, error) {
+	argv := append([]string{
+		Name, "--print", "--no-session", "--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates",
+		"--no-context-files", "--system-prompt", "Answer in plain text.",
+	}, modelArgs(spec.Agent)...)
+	return stdio.Once(ctx, spec.Launch, harness.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd}, prompt)
+}
+
+// Home implements harness.Identifier.
+func (Harness) Home(getenv func(string) string) string {
+	return cmp.Or(getenv("PI_CODING_AGENT_DIR"), filepath.Join(getenv("HOME"), ".pi", "agent"))
+}
+
+// Role implements harness.Identifier. pi retitles its process, which on macOS changes only the command line.
+func (Harness) Role(ancestor harness.Ancestor) harness.Role {
+	if ancestor.Name == Name || ancestor.Name == "node" && slices.Index(ancestor.Args(), Name) == 0 {
+		return harness.Host
+	}
+	return harness.Stranger
+}
+
+// Identify implements harness.Identifier.
+func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, _ []byte) *bus.Session {
+	if getenv("PI_CODING_AGENT") == "" {
+		return nil
+	}
+	session := stdio.ProcessSession(Name, h.Home(getenv), host)
+	// The extension's variable names its process, so that a nested pi does not inherit the session.
+	session.ID = cmp.Or(getenv(fmt.Sprint("SUPERCODE_PI_", host.PID)), session.ID)
+	return session
+}
