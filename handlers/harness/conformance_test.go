@@ -25,11 +25,16 @@ type subject struct {
 
 	thinks      bool // it shows the scripted model's thinking
 	countsUsage bool // it reports a turn's tokens
+	keepsSteers bool // an interrupt leaves a pending steer in its conversation
 }
 
 var subjects = []subject{
 	{name: "claude-code", thinks: true, countsUsage: true},
 	{name: "codex", thinks: true, countsUsage: true},
+	{name: "pi", model: "mock/other-model", thinks: true, countsUsage: true},
+	{name: "opencode", thinks: true, keepsSteers: true},
+	{name: "gemini", model: "gemini-2.5-pro", thinks: true, countsUsage: true},
+	{name: "acp", args: []string{"gemini", "--acp"}, thinks: true, countsUsage: true},
 }
 
 // suite is one harness's run. Its steps share a process, and each leaves the session idle.
@@ -51,6 +56,7 @@ func TestConformance(t *testing.T) {
 		t.Run(subject.name, func(t *testing.T) {
 			s := newSuite(t, subject)
 			_, historian := s.harness.(harness.Historian)
+			asks := s.can.Respond && !s.harness.Info().Promptless(s.args)
 			for _, step := range []struct {
 				name    string
 				applies bool
@@ -65,9 +71,9 @@ func TestConformance(t *testing.T) {
 				{"steer during a tool", s.can.Steer, s.steerDuringTool},
 				{"steer during text", s.can.Steer, s.steerDuringText},
 				{"interrupt", s.can.Interrupt, s.interrupt},
-				{"allow", s.can.Respond, s.allow},
-				{"deny", s.can.Respond, s.deny},
-				{"interrupt a request", s.can.Respond && s.can.Interrupt, s.interruptRequest},
+				{"allow", asks, s.allow},
+				{"deny", asks, s.deny},
+				{"interrupt a request", asks && s.can.Interrupt, s.interruptRequest},
 				{"failed turn", true, s.failure},
 				{"close", true, s.close},
 				{"history", historian, s.history},

@@ -101,7 +101,7 @@ func (c *conn) Interrupt(context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.turn != nil {
-		c.turn.interrupted = true
+		c.turn.interrupted, c.turn.cancelAgain = true, c.turn.opener == nil || !c.turn.opener.settled
 		c.cancel()
 		c.withdrawRequests()
 	}

@@ -46,11 +46,13 @@ func (r *request) ours() bool {
 
 func (c *conn) asked(call jsonrpc.Request) {
 	r := &request{permissionParams: parse[permissionParams](call.Params), call: call.ID}
+	if c.turn != nil {
+		c.heard()
+	}
 	if c.turn == nil || c.turn.interrupted {
 		c.answer(r, "")
 		return
 	}
-	c.heard()
 	if allow := r.option("allow_once"); allow != "" && (c.unattended || r.ours()) {
 		c.allow(r, allow)
 		return

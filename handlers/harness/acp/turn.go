@@ -16,6 +16,8 @@ type turn struct {
 	end         bus.Turn
 	prompts     int
 	interrupted bool
+	// cancelAgain is set if a cancel may have come before a prompt was under way, and been lost.
+	cancelAgain bool
 	// opener is the input that began it, until the model's first output proves it taken.
 	opener *input
 	// followUp is a prompt that is owed before the turn may end.
@@ -97,6 +99,7 @@ func (c *conn) returned(in *input, result promptResult, err error) string {
 	t.count(result)
 
 	if t.prompts--; t.prompts > 0 {
+		t.cancelAgain = t.interrupted
 		return ""
 	}
 	if text := t.followUp; text != "" && t.end.Status == bus.TurnCompleted {
@@ -163,7 +166,8 @@ func (c *conn) updated(u update) {
 // heard notes output from the model.
 func (c *conn) heard() {
 	c.settle(c.turn.opener, bus.InputTaken)
-	if c.turn.interrupted { // a cancel that comes before the agent is under way is lost
+	if c.turn.cancelAgain {
+		c.turn.cancelAgain = false
 		c.cancel()
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/acp"
 	"supercode/handlers/harness/claude"
 	"supercode/handlers/harness/codex"
+	"supercode/handlers/harness/pi"
 )
 
 // Harnesses gives every harness, in the order in which they are shown.
@@ -15,6 +17,10 @@ func Harnesses() []harness.Harness {
 	return []harness.Harness{
 		claude.Harness{},
 		codex.Harness{},
+		pi.Harness{},
+		acp.OpenCode{},
+		acp.Gemini{},
+		acp.Generic{},
 	}
 }
 

@@ -58,9 +58,12 @@ func marshal[T any](value T) json.RawMessage {
 	return text
 }
 
-// FreeShell is the start of each Shell command in the harnesses that ask before
-// they run one. A world's permission rules allow it, and nothing else.
-const FreeShell = "env sh -c"
+// Shell and Guarded commands are wrapped in these, by which a world's permission
+// rules tell them apart. Codex needs no wrapper, as its sandbox decides.
+const (
+	FreeShell    = "env sh -c"
+	GuardedShell = "nice sh -c"
+)
 
 // resolve puts the reply in the terms of the harness that asked: Deltas and Calls hold everything.
 func (r Reply) resolve(to Request) Reply {
@@ -109,7 +112,7 @@ func shellCall(to Request, command string, guarded bool) Call {
 	}
 	shell := FreeShell
 	if guarded {
-		shell = "nice sh -c"
+		shell = GuardedShell
 	}
 	call := input{Command: shell + " '" + strings.ReplaceAll(command, "'", `'\''`) + "'", Description: "a scripted command"}
 	return Tool(map[API]string{Messages: "Bash", Chat: "bash", Gemini: "run_shell_command"}[to.API], call)

@@ -104,7 +104,21 @@ func (w *World) gemini() error {
 		"GOOGLE_GEMINI_BASE_URL":     w.Model.URL,
 		"GEMINI_CLI_TRUST_WORKSPACE": "true",
 	})
-	policy := fmt.Sprintf("[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = %q\ndecision = 'allow'\nallowRedirection = true\npriority = 100\n", model.FreeShell)
+	// Gemini judges what is inside a wrapper as well, so here the guarded command is the exception.
+	policy := fmt.Sprintf(`[[rule]]
+toolName = "run_shell_command"
+commandRegex = "."
+decision = "allow"
+allowRedirection = true
+allowCommandSubstitution = true
+priority = 100
+
+[[rule]]
+toolName = "run_shell_command"
+commandPrefix = %q
+decision = "ask_user"
+priority = 200
+`, model.GuardedShell)
 	return errors.Join(write(w.Home+"/.gemini/policies/lab.toml", policy), write(w.Home+"/.gemini/settings.json", `{
   "model": {"name": "gemini-2.5-flash"},
   "security": {"auth": {"selectedType": "gemini-api-key"}},
