@@ -188,6 +188,29 @@ func TestInputAtTheEndOfATurnIsTakenOnceOrRefused(t *testing.T) {
 	}
 }
 
+// Each interrupt comes while a turn is starting, or starting its command.
+func TestAnEarlyInterruptEndsTheTurnAndSettlesItsInput(t *testing.T) {
+	l := newLab(t).start(t)
+	l.world.Model.Script(func(model.Request) model.Reply { return model.Reply{Shell: "sleep 600"} })
+	for i := range 12 {
+		text := fmt.Sprintf("<early-%d>", i)
+		id := l.Begin(t, text)
+		time.Sleep(time.Duration(i*i) * 500 * time.Microsecond) // spreads the interrupts; waits for nothing
+		if err := l.Interrupt(world.Context(t)); err != nil {
+			t.Fatal(err)
+		}
+		l.End(t, bus.TurnInterrupted)
+		if stored := strings.Contains(l.Recalled(t, 0), text); l.Fate[id] == "" || stored != (l.Fate[id] == bus.InputTaken) {
+			t.Fatalf("the fate of %s is %q, and it is stored: %t\n%s", text, l.Fate[id], stored, l.Session)
+		}
+	}
+	l.prompt(t, model.Reply{})
+	l.End(t, bus.TurnCompleted)
+	if got, stored := l.lastRequest().Count("<early-"), strings.Count(l.Recalled(t, 0), "<early-"); got != stored || l.Background(world.Context(t)) {
+		t.Errorf("the model has %d inputs, and %d were taken; a command runs: %t", got, stored, l.Background(world.Context(t)))
+	}
+}
+
 func TestInputDuringCompaction(t *testing.T) {
 	l := newLab(t, "-c", "model_auto_compact_token_limit=50000").start(t)
 	l.prompt(t, model.Reply{Usage: model.Usage{Input: 60000}})
