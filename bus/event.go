@@ -52,6 +52,9 @@ type Event struct {
 	Turn     *Turn      `json:"turn,omitempty"`
 	Approval *Approval  `json:"approval,omitempty"`
 	Machine  *Machine   `json:"machine,omitempty"`
+	Link     *Link      `json:"link,omitempty"`
+	Peer     *Peer      `json:"peer,omitempty"`
+	Through  uint64     `json:"through,omitempty"`
 	Relay    *RelaySend `json:"relay,omitempty"`
 }
 

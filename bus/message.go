@@ -75,6 +75,12 @@ type Message struct {
 	Answers     bool   `json:"answers,omitempty"` // it settles InReplyTo: as its first answer or, in a Notice, as its failure
 	Hops        int    `json:"hops,omitempty"`    // how much mail caused mail since a person last spoke
 	Key         string `json:"key,omitempty"`
+
+	// FromMachine or ToMachine is set on mail that crosses a link.
+	FromMachine string `json:"from_machine,omitempty"`
+	ToMachine   string `json:"to_machine,omitempty"`
+	// Vouched tells ToMachine that the sender is a plain mailbox, or has no permission prompts.
+	Vouched bool `json:"vouched,omitempty"`
 }
 
 // Guard names who holds a message.
@@ -109,4 +115,8 @@ type Receipt struct {
 	Paced bool `json:"paced,omitempty"`
 	// Released marks the Waiting receipt with which the owner offered it again.
 	Released bool `json:"released,omitempty"`
+	// Far is set on a step that another machine reported: its place in that machine's log.
+	Far uint64 `json:"far,omitempty"`
+	// To is the recipient's address, as the machine that stored forwarded mail gave it.
+	To string `json:"to,omitempty"`
 }

@@ -20,6 +20,8 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		tx.applyMailbox(event)
 	case "relay":
 		tx.applyRelay(event)
+	case "link":
+		tx.applyLink(seq, event)
 	case "daemon":
 		tx.machine = *event.Machine
 		save(tx, machineKey, tx.machine)

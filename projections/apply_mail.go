@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"cmp"
 	"slices"
 
 	"supercode/bus"
@@ -16,6 +17,7 @@ func (tx *Tx) applyMail(seq uint64, event bus.Event) {
 	tx.changeMail(receipt.ID, func(m *Mail) {
 		m.note(receipt)
 		tx.noteOnMailbox(m, receipt)
+		tx.returnReceipt(seq, m, receipt)
 	})
 }
 
@@ -29,6 +31,7 @@ func (tx *Tx) store(seq uint64, event bus.Event) {
 		m.note(hold)
 	}
 	tx.saveMail(&m, nil)
+	tx.keepStandIns(m.Message)
 	tx.set(threadPrefix(m.Thread).at(seq), []byte(m.ID))
 	if m.Key != "" {
 		tx.set(sendKey(m.FromMailbox, m.Key), []byte(m.ID))
@@ -54,6 +57,7 @@ func (m *Mail) note(receipt bus.Receipt) {
 		return
 	}
 	m.Receipts = append(m.Receipts, receipt)
+	m.Far, m.To = max(m.Far, receipt.Far), cmp.Or(receipt.To, m.To)
 	if receipt.State == bus.Delivered {
 		m.Turn, m.InOpenTurn = receipt.Turn, receipt.Turn != "" && receipt.Door == bus.RuntimeDoor
 	}
@@ -82,7 +86,7 @@ func (tx *Tx) noteOnMailbox(m *Mail, receipt bus.Receipt) {
 			hops = 0
 		}
 		// Mail that the owner released is a person's input, so the count starts again there too.
-		if found && !b.Plain() && (b.Rested || m.Released || hops > b.Hops) {
+		if found && !b.Plain() && b.Remote == nil && (b.Rested || m.Released || hops > b.Hops) {
 			b.Hops, b.Rested = hops, false
 			save(tx, mailboxKey(b.ID), b)
 		}

@@ -38,6 +38,9 @@ func (b Mailbox) closed() obstacle {
 
 // obstacle says why m cannot be handed to b now. The mailer obeys it, and senders are told it.
 func (v *View) obstacle(b Mailbox, m Mail) obstacle {
+	if b.Remote != nil {
+		return v.linkObstacle(b.Remote.Machine)
+	}
 	if closed := b.closed(); closed.reason != "" {
 		return closed
 	}
@@ -75,7 +78,7 @@ type Batch struct {
 func (v *View) Due(b Mailbox, skip func(Mail) bool) Batch {
 	busy, batch := b.State().InTurn(), Batch{Mode: bus.Queue}
 	steerable := v.Count(Owed(b.ID, bus.Wake)) + v.Count(Owed(b.ID, bus.Queue))
-	if b.closed().reason != "" || busy && steerable == 0 || !busy && !v.wakes(b) {
+	if b.Remote != nil || b.closed().reason != "" || busy && steerable == 0 || !busy && !v.wakes(b) {
 		return batch
 	}
 	room := bus.MaxShownBatch

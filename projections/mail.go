@@ -26,6 +26,8 @@ type Mail struct {
 	Faults int `json:"faults,omitempty"`
 	// Released is true once the owner has vouched for it.
 	Released bool `json:"released,omitempty"`
+	// Far is that of the last receipt from the machine to which it went.
+	Far uint64 `json:"far,omitempty"`
 }
 
 // Last is its latest receipt.
@@ -65,6 +67,9 @@ func (m Mail) lists() []List {
 		lists = append(lists, Held(m.ToMailbox))
 	case m.State == bus.Delivered && m.Ask:
 		lists = append(lists, Asked(m.ToMailbox))
+	}
+	if m.State == bus.Stored && m.ToMachine != "" {
+		lists = append(lists, Outbound(m.ToMachine))
 	}
 	if m.InOpenTurn {
 		lists = append(lists, Taken(m.ToMailbox))

@@ -16,6 +16,7 @@ type Mailbox struct {
 	Created time.Time   `json:"created"`
 	Agent   *bus.Agent  `json:"agent,omitempty"`
 	Session bus.Session `json:"session,omitzero"`
+	Remote  *Remote     `json:"remote,omitempty"`
 	Deleted bool        `json:"deleted,omitempty"`
 	// MovedTo is the agent to which this session's mailbox was given.
 	MovedTo string `json:"moved_to,omitempty"`
@@ -44,6 +45,8 @@ type Failure struct {
 // Name is what people call it.
 func (b Mailbox) Name() string {
 	switch {
+	case b.Remote != nil:
+		return b.Remote.Name
 	case b.Agent != nil:
 		return b.Agent.Name
 	case b.Session.Name != "":
@@ -66,7 +69,7 @@ func (b Mailbox) Running() bool { return b.Session.Door == bus.RuntimeDoor && b.
 
 // Promptless reports whether it acts without asking permission.
 func (b Mailbox) Promptless() bool {
-	return b.Session.Promptless || b.Agent != nil && b.Agent.Promptless
+	return b.Session.Promptless || b.Agent != nil && b.Agent.Promptless || b.Remote != nil && b.Remote.Vouched
 }
 
 // Harness is the program behind it, if any.
@@ -93,6 +96,8 @@ func (b Mailbox) State() bus.Activity {
 // Door is how mail enters it now.
 func (b Mailbox) Door() bus.Door {
 	switch {
+	case b.Remote != nil:
+		return bus.LinkDoor
 	case b.Session.State.Live():
 		return b.Session.Door
 	case b.Hosted():
@@ -124,6 +129,9 @@ func (v *View) Mailboxes() []Mailbox {
 
 // Address is the full address of a mailbox.
 func (v *View) Address(b Mailbox) string {
+	if b.Remote != nil {
+		return b.Remote.Address
+	}
 	address := bus.Address{Machine: v.Machine().Name, Kind: bus.AgentKind, ID: b.ID}
 	if b.Agent == nil {
 		address.Kind, address.ID = b.Session.Harness, b.Session.ID
@@ -158,7 +166,7 @@ func (v *View) Peer(b Mailbox) bus.Peer {
 func (v *View) Peers(all bool) []bus.Peer {
 	var boxes []Mailbox
 	if all {
-		boxes = slices.DeleteFunc(loadAll[Mailbox](v, allMailboxes), Mailbox.retired)
+		boxes = slices.DeleteFunc(loadAll[Mailbox](v, allMailboxes), func(b Mailbox) bool { return b.retired() || b.Remote != nil })
 	} else {
 		boxes = v.Mailboxes()
 	}
@@ -166,6 +174,7 @@ func (v *View) Peers(all bool) []bus.Peer {
 	for i, b := range boxes {
 		peers[i] = v.Peer(b)
 	}
+	peers = append(peers, v.remotePeers()...)
 	slices.SortStableFunc(peers, func(a, b bus.Peer) int {
 		return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
 	})

@@ -64,7 +64,9 @@ func (v *View) ProblemsOf(mailbox string) []bus.Problem {
 	}
 	for _, l := range lists {
 		for m := range v.Each(l) {
-			add(v.problem(b, m))
+			if !v.rests(m) {
+				add(v.problem(b, m))
+			}
 		}
 	}
 	if b.Plain() {
@@ -84,6 +86,10 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 	}
 	p := bus.Problem{Kind: bus.UndeliveredProblem, ID: m.ID, Since: m.CreatedAt, Reason: v.reason(b, m, blocked)}
 	switch {
+	case m.State == bus.Held && m.Last().Door == bus.LinkDoor:
+		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "run `supercode status` on "+m.ToMachine, true
+	case m.State == bus.Stored && m.ToMachine != "":
+		p.Remedy = "supercode link list"
 	case m.State == bus.Held && m.Last().Guard == bus.RecipientGuard:
 		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "accept it in the session's own terminal, in "+b.Session.Cwd, true
 	case m.State == bus.Held:

@@ -66,6 +66,8 @@ func (v *View) reason(b Mailbox, m Mail, blocked obstacle) string {
 		return "the turn that took it failed: " + m.TurnError
 	case m.State == bus.Delivered:
 		return ""
+	case m.State == bus.Handed && m.ToMachine != "":
+		return v.forwardedReason(m)
 	case m.State == bus.Handed:
 		return fmt.Sprintf("the harness of %s has it, and shows it to the model at its next step%s", b.Name(), v.approvalWait(b))
 	case blocked.reason != "":

@@ -17,8 +17,8 @@ func (v *View) Resolve(typed string) (Mailbox, error) {
 	if err != nil {
 		return Mailbox{}, err
 	}
-	if here := v.Machine().Name; address.Machine != "" && address.Machine != here {
-		return Mailbox{}, bus.Errorf(bus.NotFound, "no machine named %q is linked; this one is %q", address.Machine, here)
+	if !v.isHere(address) {
+		return Mailbox{}, v.elsewhere(address)
 	}
 	if address.Name == "" {
 		return v.resolveAddress(address)

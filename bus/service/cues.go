@@ -67,8 +67,9 @@ func (c *Cues) cue(kind bus.EventType, mailbox string) {
 	for _, hear := range c.listeners {
 		hear(kind, mailbox)
 	}
-	// A binding moves mail from one mailbox to another, so it concerns everybody.
-	if kind == bus.AgentBound {
+	// A binding moves mail from one mailbox to another, and a link's state
+	// bears on all the mail for its machine, so these concern everybody.
+	if kind == bus.AgentBound || kind == bus.LinkChanged {
 		for _, watchers := range c.watchers {
 			signalAll(watchers)
 		}

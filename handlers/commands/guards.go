@@ -35,10 +35,12 @@ func guard(s situation, from, to projections.Mailbox, m bus.Message, parent proj
 	case m.Answers && parent.Ask:
 		// Its asker is waiting, and the ask itself passed the guards.
 		return nil
-	case to.Promptless() && !trusts(s, to, from, parent):
+	case to.Promptless() && !m.Answers && !trusts(s, to, from, parent):
 		return hold(bus.PermissionGuard, "%s runs without permission prompts, and %s does not", to.Name(), from.Name())
 	case m.Hops > s.config.HopLimit:
 		return hold(bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
+	case from.Remote != nil:
+		// Its own machine has counted its rate. Here a backlog arrives all at once.
 	case !from.Plain() && s.SentSince(from.ID, to.ID, s.now.Add(-window), s.config.RateLimit) >= s.config.RateLimit:
 		return hold(bus.RateGuard, "%s has sent %s %d messages within %s", from.Name(), to.Name(), s.config.RateLimit, window)
 	}
@@ -55,7 +57,7 @@ func trusts(s situation, to, from projections.Mailbox, parent projections.Mail) 
 		return true
 	}
 	return to.Agent != nil && slices.ContainsFunc(to.Agent.AcceptFrom, func(name string) bool {
-		accepted, err := s.Resolve(name)
+		accepted, err := s.Recipient(name)
 		return err == nil && accepted.ID == from.ID
 	})
 }

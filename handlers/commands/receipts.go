@@ -46,6 +46,8 @@ func (l *ledger) record(m projections.Mail, receipt bus.Receipt) bool {
 	switch {
 	case receipt.State == bus.Delivered && m.State != bus.Handed && receipt.Door != bus.InboxDoor:
 		l.events = append(l.events, receiptEvent(m, bus.Receipt{State: bus.Handed, Door: receipt.Door}))
+	case m.FromMachine != "":
+		// The receipt itself goes back, and that machine tells the sender.
 	case receipt.State == bus.Undone && (m.Ask || !receipt.Cancelled):
 		l.tell(m, "failed: "+receipt.Reason, true)
 	case receipt.State == bus.Held:
@@ -66,7 +68,7 @@ func follows(m projections.Mail, receipt bus.Receipt) bool {
 	lifted := m.State == bus.Held && (last.Guard == bus.RecipientGuard || receipt.Released)
 	switch receipt.State {
 	case bus.Handed:
-		return m.State == bus.Stored || lifted
+		return m.State == bus.Stored || lifted || m.State == bus.Handed && receipt.Far > 0
 	case bus.Delivered:
 		return m.State.Unread() || lifted
 	case bus.Held:

@@ -38,6 +38,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordSession, recordSession)
 	serve(w, mux, bus.RecordTurn, recordTurn)
 	serve(w, mux, bus.RecordApproval, recordApproval)
+	w.serveLinks(mux)
 	serve(w, mux, bus.QueueRelaySend, queueRelaySend)
 	serve(w, mux, bus.TakeRelaySend, takeRelaySend)
 }

@@ -36,6 +36,8 @@ func cancel(s situation, cmd bus.Withdrawal) (d decision[bus.Changed], err error
 			return false, bus.Errorf(bus.Forbidden, "%s is not yours to cancel", m.ID)
 		case m.State == bus.Undone:
 			return false, nil
+		case s.MayHaveCrossed(m), m.State == bus.Held && m.Last().Door == bus.LinkDoor:
+			return false, bus.Errorf(bus.Invalid, "%s cannot be withdrawn: it may have reached %s already", m.ID, m.ToMachine)
 		case m.State == bus.Held && m.Last().Guard == bus.RecipientGuard:
 			return false, bus.Errorf(bus.Invalid, "%s cannot be withdrawn: %s has it, and holds it in its own terminal", m.ID, m.ToName)
 		case m.State != bus.Stored && m.State != bus.Held:
@@ -51,7 +53,7 @@ func cancel(s situation, cmd bus.Withdrawal) (d decision[bus.Changed], err error
 func release(s situation, cmd bus.Selection) (d decision[bus.Changed], err error) {
 	ids := cmd.IDs
 	if cmd.Name != "" {
-		b, err := s.Resolve(cmd.Name)
+		b, err := s.Recipient(cmd.Name)
 		if err != nil {
 			return d, err
 		}
@@ -67,6 +69,8 @@ func release(s situation, cmd bus.Selection) (d decision[bus.Changed], err error
 		switch {
 		case releasable(m):
 			return l.record(m, bus.Receipt{State: bus.Waiting, Reason: "the owner released it", Released: true}), nil
+		case m.State == bus.Held && m.ToMachine != "":
+			return false, bus.Errorf(bus.Invalid, "%s is held on %s; release it there", m.ID, m.ToMachine)
 		case m.State == bus.Held:
 			return false, bus.Errorf(bus.Invalid, "%s is held by %s itself; accept it in that session's terminal", m.ID, m.ToName)
 		case m.Released:

@@ -139,7 +139,7 @@ func repeats(s situation, first projections.Mail, from projections.Mailbox, cmd 
 
 // sameRecipient allows for a recipient that has been renamed or deleted since first was sent.
 func sameRecipient(s situation, first projections.Mail, typed string) bool {
-	if to, err := s.Resolve(typed); err == nil && to.ID == first.ToMailbox {
+	if to, err := s.Recipient(typed); err == nil && to.ID == first.ToMailbox {
 		return true
 	}
 	to, _ := bus.ParseAddress(typed)
@@ -152,7 +152,7 @@ func sameRecipient(s situation, first projections.Mail, typed string) bool {
 // recipient resolves typed, or else finds the other party to parent.
 func recipient(s situation, from projections.Mailbox, typed string, parent projections.Mail) (projections.Mailbox, error) {
 	if typed != "" {
-		return s.Resolve(typed)
+		return s.Recipient(typed)
 	}
 	to, found := s.Mailbox(parent.FromMailbox)
 	if to.ID == from.ID {
@@ -163,6 +163,9 @@ func recipient(s situation, from projections.Mailbox, typed string, parent proje
 		return to, bus.Errorf(bus.Invalid, "%s is a notice from supercode, which takes no replies", parent.ID)
 	case to.Deleted:
 		return to, bus.Errorf(bus.NotFound, "%s was deleted, so the reply has nowhere to go", to.Name())
+	case to.Remote != nil:
+		_, err := s.FindLink(to.Remote.Machine)
+		return to, err
 	}
 	return to, nil
 }
@@ -182,11 +185,15 @@ func answers(s situation, from, to projections.Mailbox, parent projections.Mail)
 
 // address begins a message, with a new id, in parent's thread.
 func address(s situation, from, to projections.Mailbox, parent projections.Mail) bus.Message {
-	return bus.Message{
+	m := bus.Message{
 		ID: bus.NewMessageID(), CreatedAt: s.now, State: bus.Stored, Thread: parent.Thread, InReplyTo: parent.ID,
 		From: s.Address(from), FromName: from.Name(), FromMailbox: from.ID,
 		To: s.Address(to), ToName: to.Name(), ToMailbox: to.ID,
 	}
+	if to.Remote != nil {
+		addressAbroad(&m, from, to, parent)
+	}
+	return m
 }
 
 // storeEvents stores m. A hold is in the same event, so no crash can leave held mail free.

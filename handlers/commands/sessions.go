@@ -166,7 +166,7 @@ func sessionToName(s situation, typed string) (projections.Mailbox, error) {
 
 // reserved reports whether taking name would bring self another live session's mail, or another's rights.
 func reserved(s situation, name string, self projections.Mailbox) bool {
-	return slices.ContainsFunc(s.Mailboxes(), func(b projections.Mailbox) bool {
+	return isOpen(s, name) && !projections.SameName(self.Name(), name) || slices.ContainsFunc(s.Mailboxes(), func(b projections.Mailbox) bool {
 		if b.Agent == nil {
 			return b.ID != self.ID && projections.SameName(b.Name(), name)
 		}
