@@ -20,15 +20,15 @@ func (s *Server) guardConsumers() error {
 		return err
 	}
 	_, err = conn.Subscribe(guardPrefix+">", func(msg *nats.Msg) {
-		if msg.Reply == "" {
-			return
+		answer, err := createConsumer(conn, msg)
+		if err != nil {
+			answer, err = refusal(err)
 		}
-		request, err := pullConsumer(msg.Data)
-		if err == nil {
-			err = conn.PublishRequest(apiPrefix+strings.TrimPrefix(msg.Subject, guardPrefix), msg.Reply, request)
+		if err == nil && msg.Reply != "" {
+			err = msg.Respond(answer)
 		}
 		if err != nil {
-			refuseConsumer(msg, err)
+			slog.Warn("a request for a consumer got no reply", "error", err)
 		}
 	})
 	if err != nil {
@@ -37,27 +37,29 @@ func (s *Server) guardConsumers() error {
 	return conn.FlushTimeout(patience)
 }
 
-// pullConsumer encodes the request anew, so that the server reads exactly what was checked.
-func pullConsumer(data []byte) ([]byte, error) {
+func createConsumer(conn *nats.Conn, msg *nats.Msg) (answer []byte, _ error) {
 	var request server.CreateConsumerRequest
-	if err := json.Unmarshal(data, &request); err != nil {
+	if err := json.Unmarshal(msg.Data, &request); err != nil {
 		return nil, err
 	}
 	if config := request.Config; config.DeliverSubject != "" || config.Direct || config.Sourcing {
 		return nil, errors.New("supercode allows only pull consumers; leave out the deliver subject")
 	}
-	return json.Marshal(request)
+	// The request is encoded anew, so that the server reads exactly what was checked.
+	checked, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := conn.Request(apiPrefix+strings.TrimPrefix(msg.Subject, guardPrefix), checked, patience)
+	if err != nil {
+		return nil, err
+	}
+	return reply.Data, nil
 }
 
-func refuseConsumer(msg *nats.Msg, cause error) {
-	refusal, err := json.Marshal(server.ApiResponse{
+func refusal(cause error) ([]byte, error) {
+	return json.Marshal(server.ApiResponse{
 		Type:  server.JSApiConsumerCreateResponseType,
 		Error: &server.ApiError{Code: http.StatusBadRequest, ErrCode: uint16(server.JSConsumerCreateErrF), Description: cause.Error()},
 	})
-	if err == nil {
-		err = msg.Respond(refusal)
-	}
-	if err != nil {
-		slog.Warn("a consumer was refused without a reply", "error", err)
-	}
 }

@@ -22,8 +22,8 @@ func (l *logger) Debugf(string, ...any)  {}
 func (l *logger) Tracef(string, ...any)  {}
 
 func (l *logger) Warnf(format string, args ...any) {
-	// The server advises against MaxPayload at every start.
-	if !strings.HasPrefix(format, "Maximum payloads over") {
+	// At every start the server advises against MaxPayload, and for hashing passwords, which are random.
+	if !strings.HasPrefix(format, "Maximum payloads over") && !strings.HasPrefix(format, "Plaintext passwords") {
 		l.report(slog.LevelWarn, fmt.Sprintf(format, args...))
 	}
 }

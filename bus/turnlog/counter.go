@@ -27,7 +27,7 @@ func readCounter(path, boot string) counter {
 	text, _ := os.ReadFile(path)
 	var last, ceiling uint64
 	var written string
-	if _, err := fmt.Sscan(string(text), &last, &ceiling, &written); err == nil {
+	if _, err := fmt.Sscanf(string(text), "%d %d %s", &last, &ceiling, &written); err == nil {
 		c.last = max(last, ceiling)
 		if boot != unknownBoot && written == boot {
 			c.last = last
