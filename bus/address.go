@@ -22,7 +22,7 @@ type Address struct {
 
 // ParseAddress reads a recipient. It ignores surrounding space and a leading @.
 func ParseAddress(typed string) (Address, error) {
-	text := strings.TrimPrefix(strings.TrimSpace(typed), "@")
+	text := unmarked(typed)
 	if err := CheckLine("recipient", text, 4*MaxName); err != nil {
 		return Address{}, err
 	}
@@ -75,4 +75,9 @@ const MessageIDLen = 26
 func IsMessageID(id string) bool {
 	digits, ok := strings.CutPrefix(id, "m-")
 	return ok && len(id) == MessageIDLen && strings.Trim(digits, "0123456789abcdef") == ""
+}
+
+// unmarked drops the space around a name, and the @ that people put before one.
+func unmarked(typed string) string {
+	return strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(typed), "@"))
 }

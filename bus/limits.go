@@ -51,7 +51,7 @@ func CheckLine(what, text string, limit int) error {
 
 // CleanName gives a name as it is stored, or says why it cannot be one.
 func CleanName(typed string) (string, error) {
-	name := strings.TrimPrefix(strings.TrimSpace(typed), "@")
+	name := unmarked(typed)
 	switch {
 	case name == "":
 		return "", Errorf(Invalid, "the name is empty")

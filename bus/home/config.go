@@ -92,8 +92,9 @@ func (c Config) check() error {
 		return errors.New("machine needs at least one of the letters a to z or a digit")
 	case c.HopLimit < 1 || c.RateLimit < 1 || c.TurnsMaxBytes < 1:
 		return errors.New("hop_limit, rate_limit and turns_max_bytes must be above zero")
-	case c.RateWindow <= 0 || c.IdleTimeout <= 0:
-		return errors.New(`rate_window and idle_timeout must be durations above zero, such as "15m"`)
+	case min(c.RateWindow, c.IdleTimeout) < bus.Duration(10*time.Millisecond):
+		// TOML takes a bare number for nanoseconds.
+		return errors.New(`rate_window and idle_timeout are durations with a unit, such as "15m"`)
 	}
 	return nil
 }

@@ -1,0 +1,92 @@
+package hosting
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"supercode/bus"
+	"supercode/handlers/harness/proc"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
+)
+
+func gone(t *testing.T, pid int) {
+	t.Helper()
+	if _, err := proc.Find(pid); err == nil {
+		t.Errorf("process %d is still there", pid)
+	}
+}
+
+// daemonKilled cuts a turn short that has taken an ask, with more mail on its way in.
+func (s *suite) daemonKilled(t *testing.T) {
+	tool, pending := s.slowTool(t), token()
+	question := s.cue(tool.reply())
+	s.sent = append(s.sent, question)
+	// After the restart the model sees the question again, and must not run the tool a second time.
+	s.mu.Lock()
+	s.cues["cut short"] = func(model.Request) model.Reply { return model.Reply{} }
+	s.mu.Unlock()
+	asking := s.Start("message", "ask", agent, question)
+	running := tool.running(t)
+	before := s.state(t, agent, bus.Working)
+	s.mail(t, pending, s.whenBusy())
+	harness, err := proc.Find(before.PID)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	if err := s.KillDaemon(); err != nil {
+		t.Fatal(err)
+	}
+	// The waiting command starts the next daemon.
+	if got := asking.Wait(); got.Code != 0 || strings.TrimSpace(got.Stdout) != "ok" {
+		t.Fatalf("the asker got %v", got)
+	}
+	if proc.Alive(harness) {
+		t.Error("the old harness outlived its daemon")
+	}
+	ended(t, running)
+	inOrderOnce(t, s.conversation(t, agent), question, pending)
+}
+
+func (s *suite) harnessKilled(t *testing.T) {
+	tool, pending := s.slowTool(t), token()
+	// Once the model has spoken, the ask is known to have reached it, and is not tried again.
+	working := tool.reply()
+	working.Text = "on it"
+	id := s.ask(t, agent, s.cue(working))
+	running := tool.running(t)
+	pid := s.state(t, agent, bus.Working).PID
+	s.mail(t, pending, s.whenBusy())
+	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	if got := s.Run("message", "wait", id); got.Code != 5 || !strings.Contains(got.Stderr, "killed") {
+		t.Errorf("the asker got %v", got)
+	}
+	s.told(t, pending)
+	s.rest(t, agent)
+	ended(t, running)
+}
+
+func (s *suite) deleted(t *testing.T) {
+	tool := s.slowTool(t)
+	s.send(t, agent, s.cue(tool.reply()))
+	running := tool.running(t)
+	before := s.state(t, agent, bus.Working)
+	unread := s.send(t, agent, token(), "--after-turn").ID
+	s.Must(t, "agent", "delete", agent)
+	gone(t, before.PID)
+	ended(t, running)
+	if state := s.show(t, unread).State; state != bus.Undone {
+		t.Errorf("its unread mail is %s", state)
+	}
+	if _, err := os.Stat(tool.fifo); err != nil {
+		t.Errorf("its directory was touched: %v", err)
+	}
+	if found := s.Background(s.Command(world.Context(t), "grep", "-rlF", s.sent[0], s.Home, "--exclude-dir", string(s.State))).Wait(); found.Code != 0 {
+		t.Errorf("its transcript has gone: %v", found)
+	}
+}
