@@ -93,6 +93,8 @@ func try(ctx context.Context, c *Client, deadline time.Time, attempt func(contex
 		return false, fmt.Errorf("%w in time; `supercode daemon logs` may say why", ErrNoReply)
 	case c.HungUp(ctx, err):
 		return true, fmt.Errorf("%w: it went away", ErrNoReply)
+	case errors.Is(err, nats.ErrNoResponders):
+		return false, fmt.Errorf("the running daemon cannot do this; if it is an older one, `supercode daemon restart` replaces it (%w)", err)
 	}
 	return false, err
 }

@@ -41,6 +41,11 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	if d.base, err = findBase(dir); err != nil {
 		return d, err
 	}
+	if f.restore != "" {
+		if err := embedded.Restore(dir, f.restore); err != nil {
+			return d, err
+		}
+	}
 	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss})
 	if err != nil {
 		return d, err
@@ -52,7 +57,7 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	}
 	d.client = client.New(conn)
 
-	if f.rebuild {
+	if f.rebuild || f.restore != "" {
 		if err := os.RemoveAll(dir.Projections()); err != nil {
 			return d, err
 		}

@@ -41,6 +41,7 @@ type wiring struct {
 // run builds the handlers, and runs them until one ends or ctx does.
 func (d *daemon) run(ctx context.Context, report *report) error {
 	w := &wiring{daemon: d, doors: map[bus.Door]mailer.Door{}, ready: make(chan struct{})}
+	w.group.onStop(d.markStopped)
 	w.group.add("signals", func(part context.Context) error {
 		select {
 		case <-d.store.Damaged():
@@ -56,11 +57,20 @@ func (d *daemon) run(ctx context.Context, report *report) error {
 	}
 	err := w.group.parts.Run()
 	if err == nil {
-		// Waiting commands start a daemon that has crashed, but not one that was stopped.
-		err = os.WriteFile(d.dir.Path("stopped"), nil, 0o600)
 		slog.Info("stopped")
 	}
 	return err
+}
+
+// markStopped tells waiting commands that this is no crash, so that they start
+// no daemon. They look as soon as their connections close, so it comes first.
+func (d *daemon) markStopped(cause error) {
+	if cause != nil {
+		return
+	}
+	if err := os.WriteFile(d.dir.Path("stopped"), nil, 0o600); err != nil {
+		slog.Warn("a waiting command may start the daemon again", "error", err)
+	}
 }
 
 // build adds the handlers in the order in which they stop.
