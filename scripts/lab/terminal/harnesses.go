@@ -1,0 +1,107 @@
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/fsnotify/fsnotify"
+
+	"supercode/scripts/lab/world"
+)
+
+// Claude starts Claude Code's terminal UI, and waits for its prompt.
+func Claude(ctx context.Context, w *world.World, options Options, args ...string) (*Terminal, error) {
+	// Without a mode among its arguments, it offers to make auto mode the default.
+	if !slices.Contains(args, "--permission-mode") && !slices.Contains(args, "--dangerously-skip-permissions") {
+		args = append([]string{"--permission-mode", "manual"}, args...)
+	}
+	return ready(ctx, w, options, "❯", "claude", args)
+}
+
+// Codex starts Codex's terminal UI, and waits for its prompt. Unless args has
+// --no-daemon, CodexServer must run: Codex would otherwise copy 400 MB into its
+// home and leave two daemons behind.
+func Codex(ctx context.Context, w *world.World, options Options, args ...string) (*Terminal, error) {
+	return ready(ctx, w, options, "mock-model", "codex", args)
+}
+
+func ready(ctx context.Context, w *world.World, options Options, sign, program string, args []string) (*Terminal, error) {
+	t, err := Start(w, options, program, args...)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := t.Await(ctx, sign); err != nil {
+		return nil, errors.Join(err, t.Close())
+	}
+	return t, nil
+}
+
+// CodexServer starts the shared app-server that every Codex TUI of the world joins, and waits for its socket.
+func CodexServer(ctx context.Context, w *world.World) (stop func(), err error) {
+	socket := filepath.Join(w.Getenv("CODEX_HOME"), "app-server-control", "app-server-control.sock")
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, err
+	}
+	defer watcher.Close()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(socket), 0o700), os.RemoveAll(socket), watcher.Add(filepath.Dir(socket))); err != nil {
+		return nil, err
+	}
+	cmd := w.Command(context.Background(), "codex", "app-server", "--listen", "unix://")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // the npm launcher has the real server for a child
+	server := w.Background(cmd)
+	if cmd.Process == nil {
+		return nil, server.Wait().Err()
+	}
+	stop = sync.OnceFunc(func() {
+		// The socket is a link to one outside the world.
+		target, err := filepath.EvalSymlinks(socket)
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		<-server.Done
+		if err == nil {
+			os.Remove(target)
+		}
+	})
+	for {
+		if _, err := os.Stat(socket); err == nil {
+			return stop, nil
+		}
+		select {
+		case <-watcher.Events:
+		case <-server.Done:
+			return nil, fmt.Errorf("the app-server ended: %s", server.Wait())
+		case <-ctx.Done():
+			stop()
+			return nil, fmt.Errorf("the app-server did not listen: %w", ctx.Err())
+		}
+	}
+}
+
+// Draft puts a short line of text at a prompt, and waits until the screen shows it.
+func (t *Terminal) Draft(ctx context.Context, text string) error {
+	before, err := t.Screen()
+	if err != nil {
+		return err
+	}
+	// Codex takes quick keys for a paste, and an Enter soon after them for a part of it.
+	if _, err := t.tmux("set-buffer", "--", literal(text), ";", "paste-buffer", "-p", "-d"); err != nil {
+		return err
+	}
+	_, err = t.Until(ctx, func(screen string) bool { return strings.Count(screen, text) > strings.Count(before, text) })
+	return err
+}
+
+// Submit is Draft, then Enter.
+func (t *Terminal) Submit(ctx context.Context, text string) error {
+	if err := t.Draft(ctx, text); err != nil {
+		return err
+	}
+	return t.Press("Enter")
+}

@@ -1,0 +1,82 @@
+package terminal
+
+import (
+	"supercode/scripts/lab/world"
+)
+
+// ForTest is Start for a test, at whose end the terminal is closed. A test that failed shows its screen.
+func ForTest(t world.T, w *world.World, options Options, program string, args ...string) *Terminal {
+	t.Helper()
+	term, err := Start(w, options, program, args...)
+	return term.keep(t, err)
+}
+
+func (t *Terminal) keep(test world.T, err error) *Terminal {
+	test.Helper()
+	must(test, err)
+	test.Cleanup(func() {
+		if screen, err := t.Screen(); err == nil && test.Failed() {
+			test.Logf("the screen of pid %d:\n%s", t.Process.PID, screen)
+		}
+		if err := t.Close(); err != nil {
+			test.Errorf("%v", err)
+		}
+	})
+	return t
+}
+
+func must(t world.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+}
+
+// MustShow is Await that fails the test.
+func (t *Terminal) MustShow(test world.T, text string) string {
+	test.Helper()
+	screen, err := t.Await(world.Context(test), text)
+	must(test, err)
+	return screen
+}
+
+// MustDraft is Draft that fails the test.
+func (t *Terminal) MustDraft(test world.T, text string) {
+	test.Helper()
+	must(test, t.Draft(world.Context(test), text))
+}
+
+// MustSubmit is Submit that fails the test.
+func (t *Terminal) MustSubmit(test world.T, text string) {
+	test.Helper()
+	must(test, t.Submit(world.Context(test), text))
+}
+
+// MustPress is Press that fails the test.
+func (t *Terminal) MustPress(test world.T, keys ...string) {
+	test.Helper()
+	must(test, t.Press(keys...))
+}
+
+// ClaudeForTest is Claude for a test.
+func ClaudeForTest(t world.T, w *world.World, options Options, args ...string) *Terminal {
+	t.Helper()
+	term, err := Claude(world.Context(t), w, options, args...)
+	return term.keep(t, err)
+}
+
+// CodexForTest is Codex for a test.
+func CodexForTest(t world.T, w *world.World, options Options, args ...string) *Terminal {
+	t.Helper()
+	term, err := Codex(world.Context(t), w, options, args...)
+	return term.keep(t, err)
+}
+
+// CodexServerForTest is CodexServer for a test, at whose end the server is stopped.
+func CodexServerForTest(t world.T, w *world.World) (stop func()) {
+	t.Helper()
+	stop, err := CodexServer(world.Context(t), w)
+	must(t, err)
+	t.Cleanup(stop)
+	return stop
+}
