@@ -32,7 +32,7 @@ var subjects = []subject{
 	{name: "claude-code", thinks: true, countsUsage: true},
 	{name: "codex", thinks: true, countsUsage: true},
 	{name: "pi", model: "mock/other-model", thinks: true, countsUsage: true},
-	{name: "opencode", thinks: true, keepsSteers: true},
+	{name: "opencode", thinks: true, countsUsage: true, keepsSteers: true},
 	{name: "gemini", model: "gemini-2.5-pro", thinks: true, countsUsage: true},
 	{name: "acp", args: []string{"gemini", "--acp"}, thinks: true, countsUsage: true},
 }

@@ -40,13 +40,16 @@ type dialect struct {
 	home string
 	// model is chosen through the protocol, unless it is empty.
 	model string
+	// port is that of OpenCode's HTTP server.
+	port string
 	// transcript finds a session's file, and recall reads it, for an agent that has one.
 	transcript func(id string) string
 	recall     func(transcript string, offset int64, each func(string)) error
 }
 
 func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, error) {
-	process, err := spec.Launch(harness.Command{Argv: d.argv, Env: environment(spec), Dir: spec.Agent.Cwd})
+	env := environment(spec)
+	process, err := spec.Launch(harness.Command{Argv: d.argv, Env: env, Dir: spec.Agent.Cwd})
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +63,10 @@ func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, err
 		},
 	}
 	c.listen()
-	if err := c.open(ctx, spec); err != nil {
+	if err = c.open(ctx, spec); err == nil && d.port != "" {
+		err = c.follow(ctx, env)
+	}
+	if err != nil {
 		c.Discard()
 		return nil, err
 	}

@@ -34,9 +34,7 @@ type conn struct {
 }
 
 func (c *conn) listen() {
-	// A call must not fail inside jsonrpc.Go, whose callers hold the lock. The end of Events reports a dead agent.
-	send := func(line []byte) error { _ = c.Send(line); return nil }
-	c.peer = jsonrpc.Peer{Version: jsonrpc.Version, Send: send, Handle: c.handle}
+	c.peer = jsonrpc.Peer{Version: jsonrpc.Version, Send: c.Send, Handle: c.handle}
 	c.Run(c.argv[0], c.peer.Receive, c.peer.Close)
 }
 
@@ -101,7 +99,7 @@ func (c *conn) Interrupt(context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.turn != nil {
-		c.turn.interrupted, c.turn.cancelAgain = true, c.turn.opener == nil || !c.turn.opener.settled
+		c.turn.interrupted, c.turn.cancelAgain = true, !c.turn.underWay
 		c.cancel()
 		c.withdrawRequests()
 	}

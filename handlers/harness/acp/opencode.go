@@ -35,8 +35,16 @@ func (OpenCode) Info() harness.Info {
 
 // Start implements harness.Harness.
 func (h OpenCode) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
+	port, chosen, err := serverPort(spec.Agent.Args)
+	if err != nil {
+		return nil, err
+	}
+	argv := []string{openCode, "acp", "--hostname", "127.0.0.1"}
+	if !chosen {
+		argv = append(argv, "--port", port)
+	}
 	return start(ctx, spec, dialect{
-		info: h.Info(), argv: append([]string{openCode, "acp"}, spec.Agent.Args...),
+		info: h.Info(), argv: append(argv, spec.Agent.Args...), port: port,
 		home: h.Home(lookup(spec.Env)), model: spec.Agent.Model,
 	})
 }
@@ -65,5 +73,5 @@ func identify(name, serving, home string, host harness.Ancestor, getenv func(str
 	if getenv(harness.AgentVariable) != "" && slices.Contains(host.Args(), serving) {
 		return nil
 	}
-	return stdio.ProcessSession(name, home, host)
+	return stdio.ProcessSession(name, home, host, getenv)
 }

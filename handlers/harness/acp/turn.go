@@ -18,8 +18,9 @@ type turn struct {
 	interrupted bool
 	// cancelAgain is set if a cancel may have come before a prompt was under way, and been lost.
 	cancelAgain bool
-	// opener is the input that began it, until the model's first output proves it taken.
-	opener *input
+	// inputs are in the order sent. The first is proven taken once the model is heard, which sets underWay.
+	inputs   []*input
+	underWay bool
 	// followUp is a prompt that is owed before the turn may end.
 	followUp string
 
@@ -28,12 +29,17 @@ type turn struct {
 	message  string // its id, if the agent gives one
 	speaking bool
 	tools    map[string]*tool
-	usage    bus.Tokens // of the latest result
+
+	// usage is that of the latest result. steps has that of each of OpenCode's steps, where its server tells.
+	usage    bus.Tokens
+	steps    map[string]bus.Tokens
+	lastStep string
 }
 
 type input struct {
 	id, text string
 	settled  bool
+	message  string // OpenCode's id for it
 }
 
 type tool struct {
@@ -49,7 +55,7 @@ func (c *conn) admit(in harness.Input) (bus.Outcome, error) {
 	case c.turn == nil && in.SteerOnly:
 		return "", harness.ErrIdle
 	case c.turn == nil:
-		c.turn = &turn{prompts: 1, tools: map[string]*tool{}}
+		c.turn = &turn{prompts: 1, tools: map[string]*tool{}, steps: map[string]bus.Tokens{}}
 		c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
 		return bus.Started, nil
 	case !c.can.Steer:
@@ -62,9 +68,7 @@ func (c *conn) admit(in harness.Input) (bus.Outcome, error) {
 // prompt sends an admitted input. It is called without the lock.
 func (c *conn) prompt(in *input, blocks []stdio.Block) {
 	c.mu.Lock()
-	if c.turn.prompts == 1 {
-		c.turn.opener = in
-	}
+	c.turn.inputs = append(c.turn.inputs, in)
 	call := params{Session: c.session.ID, Prompt: blocks}
 	c.mu.Unlock()
 	jsonrpc.Go(&c.peer, "session/prompt", call, func(result promptResult, err error) {
@@ -91,7 +95,7 @@ func (c *conn) returned(in *input, result promptResult, err error) string {
 	// OpenCode names an error that befell the model's reply, by which time the prompt is stored.
 	stored := c.keeps && (err == nil || parse[struct{ ErrorName string }](refusal(err).Data).ErrorName != "")
 	if stored || err == nil && result.StopReason == "end_turn" {
-		c.settle(t.opener, bus.InputTaken)
+		c.settle(t.inputs[0], bus.InputTaken)
 		c.settle(in, bus.InputTaken)
 	} else {
 		c.settle(in, harness.InputDropped)
@@ -110,7 +114,7 @@ func (c *conn) returned(in *input, result promptResult, err error) string {
 	for _, tool := range t.tools {
 		c.endTool(tool, true)
 	}
-	c.turn, t.end.Text = nil, t.text.String()
+	c.turn, t.end.Text, t.end.Tokens = nil, t.text.String(), t.tokens()
 	c.Output(bus.Output{Kind: bus.TurnEnded, End: &t.end})
 	return ""
 }
@@ -129,8 +133,22 @@ func (t *turn) count(result promptResult) {
 	}
 }
 
+// tokens takes the last step from the result, which may overtake the server's event.
+func (t *turn) tokens() bus.Tokens {
+	if len(t.steps) == 0 {
+		return t.end.Tokens
+	}
+	t.steps[t.lastStep] = cmp.Or(t.steps[t.lastStep], t.usage)
+	var sum bus.Tokens
+	for _, step := range t.steps {
+		sum.Input += step.Input
+		sum.Output += step.Output
+	}
+	return sum
+}
+
 func (c *conn) settle(in *input, fate bus.OutputKind) {
-	if in == nil || in.settled {
+	if in.settled {
 		return
 	}
 	in.settled = true
@@ -165,7 +183,9 @@ func (c *conn) updated(u update) {
 
 // heard notes output from the model.
 func (c *conn) heard() {
-	c.settle(c.turn.opener, bus.InputTaken)
+	if c.turn.underWay = true; len(c.turn.inputs) > 0 {
+		c.settle(c.turn.inputs[0], bus.InputTaken)
+	}
 	if c.turn.cancelAgain {
 		c.turn.cancelAgain = false
 		c.cancel()

@@ -123,7 +123,7 @@ func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, _ [
 	if getenv("PI_CODING_AGENT") == "" {
 		return nil
 	}
-	session := stdio.ProcessSession(Name, h.Home(getenv), host)
+	session := stdio.ProcessSession(Name, h.Home(getenv), host, getenv)
 	// The extension's variable names its process, so that a nested pi does not inherit the session.
 	session.ID = cmp.Or(getenv(fmt.Sprint("SUPERCODE_PI_", host.PID)), session.ID)
 	return session

@@ -53,6 +53,9 @@ func (p *Pipe) Run(name string, receive func(line []byte), ended func(error)) {
 	})
 }
 
+// Go runs work that ends with the process. Close waits for it.
+func (p *Pipe) Go(work func()) { p.workers.Go(work) }
+
 // Send queues a line. It never blocks, so receive may call it while the harness is itself blocked on a write.
 func (p *Pipe) Send(line []byte) error {
 	select {
@@ -163,8 +166,8 @@ func Images(in harness.Input) ([]Block, error) {
 }
 
 // ProcessSession names the session of a harness that does not tell its commands its id.
-func ProcessSession(name, home string, host harness.Ancestor) *bus.Session {
-	return &bus.Session{Harness: name, ID: fmt.Sprintf("pid-%d-%d", host.PID, host.Start), Home: home, Process: host.Process}
+func ProcessSession(name, home string, host harness.Ancestor, getenv func(string) string) *bus.Session {
+	return &bus.Session{Harness: name, ID: fmt.Sprintf("pid-%d-%d", host.PID, host.Start), Cwd: getenv("PWD"), Home: home, Process: host.Process}
 }
 
 // ProviderVariables are the prefixes of the model providers' variables, for a harness that can use any of them.

@@ -1,0 +1,188 @@
+package acp
+
+import (
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/proc"
+	"supercode/scripts/lab/hosted"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
+)
+
+func TestMain(m *testing.M) {
+	proc.Guard()
+	os.Exit(m.Run())
+}
+
+// guarded makes the model ask to run command at the start of each turn.
+func guarded(w *world.World, command string) {
+	w.Model.Script(func(r model.Request) model.Reply {
+		if r.Side || r.AfterTool() {
+			return model.Reply{}
+		}
+		return model.Reply{Guarded: command}
+	})
+}
+
+func wantModel(t *testing.T, w *world.World, cue, name string) {
+	t.Helper()
+	if request, err := w.Model.Wait(world.Context(t), model.Told(cue)); err != nil || request.Model != name {
+		t.Errorf("the model is %q, %v; want %s", request.Model, err, name)
+	}
+}
+
+func TestOpenCode(t *testing.T) {
+	w := world.ForTest(t, "opencode")
+	spec := hosted.Spec(t, w)
+	spec.Agent.Model, spec.Session.ID = "mock/other-model", "ses_lost"
+	s := hosted.Start(t, OpenCode{}, spec)
+	if got := s.Conn.Session(); got.ID == spec.Session.ID || got.Promptless {
+		t.Errorf("the session is %+v", got)
+	}
+
+	t.Run("its port needs a password", func(t *testing.T) {
+		response, err := http.Get("http://127.0.0.1:" + s.Conn.(*conn).port + "/session")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusUnauthorized {
+			t.Errorf("got %s", response.Status)
+		}
+	})
+
+	t.Run("a steer is taken while the turn goes on", func(t *testing.T) {
+		gate, hold := hosted.NewGate(t, w), make(chan struct{})
+		w.Model.Script(func(r model.Request) model.Reply {
+			switch {
+			case r.Side:
+				return model.Reply{}
+			case r.Has("the-steer"):
+				return model.Reply{Hold: hold}
+			case r.AfterTool():
+				return model.Reply{Shell: "true"}
+			}
+			return model.Reply{Shell: gate.Command}
+		})
+		s.Begin(t, "cue-work")
+		s.Await(t, bus.ToolStarted)
+		gate.Reached(t)
+		steer := s.Steer(t, "the-steer")
+		gate.Release(t)
+		if taken := s.Await(t, bus.InputTaken); taken.Input != steer {
+			t.Errorf("%q was taken", taken.Text)
+		}
+		close(hold)
+		s.End(t, bus.TurnCompleted)
+		wantModel(t, w, "the-steer", "other-model")
+	})
+
+	t.Run("an approval for the session lasts", func(t *testing.T) {
+		guarded(w, "true")
+		s.Begin(t, "cue-first")
+		s.Answer(t, s.Await(t, bus.RequestRaised).Request, bus.AllowForSession, "")
+		s.End(t, bus.TurnCompleted)
+		s.Turn(t, "cue-second")
+	})
+}
+
+func TestOpenCodeIsPromptlessByDefault(t *testing.T) {
+	w := world.ForTest(t, "opencode")
+	path := w.Home + "/.config/opencode/opencode.json"
+	config, err := os.ReadFile(path)
+	if err == nil {
+		err = os.WriteFile(path, regexp.MustCompile(`"permission":.*`).ReplaceAll(config, nil), 0o600)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := hosted.Start(t, OpenCode{}, hosted.Spec(t, w))
+	if !s.Conn.Session().Promptless {
+		t.Error("it is said to ask before it runs a command")
+	}
+}
+
+func TestGemini(t *testing.T) {
+	w := world.ForTest(t, "gemini")
+	spec := hosted.Spec(t, w)
+	spec.Agent.Model, spec.Agent.Unattended, spec.Session.ID = "gemini-2.5-pro", true, "0badf00d-0000-4000-8000-000000000000"
+	s := hosted.Start(t, Gemini{}, spec)
+	if got := s.Conn.Session(); got.ID == spec.Session.ID || !got.Promptless {
+		t.Errorf("the session is %+v", got)
+	}
+
+	t.Run("unattended asks nothing", func(t *testing.T) {
+		guarded(w, "touch made")
+		s.Turn(t, "cue-make")
+		if _, err := os.Stat(w.Workspace + "/made"); err != nil {
+			t.Error(err)
+		}
+		wantModel(t, w, "cue-make", "gemini-2.5-pro")
+	})
+
+	t.Run("commands stay text", func(t *testing.T) {
+		w.Model.Script(nil)
+		for _, text := range []string{"/memory show", " \n/help", "$about"} {
+			s.Turn(t, text)
+			wantModel(t, w, text, "gemini-2.5-pro")
+		}
+	})
+
+	t.Run("an input that an interrupt takes back is dropped", func(t *testing.T) {
+		w.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: make(chan struct{})} })
+		id := s.Begin(t, "cue-withdrawn")
+		wantModel(t, w, "cue-withdrawn", "gemini-2.5-pro")
+		if _, err := s.Submit(t.Context(), harness.Input{ID: "second", Text: "second"}); err == nil {
+			t.Error("a second prompt, which would cancel the turn, was sent")
+		}
+		if err := s.Interrupt(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		s.End(t, bus.TurnInterrupted)
+		if recalled := s.Recalled(t, 0); s.Fate[id] != harness.InputDropped || strings.Contains(recalled, "cue-withdrawn") || !strings.Contains(recalled, "cue-make") {
+			t.Errorf("its fate is %q, and the conversation holds %q", s.Fate[id], recalled)
+		}
+	})
+}
+
+func TestAFailedStartNamesItsCause(t *testing.T) {
+	w := world.ForTest(t, "gemini")
+	for want, args := range map[string][]string{
+		"needs a command": nil,
+		"no-such-flag":    {"sh", "-c", "echo no-such-flag >&2; exit 2"},
+		"logged out":      {"gemini", "--acp"},
+	} {
+		spec := hosted.Spec(t, w)
+		spec.Agent.Args = args
+		delete(spec.Env, "GEMINI_API_KEY")
+		delete(spec.Env, "GOOGLE_GEMINI_BASE_URL")
+		conn, err := Generic{}.Start(world.Context(t), spec)
+		if err == nil {
+			conn.Close()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v; want %q", args, err, want)
+		}
+	}
+}
+
+func TestOnlyOurToolsArePreApproved(t *testing.T) {
+	for call, want := range map[string]bool{
+		`{"kind":"other","title":"x","_meta":{"gemini-cli":{"mcp":{"server_name":"supercode"}}}}`:          true,
+		`{"kind":"other","title":"send_message","_meta":{"gemini-cli":{"mcp":{"server_name":"another"}}}}`: false,
+		`{"kind":"other","title":"supercode_send_message"}`:                                                true,
+		`{"kind":"execute","title":"supercode_send_message"}`:                                              false,
+		`{"kind":"other","title":"supercode_extras_delete"}`:                                               false,
+	} {
+		r := request{permissionParams: permissionParams{ToolCall: parse[update]([]byte(call))}}
+		if r.ours() != want {
+			t.Errorf("%s: got %t", call, !want)
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package pi
+
+import (
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/proc"
+	"supercode/scripts/lab/hosted"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
+)
+
+func TestMain(m *testing.M) {
+	proc.Guard()
+	os.Exit(m.Run())
+}
+
+// asker is a user's extension that asks before some commands.
+const asker = `export default (pi) => pi.on("tool_call", async (event, ctx) => {
+  if (!event.input.command.includes("touch")) return;
+  if (await ctx.ui.select(event.input.command, ["Yes", "No"]) !== "Yes") return {block: true, reason: "refused"};
+});`
+
+const settings = `{"defaultProvider": "mock", "defaultModel": "mock-model",
+  "retry": {"baseDelayMs": 1, "provider": {"maxRetries": 0}}, "compaction": {"keepRecentTokens": 1}}`
+
+func TestPi(t *testing.T) {
+	w := world.ForTest(t, "pi")
+	for path, text := range map[string]string{w.Dir + "/asker.js": asker, w.Home + "/.pi/agent/settings.json": settings} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	spec := hosted.Spec(t, w)
+	spec.Agent.Model, spec.Agent.Args, spec.Session.ID = "mock/other-model", []string{"-e", w.Dir + "/asker.js"}, "lost"
+	s := hosted.Start(t, Harness{}, spec)
+	first := func(reply model.Reply) {
+		var used atomic.Bool
+		w.Model.Script(func(r model.Request) model.Reply {
+			if r.Side || used.Swap(true) {
+				return model.Reply{}
+			}
+			return reply
+		})
+	}
+	told := func(t *testing.T, text string) model.Request {
+		request, err := w.Model.Wait(world.Context(t), model.Told(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return request
+	}
+
+	t.Run("a retry is part of the turn", func(t *testing.T) {
+		first(model.Reply{Status: 503})
+		if turn := s.Turn(t, "cue-retry"); turn.Text != "ok" || told(t, "cue-retry").Model != "other-model" {
+			t.Errorf("the turn is %+v", turn)
+		}
+	})
+
+	t.Run("an interrupt in mid-text leaves no steer behind", func(t *testing.T) {
+		first(model.Reply{Text: "at length", Pause: make(chan struct{})})
+		s.Begin(t, "cue-speak")
+		s.Await(t, bus.TextDelta)
+		steer := s.Steer(t, "the-steer")
+		if err := s.Interrupt(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		s.End(t, bus.TurnInterrupted)
+		s.Turn(t, "cue-next")
+		if s.Fate[steer] != harness.InputDropped || told(t, "cue-next").Has("the-steer") {
+			t.Errorf("its fate is %q", s.Fate[steer])
+		}
+	})
+
+	t.Run("an extension's question", func(t *testing.T) {
+		first(model.Reply{Shell: "touch made"})
+		s.Begin(t, "cue-ask")
+		request := s.Await(t, bus.RequestRaised).Request
+		if err := s.Respond(t.Context(), request.ID, bus.Allow, "maybe"); request.Kind != bus.Question || err == nil {
+			t.Errorf("the %s took an answer that it did not offer", request.Kind)
+		}
+		s.Answer(t, request, bus.Allow, " yes")
+		s.End(t, bus.TurnCompleted)
+		if _, err := os.Stat(w.Workspace + "/made"); err != nil {
+			t.Error(err)
+		}
+	})
+
+	t.Run("input during a compaction waits for it", func(t *testing.T) {
+		hold := make(chan struct{})
+		w.Model.Script(func(r model.Request) model.Reply {
+			switch {
+			case r.Compaction:
+				return model.Reply{Text: "the summary", Hold: hold}
+			case r.Has("the-late-input"):
+				return model.Reply{}
+			}
+			return model.Reply{Usage: model.Usage{Input: 120_000, Output: 1}}
+		})
+		s.Begin(t, "cue-full")
+		if _, err := w.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Compaction }); err != nil {
+			t.Fatal(err)
+		}
+		s.Steer(t, "the-late-input")
+		close(hold)
+		s.Await(t, bus.Compacted)
+		s.End(t, bus.TurnCompleted)
+		s.End(t, bus.TurnCompleted)
+		if got := told(t, "the-late-input"); got.Count("the-late-input") != 1 || !got.Has("the summary") {
+			t.Errorf("the model got %q", got.Text())
+		}
+	})
+}
+
+func TestSummarize(t *testing.T) {
+	w := world.ForTest(t, "pi")
+	w.Model.Script(func(r model.Request) model.Reply { return model.Reply{Text: "of " + r.Text()} })
+	text, err := Harness{}.Summarize(world.Context(t), hosted.Spec(t, w), "@a turn")
+	if err != nil || text != "of @a turn" {
+		t.Fatalf("got %q, %v", text, err)
+	}
+	if _, err := os.Stat(w.Home + "/.pi/agent/sessions"); err == nil || len(w.Model.Requests()[0].Tools) > 0 {
+		t.Error("it had tools, or left a session")
+	}
+}
+
+func TestLoggedOut(t *testing.T) {
+	w := world.ForTest(t, "pi")
+	spec := hosted.Spec(t, w)
+	spec.Env = map[string]string{"HOME": spec.Scratch, "PATH": w.Env["PATH"], "PI_OFFLINE": "1"}
+	conn, err := Harness{}.Start(world.Context(t), spec)
+	if err == nil {
+		conn.Close()
+	}
+	if err == nil || !strings.Contains(err.Error(), "/login") {
+		t.Errorf("got %v", err)
+	}
+}
