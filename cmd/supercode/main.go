@@ -32,6 +32,7 @@ func (a *app) root() *cobra.Command {
 		a.approve(),
 		a.deny(),
 		a.mcp(),
+		a.link(),
 		a.daemon(),
 		a.bus(),
 		a.version(),

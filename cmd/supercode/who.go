@@ -52,7 +52,7 @@ func peerCells(p bus.Peer) []string {
 		notes = append(notes, fmt.Sprintf("%d held", p.Held))
 	}
 	if p.Stale {
-		notes = append(notes, "out of reach")
+		notes = append(notes, "stale: "+p.Machine+" is out of reach")
 	}
 	if about := cmp.Or(p.Reason, p.Description); about != "" {
 		notes = append(notes, plain.Shorten(about, 80))

@@ -1,0 +1,177 @@
+// Package link carries mail, receipts and presence between machines. NATS gives
+// it connections that deliver at most once; it sends what the projections say is
+// owed until the other machine has stored it.
+package link
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/home"
+	"supercode/bus/service"
+	"supercode/projections"
+)
+
+// relisten is the pause before a hub tries again for an address that it could not have at start-up.
+const relisten = 5 * time.Second
+
+// Linker owns this machine's links. With none, it runs no server.
+type Linker struct {
+	store   *projections.Store
+	client  *client.Client
+	keyring *keyring
+
+	// mu lets one of the owner's commands run at a time.
+	mu      sync.Mutex
+	stopped bool
+	network atomic.Pointer[network]
+	// fault is why there is no network, although the settings ask for one.
+	fault atomic.Pointer[error]
+}
+
+// New gives a Linker, and adds its routes to mux.
+func New(mux *service.Mux, dir home.Dir, store *projections.Store, c *client.Client, cues *service.Cues) (*Linker, error) {
+	keys, err := openKeyring(dir)
+	if err != nil {
+		return nil, err
+	}
+	l := &Linker{store: store, client: c, keyring: keys}
+	cues.Listen(func(kind bus.EventType, _ string) {
+		if n := l.network.Load(); n != nil {
+			n.cue(kind.Family() != "mail" && kind != bus.LinkAcked && kind != bus.PeerSeen)
+		}
+	})
+	serve(l, mux, bus.ListenForLinks, l.listen)
+	serve(l, mux, bus.InviteMachine, l.invite)
+	serve(l, mux, bus.JoinHub, l.join)
+	serve(l, mux, bus.RevokeMachine, l.revoke)
+	serve(l, mux, bus.LeaveLinks, l.leave)
+	service.Handle(mux, bus.ListLinks, l.list)
+	return l, nil
+}
+
+func serve[Request, Reply any](l *Linker, mux *service.Mux, route bus.Route[Request, Reply], act func(context.Context, Request) (Reply, error)) {
+	service.Handle(mux, route, func(ctx context.Context, _ bus.Caller, request Request) (none Reply, _ error) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.stopped {
+			return none, bus.Errorf(bus.Failed, "the daemon is stopping; run this again")
+		}
+		return act(ctx, request)
+	})
+}
+
+// Prepare takes up the saved links, so that no client sees the state in which the last daemon left them.
+func (l *Linker) Prepare(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.stopped {
+		return nil
+	}
+	if err := l.resume(); err != nil {
+		slog.Warn("the links are down", "error", err)
+	}
+	_, err := l.record(ctx)
+	return err
+}
+
+// Run keeps the links until ctx ends.
+func (l *Linker) Run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		var again <-chan time.Time
+		if l.fault.Load() != nil {
+			again = time.After(relisten)
+		}
+		select {
+		case <-ctx.Done():
+		case <-again:
+			l.mu.Lock()
+			_ = l.resume() // kept in fault
+			l.mu.Unlock()
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stopped = true
+	l.halt()
+	return nil
+}
+
+// resume starts the network that the settings describe, unless it runs.
+func (l *Linker) resume() (err error) {
+	s := l.keyring.get()
+	switch {
+	case l.network.Load() != nil:
+	case s.Hub != nil:
+		_, err = l.startHub(*s.Hub)
+	case s.Joined != nil:
+		_, err = l.startLeaf(*s.Joined, s.Instance)
+	}
+	if l.fault.Store(nil); err != nil {
+		l.fault.Store(&err)
+	}
+	return err
+}
+
+func (l *Linker) halt() {
+	if n := l.network.Swap(nil); n != nil {
+		n.close()
+	}
+}
+
+// record brings the log up to date with the links.
+func (l *Linker) record(ctx context.Context) (bus.Unlinked, error) {
+	if n := l.network.Load(); n != nil {
+		return n.reconcile()
+	}
+	links, err := l.known(bus.Down)
+	if s := l.keyring.get(); s.Hub == nil && s.Joined == nil {
+		links = nil
+	}
+	if err != nil {
+		return bus.Unlinked{}, err
+	}
+	return client.Call(ctx, l.client, bus.RecordLinks, links)
+}
+
+// known gives the machines in the log, with those that have joined in that state.
+func (l *Linker) known(state bus.Reach) ([]bus.Link, error) {
+	return projections.Query(l.store, func(v *projections.View) (links []bus.Link, _ error) {
+		for _, link := range v.Links() {
+			if link.State != bus.Invited {
+				link.State = state
+			}
+			links = append(links, link.Link)
+		}
+		return links, nil
+	})
+}
+
+func (l *Linker) list(context.Context, bus.Caller, bus.None) ([]bus.LinkStatus, error) {
+	reason := ""
+	if fault := l.fault.Load(); fault != nil {
+		reason = (*fault).Error()
+	} else if n := l.network.Load(); n != nil && !n.isHub() {
+		reason = n.node.Trouble().Reason
+	}
+	return projections.Query(l.store, func(v *projections.View) ([]bus.LinkStatus, error) {
+		rows := []bus.LinkStatus{}
+		for _, link := range v.Links() {
+			row := v.Status(link)
+			if row.State == bus.Down {
+				row.Reason = reason
+			}
+			rows = append(rows, row)
+		}
+		return rows, nil
+	})
+}
+
+func (l *Linker) machine() (string, error) {
+	return projections.Query(l.store, func(v *projections.View) (string, error) { return v.Machine().Name, nil })
+}

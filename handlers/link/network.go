@@ -1,0 +1,279 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unicode/utf8"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/embedded/leaf"
+	"supercode/bus/service"
+)
+
+const (
+	// grace is how long after its start a daemon expects a machine, so that mail waits for the link and does not report it down.
+	grace = 4 * leaf.Redial
+	// rerecord is the pause after the writer could not log a change.
+	rerecord = 3 * time.Second
+)
+
+// seat is a machine in the hub's roster.
+type seat struct {
+	bus.Link
+	// Connection changes whenever it connects anew, and is zero while it cannot be reached.
+	Connection uint64 `json:"connection,omitempty"`
+}
+
+// network is a running hub or leaf, with a peer for each other machine.
+type network struct {
+	*Linker
+	node      *leaf.Node
+	self, hub string
+	started   time.Time
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	// welcomed is ready once a leaf's hub counts it as up, and troubled whenever the node has changed.
+	welcomed, troubled chan struct{}
+
+	// peers and roster are replaced, never changed, so that cues and frames need no lock.
+	peers  atomic.Pointer[map[string]*peer]
+	roster atomic.Pointer[[]seat]
+
+	mu sync.Mutex // orders reconcile, and guards the rest
+	// greeted has, on a hub, the connection on which each machine last answered.
+	greeted map[string]uint64
+	// told is, on a leaf, the hub's last roster, and toldOn the connection that brought it.
+	told   []seat
+	toldOn uint64
+}
+
+// start takes over node, and makes it the Linker's network.
+func (l *Linker) start(node *leaf.Node, self, hub string) (*network, error) {
+	n := &network{
+		Linker: l, node: node, self: self, hub: hub, started: time.Now(),
+		welcomed: make(chan struct{}, 1), troubled: make(chan struct{}, 1), greeted: map[string]uint64{},
+	}
+	n.ctx, n.cancel = context.WithCancel(context.Background())
+	n.peers.Store(&map[string]*peer{})
+	n.roster.Store(&[]seat{})
+	_, err := n.reconcile()
+	if err == nil {
+		err = node.Receive(n.hear)
+	}
+	if err != nil {
+		n.close()
+		return nil, err
+	}
+	l.network.Store(n)
+	n.running.Go(n.watch)
+	return n, nil
+}
+
+func (n *network) isHub() bool { return n.self == n.hub }
+
+func (n *network) close() {
+	n.mu.Lock()
+	n.cancel()
+	n.mu.Unlock()
+	n.running.Wait()
+	n.node.Close()
+}
+
+// cue makes every peer look at what it is owed, and at presence too if that may have changed.
+func (n *network) cue(presence bool) {
+	for _, p := range *n.peers.Load() {
+		if presence {
+			p.unseen.Store(true)
+		}
+		service.Signal(p.cued)
+	}
+}
+
+// hear passes a frame to its sender's peer. What is dropped here is sent again.
+func (n *network) hear(from string, data []byte) {
+	var f frame
+	if p := (*n.peers.Load())[from]; p != nil && utf8.Valid(data) && json.Unmarshal(data, &f) == nil {
+		p.take(f)
+	}
+}
+
+func (n *network) watch() {
+	again := time.After(0)
+	overdue := time.After(grace)
+	for {
+		select {
+		case <-n.ctx.Done():
+			return
+		case <-n.node.Changed():
+		case <-overdue:
+		case <-again:
+		}
+		if _, err := n.reconcile(); err != nil && n.ctx.Err() == nil {
+			slog.Warn("the links' state was not recorded", "error", err)
+			again = time.After(rerecord)
+		}
+		service.Signal(n.troubled)
+	}
+}
+
+// reconcile logs the links as they are now, and gives each a peer.
+func (n *network) reconcile() (bus.Unlinked, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.reconcileLocked()
+}
+
+// expel ends the link of a machine that is no longer a member. It holds the lock, so that it is the one to learn what failed.
+func (n *network) expel(machine string) (bus.Unlinked, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.node.Expel(machine)
+	return n.reconcileLocked()
+}
+
+func (n *network) reconcileLocked() (ended bus.Unlinked, err error) {
+	seats, err := n.seats()
+	if err != nil || n.ctx.Err() != nil {
+		return ended, err
+	}
+	var links []bus.Link
+	for _, s := range seats {
+		if s.Machine != n.self && s.ID != "" {
+			links = append(links, s.Link)
+		}
+	}
+	// A write that has begun is waited for, so that none lands after the network has closed.
+	if ended, err = client.Call(context.WithoutCancel(n.ctx), n.client, bus.RecordLinks, links); err != nil {
+		return ended, err
+	}
+	if n.isHub() {
+		n.announce(seats)
+	}
+	was, peers := *n.peers.Load(), map[string]*peer{}
+	for _, s := range seats {
+		if s.Machine == n.self {
+			continue
+		}
+		p := was[s.Machine]
+		if p == nil || p.id != s.ID && s.Machine != n.hub {
+			p = n.newPeer(s.Link)
+		}
+		p.connect(s.Connection)
+		peers[s.Machine] = p
+	}
+	n.peers.Store(&peers)
+	for machine, p := range was {
+		if peers[machine] != p {
+			p.cancel()
+		}
+	}
+	return ended, nil
+}
+
+// seats gives every machine, with the connection on which this one can send to it.
+func (n *network) seats() ([]seat, error) {
+	absent := bus.Down
+	if time.Since(n.started) < grace && (n.isHub() || n.node.Trouble().Failures == 0) {
+		absent = bus.Connecting
+	}
+	if n.isHub() {
+		return n.members(absent), nil
+	}
+	if n.toldOn != 0 && n.toldOn == n.node.Uplink() {
+		n.node.Untroubled()
+		return n.told, nil
+	}
+	if n.told != nil {
+		absent = bus.Down
+	}
+	links, err := n.known(absent)
+	var seats []seat
+	for _, link := range links {
+		seats = append(seats, seat{Link: link})
+	}
+	if !slices.ContainsFunc(links, func(link bus.Link) bool { return link.Machine == n.hub }) {
+		// Its first roster needs a peer to take it.
+		seats = append(seats, seat{Link: bus.Link{Machine: n.hub}})
+	}
+	return seats, err
+}
+
+func (n *network) members(absent bus.Reach) []seat {
+	hub := n.keyring.get().Hub
+	if hub == nil {
+		return nil
+	}
+	guests := n.node.Guests()
+	seats := []seat{{Link: bus.Link{Machine: n.self, ID: hub.ID, Hub: true, State: bus.Up}, Connection: 1}}
+	for _, machine := range slices.Sorted(maps.Keys(hub.Members)) {
+		m := hub.Members[machine]
+		s := seat{Link: bus.Link{Machine: machine, ID: m.ID, State: absent}, Connection: guests[machine]}
+		switch greeted, met := n.greeted[machine]; {
+		case m.Instance == "":
+			s.State = bus.Invited
+		case s.Connection != 0 && s.Connection == greeted:
+			s.State = bus.Up
+		case met:
+			s.State = bus.Down
+		}
+		seats = append(seats, s)
+	}
+	return seats
+}
+
+// announce makes seats the roster. Others may send to a machine only once it is up.
+func (n *network) announce(seats []seat) {
+	roster := slices.Clone(seats)
+	for i, s := range roster {
+		if s.State != bus.Up {
+			roster[i].Connection = 0
+		}
+	}
+	if !slices.EqualFunc(roster, *n.roster.Load(), func(a, b seat) bool {
+		return a.Machine == b.Machine && a.ID == b.ID && a.State == b.State && a.Connection == b.Connection
+	}) {
+		n.roster.Store(&roster)
+	}
+}
+
+// greet notes that a machine has answered the hub on that connection, so that it is up.
+func (n *network) greet(machine string, connection uint64) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.greeted[machine] == connection {
+		return nil
+	}
+	n.greeted[machine] = connection
+	_, err := n.reconcileLocked()
+	return err
+}
+
+// believe takes the hub's roster as true for as long as the present connection lasts.
+func (n *network) believe(roster []seat) error {
+	roster = slices.DeleteFunc(roster[:min(len(roster), maxMachines+1)], func(s seat) bool { return !isMachine(s.Machine) })
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.told, n.toldOn = roster, n.node.Uplink()
+	welcome := false
+	for i, s := range roster {
+		if s.Connection != 0 {
+			// What was in flight to anybody is lost when this machine's own connection is.
+			roster[i].Connection += n.toldOn << 32
+		}
+		welcome = welcome || s.Machine == n.self && s.State == bus.Up
+	}
+	_, err := n.reconcileLocked()
+	if err == nil && welcome {
+		service.Signal(n.welcomed)
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package link
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/google/renameio/v2"
+
+	"supercode/bus"
+	"supercode/bus/embedded/leaf"
+	"supercode/bus/home"
+)
+
+// settings is links.json: this machine's part in the links, with the keys that the log may not hold.
+type settings struct {
+	// Instance follows the secret in this machine's password. The hub keeps the first that it sees, so a token works on one machine.
+	Instance string       `json:"instance"`
+	Hub      *hubSettings `json:"hub,omitempty"`
+	Joined   *Token       `json:"joined,omitempty"`
+}
+
+type hubSettings struct {
+	Machine  string            `json:"machine"`
+	ID       string            `json:"id"`
+	Address  string            `json:"address"`
+	Identity leaf.Identity     `json:"identity"`
+	Members  map[string]member `json:"members"`
+}
+
+// member is an invited machine. The hub keeps only hashes of what it presents.
+type member struct {
+	ID       string `json:"id"`
+	Secret   string `json:"secret"`
+	Instance string `json:"instance,omitempty"` // empty until it joins
+}
+
+func hash(secret string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(secret))) }
+
+// keyring holds the settings. What get gives is never changed.
+type keyring struct {
+	path string
+	mu   sync.Mutex
+	now  settings
+}
+
+func openKeyring(dir home.Dir) (*keyring, error) {
+	k := &keyring{path: dir.Path("links.json"), now: settings{Instance: bus.RandomHex(16)}}
+	data, err := os.ReadFile(k.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return k, nil
+	}
+	if err == nil {
+		err = json.Unmarshal(data, &k.now)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read (%w); restore it, or delete it to end this machine's links", k.path, err)
+	}
+	return k, nil
+}
+
+func (k *keyring) get() settings {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.now
+}
+
+// change edits a copy of the settings, which takes effect once it is on disk.
+func (k *keyring) change(edit func(*settings) error) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	next := k.now
+	if next.Hub != nil {
+		hub := *next.Hub
+		hub.Members = maps.Clone(hub.Members)
+		next.Hub = &hub
+	}
+	if err := edit(&next); err != nil {
+		return err
+	}
+	data, err := bus.Encode(next)
+	if err == nil {
+		err = renameio.WriteFile(k.path, data, 0o600, renameio.WithStaticPermissions(0o600))
+	}
+	if err == nil {
+		k.now = next
+	}
+	return err
+}
+
+// admit reports whether password is that machine's, and binds an unused token to whoever presents it.
+func (k *keyring) admit(machine, password string) bool {
+	secret, instance, _ := strings.Cut(password, ".")
+	matches := func(s settings) (member, bool) {
+		if s.Hub == nil {
+			return member{}, false
+		}
+		m := s.Hub.Members[machine]
+		return m, same(m.Secret, secret) && (m.Instance == "" || same(m.Instance, instance))
+	}
+	if m, ok := matches(k.get()); !ok || m.Instance != "" {
+		return ok
+	}
+	err := k.change(func(s *settings) error {
+		m, ok := matches(*s)
+		if !ok {
+			return errors.New("its token has just been used or revoked")
+		}
+		m.Instance = hash(instance)
+		s.Hub.Members[machine] = m
+		return nil
+	})
+	if err != nil {
+		slog.Warn("a machine could not join", "machine", machine, "error", err)
+	}
+	return err == nil
+}
+
+func same(hashed, given string) bool {
+	return subtle.ConstantTimeCompare([]byte(hashed), []byte(hash(given))) == 1
+}
