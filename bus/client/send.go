@@ -27,8 +27,8 @@ func (l Line) Send(ctx context.Context, send bus.Send, deadline time.Time) (bus.
 }
 
 func (l Line) store(ctx context.Context, send bus.Send, deadline time.Time, claims *Loan) (progress bus.Progress, err error) {
-	if limit := time.Now().Add(bus.FirstAttemptWait); deadline.IsZero() || send.Until == bus.Stored {
-		deadline = limit
+	if deadline.IsZero() {
+		deadline = time.Now().Add(bus.FirstAttemptWait)
 	}
 	err = l.Repeat(ctx, deadline, func(ctx context.Context, c *Client) error {
 		if err := claims.renew(c); err != nil {

@@ -62,12 +62,12 @@ func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.St
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, exitTimeout)
+	defer cancel()
 	if err := a.requestStop(ctx, shutdown); err != nil {
 		starter.Close()
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, exitTimeout)
-	defer cancel()
 	if err := starter.AwaitExit(ctx); err != nil {
 		starter.Close()
 		return nil, fmt.Errorf("the daemon has not ended; `supercode daemon logs` may say why: %w", err)

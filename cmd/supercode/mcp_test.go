@@ -98,21 +98,38 @@ func TestToolsCarryMail(t *testing.T) {
 	}
 	c.expect(t, "read_messages", toolInput{}, "No unread mail")
 
-	// The answer to an ask that ran out, or was cancelled, arrives as mail.
+	// The answer to an ask that ran out arrives as mail.
 	c.expect(t, "ask_agent", toolInput{To: "worker", Message: "slow?", Seconds: 0.01}, "pending: ", "End your turn")
 	w.Must(t, "message", "reply", nextAsk(), "--as", "worker", "late")
 	if mail := w.Must(t, "message", "inbox", "--wait"); !strings.Contains(mail, "late") {
 		t.Errorf("the inbox has %q", mail)
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() { answered <- c.call(ctx, "ask_agent", toolInput{To: "worker", Message: "never mind"}) }()
-	id = nextAsk()
-	cancel()
-	<-answered
-	w.Must(t, "message", "reply", id, "--as", "worker", "unwanted")
+}
+
+const greeting = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+`
+
+func TestTheAnswerToACancelledAskArrivesAsMail(t *testing.T) {
+	t.Parallel()
+	w := world.ForTest(t)
+	w.Must(t, "agent", "create", "worker")
+	cmd := w.Command(t.Context(), "supercode", "mcp")
+	requests, err := cmd.StdinPipe()
+	must(t, err)
+	server := w.Background(cmd)
+	_, err = fmt.Fprintln(requests, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ask_agent","arguments":{"to":"worker","message":"never mind"}}}`)
+	must(t, err)
+	ask := world.MustJSON[[]bus.Message](t, w, "message", "inbox", "--as", "worker", "--wait")[0]
+	_, err = fmt.Fprintln(requests, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
+	must(t, err)
+	must(t, server.Stdout.Await(world.Context(t), `"id":2`))
+	w.Must(t, "message", "reply", ask.ID, "--as", "worker", "unwanted")
 	if mail := w.Must(t, "message", "inbox", "--wait"); !strings.Contains(mail, "unwanted") {
 		t.Errorf("the inbox has %q", mail)
 	}
+	requests.Close()
+	must(t, server.Wait().Err())
 }
 
 func TestAResultThatIsNotWrittenLeavesMailUnread(t *testing.T) {
@@ -129,10 +146,7 @@ func TestAResultThatIsNotWrittenLeavesMailUnread(t *testing.T) {
 	results, err := server.StdoutPipe()
 	must(t, err)
 	must(t, server.Start())
-	_, err = fmt.Fprint(requests, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}
-{"jsonrpc":"2.0","method":"notifications/initialized"}
-{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read_messages"}}
-`)
+	_, err = fmt.Fprintln(requests, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read_messages"}}`)
 	must(t, err)
 	_, err = io.ReadFull(results, make([]byte, 2000))
 	must(t, err)

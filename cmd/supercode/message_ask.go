@@ -61,7 +61,6 @@ func (a *app) askAndGo(ctx context.Context, send bus.Send) error {
 	if err != nil {
 		return err
 	}
-	progress.Reached = progress.State != bus.Held
 	if err := result(a, progress, "%s", progress.ID); err != nil {
 		return err
 	}

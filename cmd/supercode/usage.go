@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -78,8 +79,24 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) > most:
 			return fmt.Errorf("%q is one argument too many; the usage is: %s", args[most], cmd.UseLine())
 		}
-		return nil
+		if takesText(cmd) {
+			args = args[:1]
+		}
+		return refuseBlanks(cmd, args)
 	}
+}
+
+// refuseBlanks catches a script's unset variable, which would select a default: --as "" would read the owner's mail.
+func refuseBlanks(cmd *cobra.Command, args []string) error {
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSpace(arg) == "" }) {
+		return fmt.Errorf("an argument is empty; the usage is: %s", cmd.UseLine())
+	}
+	for _, name := range []string{"as", "key", "harness", "cwd"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 // messageIDs cleans ids as they are pasted, and refuses what cannot be one.
