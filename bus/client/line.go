@@ -98,7 +98,7 @@ func (l Line) connect(ctx context.Context, unlessStopped bool) (*Client, error) 
 	if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
 		return c, err
 	}
-	if _, err := os.Stat(l.dir.Path("stopped")); err == nil && unlessStopped {
+	if _, err := os.Stat(l.dir.Stopped()); err == nil && unlessStopped {
 		return nil, errStopped
 	}
 	if err := starter.Start(ctx, l.Say); err != nil {

@@ -50,5 +50,8 @@ func (d Dir) Projections() string { return d.Path("projections") }
 // Lock is the file that the running daemon holds locked.
 func (d Dir) Lock() string { return d.Path("daemon.lock") }
 
+// Stopped is the file that exists from a deliberate stop until the next start.
+func (d Dir) Stopped() string { return d.Path("stopped") }
+
 // DaemonLog is the file of the daemon's diagnostics.
 func (d Dir) DaemonLog() string { return d.Path("daemon.log") }

@@ -1,10 +1,13 @@
 // Command supercode carries mail between coding agents. It is a client of
 // supercoded, which it starts when it needs one.
+//
+//go:debug containermaxprocs=0
 package main
 
 import (
 	"context"
 	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +15,8 @@ import (
 )
 
 func main() {
+	// Nothing here is parallel work. Waking other threads, and reading the cgroup's limits, cost a tenth of a send.
+	runtime.GOMAXPROCS(1)
 	a := &app{}
 	os.Exit(a.finish(a.execute(context.Background(), os.Args[1:])))
 }

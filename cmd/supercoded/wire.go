@@ -68,7 +68,7 @@ func (d *daemon) markStopped(cause error) {
 	if cause != nil {
 		return
 	}
-	if err := os.WriteFile(d.dir.Path("stopped"), nil, 0o600); err != nil {
+	if err := os.WriteFile(d.dir.Stopped(), nil, 0o600); err != nil {
 		slog.Warn("a waiting command may start the daemon again", "error", err)
 	}
 }
@@ -144,7 +144,7 @@ func (w *wiring) listen(ctx context.Context, report *report) error {
 		}
 	}
 	close(w.ready)
-	if err := errors.Join(os.RemoveAll(w.dir.Path("stopped")), w.server.Listen()); err != nil {
+	if err := errors.Join(os.RemoveAll(w.dir.Stopped()), w.server.Listen()); err != nil {
 		return err
 	}
 	slog.Info("started", "version", bus.Version, "pid", os.Getpid(), "events", w.server.Log().Last())
