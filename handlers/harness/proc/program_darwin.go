@@ -1,0 +1,23 @@
+package proc
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// programPath reads the path that follows the count of arguments. It is as the process was started, so it may be relative.
+func programPath(pid int) (string, error) {
+	raw, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil {
+		return "", err
+	}
+	path, _, _ := strings.Cut(string(raw[min(4, len(raw)):]), "\x00")
+	if !filepath.IsAbs(path) {
+		return "", os.ErrNotExist
+	}
+	_, err = os.Stat(path)
+	return path, err
+}

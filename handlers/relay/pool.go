@@ -1,0 +1,238 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/handlers/harness/claude/peer"
+	"supercode/projections"
+)
+
+const (
+	// MaxRelays is how many relays run at once.
+	MaxRelays = 8
+	// patience is how many times longer an idle relay lives if its mail is unanswered.
+	patience = 4
+	// relaysDir, in the state directory, holds a directory for each running relay.
+	relaysDir = "relays"
+)
+
+// identity says which relay carries a message.
+type identity struct {
+	sender  string // its mailbox
+	name    string // the relay's
+	sockets string // see peer.Config
+}
+
+func identify(m bus.Message, machine string, to bus.Session) identity {
+	name, home, remote := strings.Cut(m.FromName, "@")
+	if remote {
+		machine = home
+	}
+	if bus.Slug(name) == "" {
+		name = m.FromMailbox
+	}
+	return identity{sender: m.FromMailbox, name: peer.Name(name, machine), sockets: filepath.Dir(to.Socket)}
+}
+
+// acquire gives who's relay, started if need be, and keeps it from retiring until release.
+func (d *Door) acquire(ctx context.Context, who identity, to bus.Session) (*relay, error) {
+	for {
+		d.mu.Lock()
+		r, err := d.find(who, to)
+		var due <-chan time.Time
+		if r != nil {
+			r.users++
+		} else if err == nil && len(d.relays) >= MaxRelays {
+			if next := d.evict(time.Now()); !next.IsZero() {
+				due = time.After(time.Until(next))
+			}
+		}
+		freed := d.freed
+		d.mu.Unlock()
+		if r != nil || err != nil {
+			return r, err
+		}
+		select {
+		case <-freed:
+		case <-due:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("all %d relays are in use: %w", MaxRelays, ctx.Err())
+		}
+	}
+}
+
+func (d *Door) release(r *relay) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.users, r.used = r.users-1, time.Now()
+	d.free()
+}
+
+// free tells those who wait for room, and the keeper, to look again. The caller holds mu.
+func (d *Door) free() {
+	close(d.freed)
+	d.freed = make(chan struct{})
+	service.Signal(d.review)
+}
+
+// find gives who's relay, or starts one, or gives nil if there is no room. The caller holds mu.
+func (d *Door) find(who identity, to bus.Session) (*relay, error) {
+	if d.closed {
+		return nil, errors.New("the daemon is stopping")
+	}
+	if r := d.relays[who]; r != nil || d.running >= MaxRelays {
+		return r, nil
+	}
+	env, err := d.Base.Env("")
+	if err != nil {
+		return nil, err
+	}
+	r := newRelay(d, who)
+	key, revoke := d.endpoint.Admit(r)
+	config := peer.Config{
+		Program: peer.Program(to.Process), Path: filepath.Join(d.Base.UserHome, ".local", "bin") + string(filepath.ListSeparator) + env["PATH"],
+		Name: who.name, Dir: d.Base.Home.Path(relaysDir, r.id), Sockets: who.sockets, Endpoint: d.endpoint.URL, Key: key,
+	}
+	clearUp := func() {
+		revoke()
+		if err := os.RemoveAll(config.Dir); err != nil {
+			slog.Warn("a relay's directory was not removed", "error", err)
+		}
+	}
+	if r.process, err = peer.Start(d.Base.Launch, config); err != nil {
+		clearUp()
+		return nil, fmt.Errorf("no relay could be started: %w", err)
+	}
+	slog.Info("a relay started", "name", who.name, "pid", r.process.PID())
+	d.relays[who] = r
+	d.running++
+	d.workers.Go(func() {
+		select {
+		case <-r.retired:
+		case <-r.process.Done():
+		}
+		r.process.Close()
+		slog.Info("a relay ended", "name", who.name, "pid", r.process.PID())
+		clearUp()
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.retire(r)
+		d.running--
+		d.free()
+	})
+	service.Signal(d.review)
+	return r, nil
+}
+
+// retire sets about ending r, unless that is done. The caller holds mu.
+func (d *Door) retire(r *relay) {
+	if d.relays[r.who] == r {
+		delete(d.relays, r.who)
+		close(r.retired)
+	}
+}
+
+// need is what would be missed if a relay ended, least first.
+type need int
+
+const (
+	needsNothing need = iota
+	needsReply        // a session may yet answer at its address
+	needsAnswer       // and somebody waits for that
+	needsNotice       // a session holds its mail, and will tell only this relay what becomes of it
+)
+
+// need looks at r's mail. The caller holds mu.
+func (r *relay) need(v *projections.View) (most need) {
+	for _, s := range r.sends {
+		if !s.reachable(v) {
+			continue
+		}
+		switch m := s.last(v); {
+		case m.State == bus.Held:
+			return needsNotice
+		case m.State != bus.Handed && m.State != bus.Delivered || m.Kind == bus.Notice:
+		case m.Ask:
+			most = max(most, needsAnswer)
+		default:
+			most = max(most, needsReply)
+		}
+	}
+	return most
+}
+
+// unheard gives the time until which a notice may still follow r's last send. The caller holds mu.
+func (r *relay) unheard(v *projections.View) (until time.Time) {
+	for _, s := range r.sends {
+		if s.last(v).State == bus.Handed {
+			until = s.at.Add(peer.NoticeDelay)
+		}
+	}
+	return until
+}
+
+// evict retires the relay that is needed least, and among those the one unused
+// for longest. If that must wait, it gives the time to ask again. The caller holds mu.
+func (d *Door) evict(now time.Time) (next time.Time) {
+	var least *relay
+	var leastNeed need
+	inUse := false
+	_ = d.look(func(v *projections.View) { // if the store fails, the daemon is ending
+		for _, r := range d.relays {
+			n, until := r.need(v), r.unheard(v)
+			switch {
+			case r.users > 0:
+				inUse = inUse || n < needsNotice
+			case until.After(now):
+				next = earlier(next, until)
+			case least == nil || cmp.Or(cmp.Compare(n, leastNeed), r.used.Compare(least.used)) < 0:
+				least, leastNeed = r, n
+			}
+		}
+	})
+	// A hold's relay goes only if no other will be free in a moment.
+	if least == nil || leastNeed == needsNotice && (inUse || !next.IsZero()) {
+		return next
+	}
+	d.retire(least)
+	return time.Time{}
+}
+
+// retireIdle retires the relays whose time is up, and gives the time of the next.
+func (d *Door) retireIdle(now time.Time) (next time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_ = d.look(func(v *projections.View) { // if the store fails, the daemon is ending
+		for _, r := range d.relays {
+			if r.users > 0 {
+				continue
+			}
+			end := r.used.Add(max(d.IdleTimeout, peer.NoticeDelay))
+			if !end.After(now) {
+				switch r.need(v) {
+				case needsNotice:
+					continue
+				case needsReply, needsAnswer:
+					end = r.used.Add(patience * d.IdleTimeout)
+				case needsNothing:
+				}
+			}
+			if end.After(now) {
+				next = earlier(next, end)
+			} else {
+				d.retire(r)
+			}
+		}
+	})
+	return next
+}

@@ -1,0 +1,156 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/envelope"
+	"supercode/handlers/harness/claude/peer"
+	"supercode/projections"
+)
+
+// relay is one sender's Claude Code process.
+type relay struct {
+	door    *Door
+	id      string
+	who     identity
+	process *peer.Process
+	retired chan struct{}
+	// turn is full while a send is under way.
+	turn chan struct{}
+	// queuing is held while a send is being logged, which the turn that asks for it may overtake.
+	queuing sync.RWMutex
+
+	// The rest is guarded by Door.mu.
+	users int
+	used  time.Time
+	// sends are those of which more may be heard, oldest first.
+	sends []send
+	// noted is closed once the send that was handed out last is among sends, or has failed.
+	noted chan struct{}
+	// noting becomes noted when the queued send is handed out.
+	noting chan struct{}
+	paces  map[string]pace // by the recipient's socket
+}
+
+func newRelay(d *Door, who identity) *relay {
+	r := &relay{
+		door: d, id: bus.RandomHex(8), who: who, retired: make(chan struct{}), turn: make(chan struct{}, 1),
+		used: time.Now(), noted: make(chan struct{}), paces: map[string]pace{},
+	}
+	close(r.noted)
+	return r
+}
+
+// send is one SendMessage call that a session's inbox accepted.
+type send struct {
+	id      string // Claude Code's
+	mail    []string
+	mailbox string
+	socket  string
+	process bus.Process
+	at      time.Time
+	// woke is true if the session was idle, and so read it at once.
+	woke bool
+}
+
+// last gives its last message, whose fate the others share.
+func (s send) last(v *projections.View) projections.Mail {
+	m, _ := v.Mail(s.mail[len(s.mail)-1])
+	return m
+}
+
+// reachable reports whether the process that it went to still has the mailbox.
+func (s send) reachable(v *projections.View) bool {
+	b, _ := v.Mailbox(s.mailbox)
+	return b.Session.State.Live() && b.Session.Process == s.process
+}
+
+// remember adds a send, and forgets the same session's earlier ones that are
+// settled, except the last that it has read. The caller holds Door.mu.
+func (r *relay) remember(v *projections.View, added send) {
+	lastRead := ""
+	states := map[string]bus.State{}
+	for _, s := range r.sends {
+		if s.socket == added.socket {
+			if states[s.id] = s.last(v).State; wasRead(states[s.id]) {
+				lastRead = s.id
+			}
+		}
+	}
+	r.sends = append(slices.DeleteFunc(r.sends, func(s send) bool {
+		state, same := states[s.id]
+		return same && s.id != lastRead && state != bus.Handed && state != bus.Held || s.mail[0] == added.mail[0]
+	}), added)
+}
+
+func wasRead(state bus.State) bool { return state == bus.Delivered || state == bus.Answered }
+
+// transmit has the relay send a parcel, and records it as handed if SendMessage
+// succeeds. After an error, the relay is of no more use.
+func (r *relay) transmit(ctx context.Context, p parcel, s send) (peer.Result, error) {
+	d, noting := r.door, make(chan struct{})
+	defer close(noting)
+	d.mu.Lock()
+	r.noting = noting
+	d.mu.Unlock()
+
+	// Claude Code takes longer to reach the endpoint than the event does to reach the disk.
+	r.queuing.Lock()
+	r.process.Begin(p.size)
+	_, err := client.Call(ctx, d.Client, bus.QueueRelaySend, bus.RelaySend{
+		Relay: r.id, Mailbox: s.mailbox, To: peer.Address(s.socket), Mail: s.mail, More: p.more,
+	})
+	r.queuing.Unlock()
+	var result peer.Result
+	if err == nil {
+		result, err = r.process.Result(ctx)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	if !result.Success {
+		_, takeErr := client.Call(ctx, d.Client, bus.TakeRelaySend, r.id)
+		return result, errors.Join(err, takeErr)
+	}
+	s.id, s.at = result.ID, time.Now()
+	err = d.record(ctx, s.mail, bus.Receipt{State: bus.Handed, Outcome: bus.Relayed})
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.paces[s.socket] = r.paces[s.socket].spend(s.at)
+	return result, errors.Join(err, d.look(func(v *projections.View) { r.remember(v, s) }))
+}
+
+// Take implements Desk.
+func (r *relay) Take(ctx context.Context) (call peer.Call, err error) {
+	r.queuing.RLock()
+	defer r.queuing.RUnlock()
+	d := r.door
+	err = d.look(func(v *projections.View) {
+		queued, found := v.RelaySend(r.id)
+		if !found {
+			return
+		}
+		messages := make([]bus.Message, len(queued.Mail))
+		for i, id := range queued.Mail {
+			m, _ := v.Mail(id)
+			messages[i] = v.Whole(m)
+		}
+		call = peer.Call{To: queued.To, Message: envelope.Render(messages, queued.More, envelope.Peer, queued.At)}
+	})
+	if err != nil || call.To == "" {
+		return peer.Call{}, err
+	}
+	taken, err := client.Call(ctx, d.Client, bus.TakeRelaySend, r.id)
+	if err != nil || taken.Relay == "" {
+		return peer.Call{}, err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r.noted = r.noting
+	return call, nil
+}
