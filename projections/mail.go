@@ -48,6 +48,10 @@ func (m Mail) outcome() bus.Outcome {
 		if receipt.State == bus.Handed && receipt.Outcome != "" {
 			return receipt.Outcome
 		}
+		// The transcript's proof can overtake the relay's own receipt.
+		if receipt.State == bus.Handed && receipt.Door == bus.RelayDoor {
+			return bus.Relayed
+		}
 	}
 	return bus.Pending
 }

@@ -106,6 +106,7 @@ func (w *wiring) build() (err error) {
 	w.handle("notify", notifier.Run)
 	for _, feature := range []func() error{
 		// A feature adds its routes, door, greeter, preparation and part.
+		w.wireRelay,
 		w.links,
 	} {
 		if err := feature(); err != nil {
