@@ -34,6 +34,18 @@ type entry struct {
 	start, end int
 }
 
+// data is the entry's event, as part of its block.
+func (e entry) data(block []byte) []byte {
+	raw := block[e.start : e.end-checksumSize : e.end-checksumSize]
+	body := raw[entryHead+int(binary.LittleEndian.Uint16(raw[20:])):]
+	if binary.LittleEndian.Uint32(raw)&hasHeaderBit != 0 {
+		return body[4+binary.LittleEndian.Uint32(body):]
+	}
+	return body
+}
+
+func rawSeq(head []byte) uint64 { return binary.LittleEndian.Uint64(head[4:]) }
+
 // checksummer is the hash that JetStream keys with a name.
 func checksummer(name string) hash.Hash64 {
 	key := sha256.Sum256([]byte(name))
@@ -52,7 +64,7 @@ func entries(index int, block []byte) iter.Seq[entry] {
 				at++
 				continue
 			}
-			seq := binary.LittleEndian.Uint64(block[at+4:])
+			seq := rawSeq(block[at:])
 			if !yield(entry{seq: seq & sequenceMask, removed: seq > sequenceMask, start: at, end: at + length}) {
 				return
 			}
@@ -69,7 +81,7 @@ func soundLength(data []byte, sum hash.Hash64, scratch []byte) int {
 	word := binary.LittleEndian.Uint32(data)
 	length, subjectEnd := int(word&^hasHeaderBit), entryHead+int(binary.LittleEndian.Uint16(data[20:]))
 	// No log is that long; the test spares hashing at almost every offset of a damaged stretch.
-	seq := binary.LittleEndian.Uint64(data[4:]) & sequenceMask
+	seq := rawSeq(data) & sequenceMask
 	if length > len(data) || subjectEnd > length-checksumSize || seq == 0 || seq >= 1<<40 {
 		return 0
 	}

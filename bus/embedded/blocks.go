@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	blocksDir = "msgs"
-	indexFile = "index.db" // JetStream's summary of the blocks, which it can do without
+	blocksDir    = "msgs"
+	consumersDir = "obs"
+	indexFile    = "index.db" // JetStream's summary of the blocks, which it can do without
 	// checkedFile spares a start from reading the blocks that have not changed since they were checked.
 	checkedFile = "checked.json"
 )

@@ -18,7 +18,11 @@ import (
 	"supercode/bus/home"
 )
 
-const portFile = "bus.port"
+const (
+	portFile = "bus.port"
+	// linger is how long a client has to hang up once the server is done with it.
+	linger = time.Second
+)
 
 // gate is how other processes get in. nats-server has no Unix listener, and
 // cannot hold back its TCP one, so both are accepted here and joined to it.
@@ -134,36 +138,37 @@ func (s *Server) bridge(outer net.Conn) {
 		return
 	}
 	// A client that reads nothing must not hold up Close.
-	defer context.AfterFunc(s.gate.ended, func() { _ = outer.SetDeadline(time.Now().Add(time.Second)) })()
+	defer context.AfterFunc(s.gate.ended, func() { _ = outer.SetDeadline(time.Now().Add(linger)) })()
 	var inbound sync.WaitGroup
 	inbound.Go(func() {
 		pump(inner, outer)
 		inner.Close()
 	})
-	// A client that has gone may have left commands in its socket, which are still to be read.
-	if !pump(outer, inner) {
-		_, _ = io.Copy(io.Discard, inner)
+	pump(outer, inner)
+	// Closing at once could reset the connection before the client has read the server's last words.
+	if halves, ok := outer.(interface{ CloseWrite() error }); ok {
+		_ = halves.CloseWrite()
 	}
-	outer.Close()
+	_ = outer.SetReadDeadline(time.Now().Add(linger))
 	inbound.Wait()
 }
 
 var pumpBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-// pump copies until from ends, which gives true, or to fails. Unlike io.Copy it
-// allocates nothing for a short connection.
-func pump(to io.Writer, from io.Reader) bool {
+// pump reads until from ends, even once to has failed: a client that has gone may
+// have left commands to be read, and the other direction must keep moving for that.
+func pump(to io.Writer, from io.Reader) {
 	buffer := pumpBuffers.Get().(*[32 << 10]byte)
 	defer pumpBuffers.Put(buffer)
 	for {
 		n, err := from.Read(buffer[:])
 		if n > 0 {
 			if _, err := to.Write(buffer[:n]); err != nil {
-				return false
+				to = io.Discard
 			}
 		}
 		if err != nil {
-			return true
+			return
 		}
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
-	"supercode/bus/internal/streams"
 )
 
 // The limits of one Append.
@@ -39,11 +38,7 @@ type Log struct {
 
 var errClosed = &bus.Error{Code: bus.Failed, Message: "nothing was stored, because the daemon is shutting down"}
 
-func openLog(ctx context.Context, store *store, found *survey) (*Log, error) {
-	info, err := store.open(ctx, found)
-	if err != nil {
-		return nil, err
-	}
+func newLog(store *store, found *survey, info *jetstream.StreamInfo) (_ *Log, err error) {
 	l := &Log{store: store, id: info.Config.Metadata[idKey] + "-" + found.record.Epoch, lost: found.record.Lost, checkRoom: store.home.CheckRoom}
 	if l.publisher, err = newPublisher(store.conn, store.failed); err != nil {
 		return nil, err
@@ -115,42 +110,6 @@ func checkRecords(records []bus.Record) (size int, _ error) {
 	return size, nil
 }
 
-// Replay calls each for every event above after, in order, up to the log's end
-// at the time of the call. It steps over events whose loss was accepted, and
-// stops with a *DamageError at any other that is missing.
-func (l *Log) Replay(ctx context.Context, after uint64, each func(seq uint64, data []byte) error) error {
-	end, err := l.settledEnd(ctx)
-	if err != nil || after >= end {
-		return err
-	}
-	next := l.lost.skip(after + 1)
-	for event, err := range streams.Read(ctx, l.store.conn, streams.Events, bus.LogPrefix+">", after) {
-		if err != nil {
-			return err
-		}
-		if event.Seq != next {
-			end = event.Seq - 1
-			break
-		}
-		if err := each(event.Seq, event.Data); err != nil || event.Seq == end {
-			return err
-		}
-		next = l.lost.skip(next + 1)
-	}
-	forgetBlocks(l.store.home)
-	return &DamageError{Home: l.store.home, Missing: spans{{next, end}}, Cause: causeUnreadable}
-}
-
-func (l *Log) settledEnd(ctx context.Context) (uint64, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return 0, errors.New("the log is closed")
-	}
-	err := l.settle(ctx)
-	return l.Last(), err
-}
-
 // settle makes Last true and the streams writable, if either is in doubt.
 func (l *Log) settle(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
@@ -177,6 +136,25 @@ func (l *Log) settle(ctx context.Context) error {
 	l.unsettled, l.broken = false, false
 	l.advance(info.State.LastSeq)
 	return nil
+}
+
+// mend reopens the store after each alarm, so that TURNS need not wait for the
+// next append to EVENTS. On a disk that is still full, it is left to that append.
+func (l *Log) mend(ctx context.Context, alarm <-chan struct{}) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-alarm:
+		}
+		l.mu.Lock()
+		if l.checkRoom(0) == nil {
+			if err := l.settle(ctx); err != nil && ctx.Err() == nil {
+				slog.Error("the store cannot be opened again", "error", err)
+			}
+		}
+		l.mu.Unlock()
+	}
 }
 
 func (l *Log) advance(last uint64) {

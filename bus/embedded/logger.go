@@ -6,16 +6,21 @@ import (
 	"log/slog"
 	"strings"
 	"sync/atomic"
+
+	"supercode/bus/service"
 )
 
 // logger takes nats-server's diagnostics. They are its only word of two faults:
 // a start that failed, and a stream that has stopped taking writes.
 type logger struct {
 	fatal       atomic.Pointer[string]
-	writeFailed chan string // holds the first failure that nobody has dealt with
+	writeFailed chan string   // holds the first failure that nobody has dealt with
+	alarm       chan struct{} // is ready after each failure
 }
 
-func newLogger() *logger { return &logger{writeFailed: make(chan string, 1)} }
+func newLogger() *logger {
+	return &logger{writeFailed: make(chan string, 1), alarm: make(chan struct{}, 1)}
+}
 
 func (l *logger) Noticef(string, ...any) {}
 func (l *logger) Debugf(string, ...any)  {}
@@ -46,6 +51,7 @@ func (l *logger) report(level slog.Level, text string) {
 			case l.writeFailed <- cause:
 			default:
 			}
+			service.Signal(l.alarm)
 		}
 	}
 }

@@ -38,7 +38,7 @@ func salvage(dir home.Dir, found *survey) error {
 	}
 	// A lost tail's numbers are used again, so a consumer's place in it would skip new events.
 	if found.damage.Missing.last() > found.last {
-		if err := os.RemoveAll(streamDir(dir, streams.Events, "obs")); err != nil {
+		if err := os.RemoveAll(streamDir(dir, streams.Events, consumersDir)); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -39,6 +40,9 @@ type Server struct {
 	outside *server.Account
 	log     *Log
 	gate    gate
+
+	mending     sync.WaitGroup
+	stopMending context.CancelFunc
 
 	mu     sync.Mutex
 	conns  []*nats.Conn
@@ -78,9 +82,20 @@ func Start(options Options) (_ *Server, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	store := &store{home: s.home, nats: s.nats, conn: conn, turnsMaxBytes: options.TurnsMaxBytes, failed: logger.writeFailed}
-	if s.log, err = openLog(ctx, store, found); err != nil {
+	info, err := store.open(ctx, found)
+	if _, damaged := errors.AsType[*DamageError](err); damaged && options.AcceptLoss {
+		// The events are sound, so the fault is in what JetStream keeps beside them.
+		info, err = store.reopen(ctx, consumersDir, filepath.Join(blocksDir, indexFile))
+	}
+	if err != nil {
 		return nil, err
 	}
+	if s.log, err = newLog(store, found, info); err != nil {
+		return nil, err
+	}
+	mending, stop := context.WithCancel(context.Background())
+	s.stopMending = stop
+	s.mending.Go(func() { s.log.mend(mending, logger.alarm) })
 	return s, s.guardConsumers()
 }
 
@@ -159,6 +174,8 @@ func (s *Server) Close() {
 	s.closed = true
 	s.gate.shut()
 	if s.log != nil {
+		s.stopMending()
+		s.mending.Wait()
 		s.log.close()
 	}
 	for _, conn := range s.conns {

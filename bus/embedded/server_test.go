@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"go.uber.org/goleak"
 
 	"supercode/bus"
 	"supercode/bus/client"
@@ -94,7 +95,7 @@ func replayed(t testing.TB, s *Server, after uint64) string {
 	t.Helper()
 	var seen spans
 	check(t, s.Log().Replay(limited(t), after, func(seq uint64, data []byte) error {
-		if !strings.HasPrefix(string(data), fmt.Sprintf(`{"n":%d,`, seq)) {
+		if !strings.HasPrefix(string(data), fmt.Sprintf(`{"n":%d,`, seq)) || !strings.HasSuffix(string(data), `x"}`) {
 			return fmt.Errorf("event %d is %.40s", seq, data)
 		}
 		seen = seen.add(between(seq, seq))
@@ -149,6 +150,31 @@ func TestSocketLeftByAKilledDaemon(t *testing.T) {
 	must(client.Dial(dir)).Close()
 }
 
+func TestCommandsOfAClientThatHasGoneArrive(t *testing.T) {
+	s := serve(t, start(t, Options{}))
+	inside := must(s.Connect("test"))
+	commands := must(inside.SubscribeSync("cmd.note"))
+	check(t, inside.Flush())
+	c := must(client.Dial(s.home))
+	for range 500 {
+		check(t, c.Conn().Publish("cmd.note", make([]byte, 1000)))
+	}
+	c.Close()
+	for range 500 {
+		must(commands.NextMsgWithContext(limited(t)))
+	}
+}
+
+func TestCloseLeavesNothingRunning(t *testing.T) {
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	s := serve(t, start(t, Options{}))
+	fill(t, s, 40, 10)
+	silent := must(s.home.Dial())
+	defer silent.Close()
+	must(silent.Read(make([]byte, 1)))
+	s.Close()
+}
+
 func TestAccessLastsUnlessThePortIsTaken(t *testing.T) {
 	s := serve(t, start(t, Options{}))
 	first := s.Access()
@@ -200,6 +226,7 @@ func TestAppendAndReplay(t *testing.T) {
 	s.Close()
 	s = start(t, Options{Home: s.home})
 	equal(t, "the id after a restart", s.Log().ID(), id)
+	equal(t, "the last block", replayed(t, s, 3053), "3054")
 	equal(t, "the tail", replayed(t, s, 3000), "3001 to 3054")
 	equal(t, "another log has that id", start(t, Options{}).Log().ID() == id, false)
 }

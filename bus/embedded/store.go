@@ -31,7 +31,7 @@ type store struct {
 	nats          *server.Server
 	conn          *nats.Conn
 	turnsMaxBytes int64
-	failed        chan string // a stream had a write error, and takes no more until reopen
+	failed        <-chan string // a stream had a write error, and takes no more until reopen
 }
 
 func streamDir(dir home.Dir, stream string, names ...string) string {
@@ -49,6 +49,9 @@ func (s *store) open(ctx context.Context, found *survey) (*jetstream.StreamInfo,
 		events, err = s.createEvents(ctx, js)
 	}
 	if err != nil {
+		if blameless := errors.Join(ctx.Err(), s.home.CheckRoom(0)); blameless != nil {
+			return nil, fmt.Errorf("the log cannot be opened: %w", blameless)
+		}
 		return nil, &DamageError{Home: s.home, Cause: fmt.Sprintf("JetStream cannot load it (%v)", err)}
 	}
 	info := events.CachedInfo()
@@ -127,13 +130,19 @@ func (s *store) openTurns(ctx context.Context, js jetstream.JetStream) error {
 }
 
 // reopen restarts JetStream, which is all that clears a write error. Connections stay as they are.
-func (s *store) reopen(ctx context.Context) (*jetstream.StreamInfo, error) {
+// Meanwhile it removes the files of EVENTS that are named in discard.
+func (s *store) reopen(ctx context.Context, discard ...string) (*jetstream.StreamInfo, error) {
 	if err := s.nats.ShutdownJetStream(); err != nil {
 		return nil, err
 	}
 	select {
 	case <-s.failed:
 	default:
+	}
+	for _, name := range discard {
+		if err := os.RemoveAll(streamDir(s.home, streams.Events, name)); err != nil {
+			return nil, err
+		}
 	}
 	found, err := prepare(s.home, false)
 	if err != nil {

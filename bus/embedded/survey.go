@@ -66,12 +66,6 @@ func prepare(dir home.Dir, acceptLoss bool) (*survey, error) {
 		return found, os.RemoveAll(streamDir(dir, streams.Events))
 	}
 	rememberBlocks(dir, found.blocks)
-	if acceptLoss {
-		// JetStream may be what cannot load it, over its summary of the blocks.
-		if err := os.RemoveAll(streamDir(dir, streams.Events, blocksDir, indexFile)); err != nil {
-			return nil, err
-		}
-	}
 	return found, settleTail(dir, found)
 }
 
@@ -84,7 +78,7 @@ func inspect(dir home.Dir, trust bool) (*survey, error) {
 	}
 	blocks, err := surveyBlocks(dir, trust)
 	if err != nil {
-		return nil, fmt.Errorf("the log cannot be read: %w", err)
+		return nil, fmt.Errorf("the log cannot be read: %w; check the disk and the file's owner, or go back to a backup with `supercode daemon restore FILE`", err)
 	}
 	found := &survey{record: record, create: !hasSettings, blocks: blocks}
 	if record.Epoch == "" {

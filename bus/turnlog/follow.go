@@ -6,7 +6,6 @@ import (
 	"iter"
 
 	"supercode/bus"
-	"supercode/bus/internal/streams"
 )
 
 // errStopped unwinds a Follow whose caller has left the loop.
@@ -79,12 +78,12 @@ func (r *follower) readChunk(ctx context.Context, f *feed) error {
 		return err
 	}
 	began := r.after
-	for record, err := range streams.Read(ctx, r.log.conn, streams.Turns, chunkSubject(f.mailbox, (began+1)/chunkLength), 0) {
+	for record, err := range r.log.records(ctx, chunkSubject(f.mailbox, (began+1)/chunkLength)) {
 		if err != nil {
 			return err
 		}
-		if seqOf(record.Data) == r.after+1 {
-			if err := r.give(record.Data); err != nil {
+		if seqOf(record) == r.after+1 {
+			if err := r.give(record); err != nil {
 				return err
 			}
 		}

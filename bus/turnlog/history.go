@@ -55,14 +55,14 @@ func (l *Log) Before(ctx context.Context, mailbox string, before uint64, limit i
 
 // chunkTail gives the last limit records of a chunk that lie below bound, and says whether it has more.
 func (l *Log) chunkTail(ctx context.Context, subject string, bound uint64, limit int) (records [][]byte, more bool, _ error) {
-	for record, err := range streams.Read(ctx, l.conn, streams.Turns, subject, 0) {
+	for record, err := range l.records(ctx, subject) {
 		if err != nil {
 			return nil, false, err
 		}
-		if seqOf(record.Data) >= bound {
+		if seqOf(record) >= bound {
 			break
 		}
-		if records = append(records, record.Data); len(records) > limit {
+		if records = append(records, record); len(records) > limit {
 			records[0] = nil
 			records, more = records[1:], true
 			if limit == 0 {

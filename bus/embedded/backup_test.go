@@ -1,0 +1,121 @@
+package embedded
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"supercode/bus/home"
+	"supercode/bus/internal/streams"
+)
+
+func TestBackupWhileAppendingAndRestore(t *testing.T) {
+	s, ctx := start(t, Options{Home: threeBlocks(t)}), limited(t)
+	must(must(jetstream.New(must(s.Connect("test")))).Publish(ctx, "turns.worker.0", []byte("output")))
+	s.Close()
+	spoil(t, s.home, 2, 6)
+	s = serve(t, start(t, Options{Home: s.home, AcceptLoss: true}))
+	saved := must(s.home.SaveEnvironment(map[string]string{"PATH": "/bin"}))
+
+	var appending sync.WaitGroup
+	busy, stop := context.WithCancel(ctx)
+	appending.Go(func() {
+		for n := 1; busy.Err() == nil; n = n%40 + 1 {
+			if last := s.Log().Last(); s.Log().Append(ctx, last, records(last, n, 100)) != nil {
+				t.Error("an append failed during the backup")
+			}
+		}
+	})
+	path := filepath.Join(t.TempDir(), "backup")
+	backup, err := s.Backup(ctx, path)
+	stop()
+	appending.Wait()
+	check(t, err)
+	info := must(os.Stat(path))
+	equal(t, "the mode", info.Mode(), 0o600)
+	equal(t, "the size", info.Size(), backup.Bytes)
+	_, err = s.Backup(ctx, path)
+	wantRefusal(t, err, "exists already")
+	wantRefusal(t, Restore(s.home, path), "daemon is running")
+	fill(t, s, 1, 10)
+	check(t, s.home.RemoveEnvironment(saved))
+	s.Close()
+
+	for _, dir := range []home.Dir{s.home, home.Dir(filepath.Join(t.TempDir(), "new"))} {
+		check(t, Restore(dir, path))
+		restored := start(t, Options{Home: dir})
+		equal(t, "the events", replayed(t, restored, 0), spans{{1, 5}, {7, backup.Events}}.String())
+		equal(t, "the id is the old one", restored.Log().ID() == s.Log().ID(), false)
+		equal(t, "the saved environment", must(dir.Environment(saved))["PATH"], "/bin")
+		turns := must(must(jetstream.New(must(restored.Connect("test")))).Stream(ctx, streams.Turns))
+		equal(t, "the output", string(must(turns.GetMsg(ctx, 1)).Data), "output")
+		fill(t, restored, 1, 10)
+	}
+	aside := home.Dir(must(filepath.Glob(s.home.Path("aside", "replaced-*")))[0])
+	equal(t, "the log that was set aside ends at", must(inspect(aside, false)).last, s.Log().Last())
+}
+
+// repack gives a sound archive in which change has had its way with each file.
+func repack(t *testing.T, backup []byte, change func(*tar.Header, []byte) []byte) []byte {
+	var out bytes.Buffer
+	compressed := gzip.NewWriter(&out)
+	from, to := tar.NewReader(must(gzip.NewReader(bytes.NewReader(backup)))), tar.NewWriter(compressed)
+	for header, err := from.Next(); err == nil; header, err = from.Next() {
+		data := change(header, must(io.ReadAll(from)))
+		header.Size = int64(len(data))
+		check(t, to.WriteHeader(header))
+		must(to.Write(data))
+	}
+	check(t, to.Close())
+	check(t, compressed.Close())
+	return out.Bytes()
+}
+
+func TestBadBackupChangesNothing(t *testing.T) {
+	s := start(t, Options{})
+	fill(t, s, 5, 10)
+	path := filepath.Join(t.TempDir(), "backup")
+	must(s.Backup(limited(t), path))
+	s.Close()
+	good, before := must(os.ReadFile(path)), fingerprint(t, s.home)
+	flipped := slices.Clone(good)
+	flipped[len(flipped)-6] ^= 1
+	replace := func(old, with string) []byte {
+		return repack(t, good, func(header *tar.Header, data []byte) []byte {
+			header.Name = strings.Replace(header.Name, old, with, 1)
+			return bytes.Replace(data, []byte(old), []byte(with), 1)
+		})
+	}
+	for says, file := range map[string][]byte{
+		"is not a file that": []byte("some notes"),
+		"cut short":          good[:len(good)-30],
+		"checksum":           flipped,
+		"event 3 is missing": replace(`{"n":3,`, `{"n":9,`),
+		"newer supercode":    replace(`"format":`, `"format":99`),
+		"has no place":       replace("log/", "../"),
+	} {
+		check(t, os.WriteFile(path, file, 0o600))
+		wantRefusal(t, Restore(s.home, path), says)
+		equal(t, "the home", fingerprint(t, s.home), before)
+	}
+}
+
+func TestFormatOneStillOpens(t *testing.T) {
+	restored := home.Dir(t.TempDir())
+	check(t, Restore(restored, "testdata/format1.backup"))
+	for _, dir := range []home.Dir{copyHome(t, "testdata/format1"), restored} {
+		s := start(t, Options{Home: dir})
+		fill(t, s, 1, 10)
+		equal(t, "its events, and one more", replayed(t, s, 0), "1 to 12")
+	}
+}

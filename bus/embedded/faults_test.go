@@ -1,0 +1,132 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"supercode/bus"
+	"supercode/bus/internal/streams"
+)
+
+func wantRefusal(t *testing.T, err error, phrase string) {
+	t.Helper()
+	if _, certain := errors.AsType[*bus.Error](err); !certain || !strings.Contains(err.Error(), phrase) {
+		t.Fatalf("got %v, want a refusal that says %q", err, phrase)
+	}
+}
+
+func TestNearlyFullDisk(t *testing.T) {
+	s := start(t, Options{})
+	fill(t, s, 2, 10)
+	s.log.checkRoom = func(int) error { return s.home.CheckRoom(math.MaxInt64 / 2) }
+	wantRefusal(t, s.Log().Append(limited(t), 2, records(2, 1, 10)), "nearly full")
+	equal(t, "reads", replayed(t, s, 0), "1 to 2")
+	s.log.checkRoom = s.home.CheckRoom
+	fill(t, s, 1, 10)
+	equal(t, "with room again", replayed(t, s, 0), "1 to 3")
+}
+
+// limitFiles makes this process's writes past that size fail, as on a full disk.
+func limitFiles(t *testing.T, size uint64) (lift func()) {
+	var usual syscall.Rlimit
+	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: usual.Max}))
+	lift = func() { check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }
+	t.Cleanup(lift)
+	return lift
+}
+
+func TestRecoveryFromAWriteError(t *testing.T) {
+	for _, c := range []struct{ records, size int }{{1, 600 << 10}, {2, 300 << 10}, {60, 10 << 10}, {200, 10 << 10}} {
+		t.Run(fmt.Sprint(c.records), func(t *testing.T) {
+			s := serve(t, start(t, Options{}))
+			events := stockEvents(t, s)
+			fill(t, s, 1, 600<<10)
+			lift := limitFiles(t, 1<<20)
+			err := s.Log().Append(limited(t), 1, records(1, c.records, c.size))
+			if err == nil {
+				t.Fatal("the append succeeded")
+			}
+			settled := replayed(t, s, 0)
+			if _, certain := errors.AsType[*bus.Error](err); certain != (settled == "1") {
+				t.Fatalf("after %q the log holds %s", err, settled)
+			}
+			last := s.Log().Last()
+			wantRefusal(t, s.Log().Append(limited(t), last, records(last, 1, 600<<10)), "file too large")
+			lift()
+			fill(t, s, 40, 10<<10)
+			all := spans{{1, last + 40}}.String()
+			equal(t, "with room again", replayed(t, s, 0), all)
+			next := must(must(events.OrderedConsumer(limited(t), jetstream.OrderedConsumerConfig{})).Next(jetstream.FetchContext(limited(t))))
+			equal(t, "what a stock client reads", must(next.Metadata()).NumPending, last+39)
+			s.Close()
+			equal(t, "after a restart", replayed(t, start(t, Options{Home: s.home}), 0), all)
+		})
+	}
+}
+
+func TestTurnsRecoverFromAWriteError(t *testing.T) {
+	s, ctx := start(t, Options{}), limited(t)
+	js := must(jetstream.New(must(s.Connect("test"))))
+	limitFiles(t, 1<<20)
+	must(js.Publish(ctx, "turns.worker.0", make([]byte, 2<<20)))
+	// That write fails after its acknowledgement, and only a reopened stream is without it.
+	for {
+		attempt, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+		_, _ = js.Publish(attempt, "turns.worker.0", []byte("kept"))
+		turns, err := js.Stream(attempt, streams.Turns)
+		cancel()
+		check(t, ctx.Err())
+		if err == nil && turns.CachedInfo().State.Msgs > 0 && turns.CachedInfo().State.Bytes < 1<<20 {
+			break
+		}
+	}
+	fill(t, s, 1, 10)
+}
+
+func TestReplaySettlesAnAbandonedAppend(t *testing.T) {
+	s, unknown := start(t, Options{}), 0
+	for round := 0; round < 40 || unknown == 0; round++ {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(round%40)*50*time.Microsecond)
+		last, n := s.Log().Last(), []int{2, 100}[round%2]
+		err := s.Log().Append(ctx, last, records(last, n, 100))
+		cancel()
+		want := spans{{last + 1, last + uint64(n)}}.String()
+		if _, certain := errors.AsType[*bus.Error](err); certain {
+			want = ""
+		} else if err != nil {
+			unknown++
+		}
+		equal(t, fmt.Sprintf("after %v", err), replayed(t, s, last), want)
+	}
+}
+
+func TestBatchesBeginWhereTheDiskMakesThemCheaper(t *testing.T) {
+	for fsync, want := range map[time.Duration]int{100 * time.Microsecond: 14, 10 * time.Millisecond: 5} {
+		var c costs
+		use := func(records int) bool {
+			batch, took := c.preferBatch(records), time.Duration(records)*(fsync+80*time.Microsecond)
+			if batch {
+				took = 4*fsync + 2*time.Millisecond
+			}
+			c.observe(batch, records, 1000, took)
+			return batch
+		}
+		use(1)
+		c.observe(true, 10, 1000, 20*fsync+20*time.Millisecond) // a stall
+		for range 2000 {
+			use(want + 1)
+		}
+		if use(want-2) || !use(want+1) {
+			t.Errorf("with an fsync of %v, batches do not begin near %d records: %+v", fsync, want, c)
+		}
+	}
+}
