@@ -95,16 +95,19 @@ func (l Line) connect(ctx context.Context, unlessStopped bool) (*Client, error) 
 		return nil, err
 	}
 	defer starter.Close()
-	if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
-		return c, err
+	// A daemon may be killed while it starts, or just after.
+	const maxStarts = 3
+	for starts := 1; ; starts++ {
+		if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) || starts > maxStarts {
+			return c, err
+		}
+		if _, err := os.Stat(l.dir.Stopped()); err == nil && unlessStopped {
+			return nil, errStopped
+		}
+		if err := starter.Start(ctx, l.Say); err != nil && (!errors.Is(err, errSilentEnd) || starts == maxStarts) {
+			return nil, err
+		}
 	}
-	if _, err := os.Stat(l.dir.Stopped()); err == nil && unlessStopped {
-		return nil, errStopped
-	}
-	if err := starter.Start(ctx, l.Say); err != nil {
-		return nil, err
-	}
-	return l.Running()
 }
 
 // reconnect replaces a daemon that crashed. One that was stopped on purpose is
@@ -139,7 +142,10 @@ func (l Line) reconnect(ctx context.Context, deadline time.Time) (*Client, error
 		}
 		select {
 		case <-watcher.Events:
-		case <-watcher.Errors: // events were dropped, so look anyway
+		case err := <-watcher.Errors:
+			if !errors.Is(err, fsnotify.ErrEventOverflow) {
+				return nil, err
+			}
 		case <-ctx.Done():
 			return nil, errStopped
 		}

@@ -94,12 +94,14 @@ func (s *Starter) Start(ctx context.Context, progress func(string), args ...stri
 	return nil
 }
 
+var errSilentEnd = errors.New("it ended without saying why")
+
 func followStart(notes io.Reader, progress func(string)) error {
 	for decoder := json.NewDecoder(notes); ; {
 		var note bus.StartupNote
 		switch err := decoder.Decode(&note); {
 		case err != nil:
-			return errors.New("it ended without saying why")
+			return errSilentEnd
 		case note.Error != "":
 			return errors.New(note.Error)
 		case note.Ready:
