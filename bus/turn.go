@@ -38,6 +38,7 @@ type OutputKind string
 const (
 	TurnBegan     OutputKind = "turn_started"   // Input, if one input started it
 	InputTaken    OutputKind = "user_message"   // Input, Text, Mail; Joins if the turn was already under way
+	TurnEngaged   OutputKind = "turn_engaged"   // Input, Joins: follows each InputTaken, or leads a turn that speaks with none
 	TextDelta     OutputKind = "text_delta"     // Text
 	ThinkingDelta OutputKind = "thinking_delta" // Text
 	ThinkingTitle OutputKind = "thinking_title" // Text
@@ -81,6 +82,8 @@ type Tool struct {
 type Image struct {
 	MediaType string `json:"media_type"`
 	Path      string `json:"path"`
+	// Temporary has the runtime remove the file once the input is taken or refused.
+	Temporary bool `json:"temporary,omitempty"`
 }
 
 // Capabilities says what a backend can do.

@@ -39,7 +39,7 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 		tx.dropApprovals(b.ID)
 	case bus.AgentReset:
 		tx.forgetSession(b)
-		b.Failure, b.Tokens = nil, bus.Tokens{}
+		b.Failure, b.Tokens, b.Reset = nil, bus.Tokens{}, event.At
 	case bus.SessionRegistered, bus.SessionChanged:
 		b.observe(*event.Session, event.At)
 		if !b.Session.State.Live() {

@@ -18,6 +18,8 @@ type Mailbox struct {
 	Session bus.Session `json:"session,omitzero"`
 	Remote  *Remote     `json:"remote,omitempty"`
 	Deleted bool        `json:"deleted,omitempty"`
+	// Reset is when its session was last forgotten.
+	Reset time.Time `json:"reset,omitzero"`
 	// MovedTo is the agent to which this session's mailbox was given.
 	MovedTo string `json:"moved_to,omitempty"`
 

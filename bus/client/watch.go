@@ -15,6 +15,11 @@ import (
 // daemon restarts. It calls ready once its starting point is fixed, and then
 // each for every event whose topic matches filter, until ctx ends or each fails.
 func (l Line) Watch(ctx context.Context, filter string, ready func(), each func(sequence uint64, event []byte) error) error {
+	return l.WatchRecent(ctx, filter, 0, ready, each)
+}
+
+// WatchRecent is Watch, starting that many events of the log before now.
+func (l Line) WatchRecent(ctx context.Context, filter string, back uint64, ready func(), each func(sequence uint64, event []byte) error) error {
 	var next uint64
 	var failed error
 	err := l.Repeat(ctx, time.Time{}, func(ctx context.Context, c *Client) error {
@@ -24,8 +29,9 @@ func (l Line) Watch(ctx context.Context, filter string, ready func(), each func(
 		}
 		if next == 0 {
 			ready()
+			next = daemon.Events + 1 - min(back, daemon.Events)
 		}
-		if next == 0 || next > daemon.Events { // a restored log is shorter
+		if next > daemon.Events { // a restored log is shorter
 			next = daemon.Events + 1
 		}
 		return consume(ctx, c.conn, bus.LogPrefix+filter, next, func(sequence uint64, event []byte) bool {

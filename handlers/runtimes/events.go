@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/bus/attachment"
 	"supercode/handlers/harness"
 )
 
@@ -59,6 +60,7 @@ func (r *runtime) beginTurn() {
 		began.Input, r.turn.ByPerson = r.submitted[0].ID, r.submitted[0].person
 	}
 	r.emit(began)
+	r.turn.silent = true
 	r.showLife()
 	record(r.Host, bus.RecordTurn, bus.TurnReport{Mailbox: r.id, Turn: r.turn.Turn})
 }
@@ -79,11 +81,15 @@ func (r *runtime) taken(out bus.Output) {
 	in := r.resolve(out.Input)
 	if in != nil {
 		out.Text, out.Mail = in.Text, in.mail
+		attachment.Discard(in.Images)
 	}
 	out.Joins = len(r.turn.inputs) > 0
 	r.turn.inputs = append(r.turn.inputs, out.Input)
 	r.turn.unproven = append(r.turn.unproven, out.Mail...)
+	joins := !r.turn.silent
+	r.turn.silent = false
 	r.emit(out)
+	r.emit(bus.Output{Kind: bus.TurnEngaged, Input: out.Input, Joins: joins})
 	r.receipts(out.Mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
 }
 

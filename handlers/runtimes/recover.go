@@ -2,6 +2,7 @@ package runtimes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/attachment"
 	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 	"supercode/projections"
@@ -32,6 +34,7 @@ func (h *Host) Recover() error {
 			return !b.Running() && b.Turn == nil && len(handed(v, b)) == 0
 		}), nil
 	})
+	err = errors.Join(err, attachment.Sweep(h.Home))
 	var recovered sync.WaitGroup
 	for _, b := range boxes {
 		r := h.runtime(b.ID)

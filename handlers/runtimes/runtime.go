@@ -45,6 +45,8 @@ type runtime struct {
 type turn struct {
 	bus.Turn
 	inputs []string
+	// silent is true from TurnBegan to the first TurnEngaged.
+	silent bool
 	// unproven is the mail that the harness has echoed since the model was last heard.
 	unproven []string
 }
@@ -189,6 +191,10 @@ func (r *runtime) revise() {
 func (r *runtime) emit(out bus.Output) {
 	if out.At = time.Now().UTC(); r.turn != nil && out.Kind != bus.InputRefused {
 		out.Turn = r.turn.ID
+		if r.turn.silent && out.Kind != bus.Compacted {
+			r.turn.silent = false
+			r.Turns.Append(r.id, bus.Output{Kind: bus.TurnEngaged, At: out.At, Turn: out.Turn})
+		}
 	}
 	r.Turns.Append(r.id, out)
 }

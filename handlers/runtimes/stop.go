@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/bus/attachment"
 )
 
 // stop ends the harness because somebody wants it ended. A running turn is interrupted.
@@ -109,6 +110,7 @@ func (r *runtime) endOpenTurn(end bus.Turn) {
 
 // refuse tells a person that their input will never run.
 func (r *runtime) refuse(in *input, why string) {
+	attachment.Discard(in.Images)
 	if in.person {
 		r.emit(bus.Output{Kind: bus.InputRefused, Input: in.ID, Text: why})
 	}
