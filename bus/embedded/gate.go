@@ -7,22 +7,17 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus"
 	"supercode/bus/home"
+	"supercode/bus/loopback"
 )
 
-const (
-	portFile = "bus.port"
-	// linger is how long a client has to hang up once the server is done with it.
-	linger = time.Second
-)
+// linger is how long a client has to hang up once the server is done with it.
+const linger = time.Second
 
 // gate is how other processes get in. nats-server has no Unix listener, and
 // cannot hold back its TCP one, so both are accepted here and joined to it.
@@ -46,7 +41,7 @@ func (s *Server) Listen() error {
 	if g.isShut || g.listeners != nil {
 		return errors.New("the bus listens already, or is closed")
 	}
-	tcp, err := listenTCP(s.home)
+	tcp, err := loopback.Listen(s.home, "bus")
 	if err != nil {
 		return err
 	}
@@ -58,27 +53,6 @@ func (s *Server) Listen() error {
 	g.ended, g.end = context.WithCancel(context.Background())
 	g.listeners, g.socket, g.address = []net.Listener{unix, tcp}, s.home.Socket(), tcp.Addr().String()
 	return nil
-}
-
-// listenTCP binds the port of the last run, so that clients find the daemon again, or else any.
-func listenTCP(dir home.Dir) (net.Listener, error) {
-	recorded, _ := os.ReadFile(dir.Path(portFile))
-	if port, err := strconv.Atoi(strings.TrimSpace(string(recorded))); err == nil && port > 0 {
-		listener, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(port))
-		if err == nil {
-			return listener, nil
-		}
-		slog.Warn("the bus moves to another port; `supercode bus env` prints it", "error", err)
-	}
-	listener, err := net.Listen("tcp4", "127.0.0.1:0")
-	if err != nil {
-		return nil, err
-	}
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	if err := renameio.WriteFile(dir.Path(portFile), []byte(port+"\n"), 0o600); err != nil {
-		slog.Warn("the bus's port was not recorded", "error", err)
-	}
-	return listener, nil
 }
 
 // Access says how a stock client connects. It is valid after Listen.

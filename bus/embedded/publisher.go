@@ -86,7 +86,7 @@ func (p *publisher) drain(ctx context.Context) (*jetstream.StreamInfo, error) {
 		return nil, err
 	}
 	if !server.IsNatsErr(ack.ToError(), server.JSStreamWrongLastSequenceErrF) {
-		return nil, fmt.Errorf("%w: %v", errWrite, ack.Error)
+		return nil, fmt.Errorf("%w: %w", errWrite, ack.ToError())
 	}
 	js, err := jetstream.New(p.conn)
 	if err != nil {

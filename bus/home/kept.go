@@ -6,5 +6,6 @@ func Kept() []string {
 	return []string{
 		"config.toml",
 		"environments",
+		"links.json",
 	}
 }

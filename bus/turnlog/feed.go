@@ -103,7 +103,7 @@ func (p *publication) wait(ctx context.Context) error {
 		return ctx.Err()
 	case <-p.done:
 	case <-p.future.Ok():
-	case <-p.future.Err():
+	case <-p.future.Err(): //nolint:errcheck // a reader finds the gap
 	}
 	p.once.Do(func() { close(p.done) })
 	return nil
