@@ -3,6 +3,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -55,6 +56,7 @@ func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, err
 	}
 	c := &conn{
 		Pipe: stdio.New(process), dialect: d, can: d.info.Capabilities, unattended: spec.Agent.Unattended,
+		user: cmp.Or(env["OPENCODE_SERVER_USERNAME"], openCode), password: env[passwordVariable],
 		requests: map[string]*request{},
 		session: bus.Session{
 			Harness: d.info.Name, Cwd: spec.Agent.Cwd, Home: d.home, Model: spec.Agent.Model,
@@ -64,7 +66,7 @@ func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, err
 	}
 	c.listen()
 	if err = c.open(ctx, spec); err == nil && d.port != "" {
-		err = c.follow(ctx, env)
+		err = c.follow(ctx)
 	}
 	if err != nil {
 		c.Discard()

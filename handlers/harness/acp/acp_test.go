@@ -1,11 +1,13 @@
 package acp
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
@@ -42,7 +44,7 @@ func TestOpenCode(t *testing.T) {
 	spec := hosted.Spec(t, w)
 	spec.Agent.Model, spec.Session.ID = "mock/other-model", "ses_lost"
 	s := hosted.Start(t, OpenCode{}, spec)
-	if got := s.Conn.Session(); got.ID == spec.Session.ID || got.Promptless {
+	if got := s.Session(); got.ID == spec.Session.ID || got.Promptless {
 		t.Errorf("the session is %+v", got)
 	}
 
@@ -83,6 +85,40 @@ func TestOpenCode(t *testing.T) {
 		wantModel(t, w, "the-steer", "other-model")
 	})
 
+	t.Run("inputs that meet the end of a turn enter once", func(t *testing.T) {
+		const count = 25
+		w.Model.Script(nil)
+		submit := func(id string) {
+			if _, err := s.Submit(world.Context(t), harness.Input{ID: id, Text: id}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		submit("<0>")
+		for sent, taken, idle := 1, 0, false; taken < count || !idle; {
+			select {
+			case event := <-s.Events():
+				idle = event.Kind == bus.TurnEnded
+				switch {
+				case event.Kind == bus.InputTaken:
+					taken++
+				case event.Kind == harness.InputDropped:
+					submit(event.Input)
+				case sent < count && (idle || event.Text == "k"): // the last word of a step
+					submit(fmt.Sprintf("<%d>", sent))
+					sent++
+				}
+			case <-time.After(world.Patience):
+				t.Fatalf("stuck with %d of %d taken", taken, sent)
+			}
+		}
+		requests := w.Model.Requests()
+		for i := range count {
+			if n := requests[len(requests)-1].Count(fmt.Sprintf("<%d>", i)); n != 1 {
+				t.Errorf("the model has input %d %d times", i, n)
+			}
+		}
+	})
+
 	t.Run("an approval for the session lasts", func(t *testing.T) {
 		guarded(w, "true")
 		s.Begin(t, "cue-first")
@@ -103,7 +139,7 @@ func TestOpenCodeIsPromptlessByDefault(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := hosted.Start(t, OpenCode{}, hosted.Spec(t, w))
-	if !s.Conn.Session().Promptless {
+	if !s.Session().Promptless {
 		t.Error("it is said to ask before it runs a command")
 	}
 }
@@ -113,7 +149,7 @@ func TestGemini(t *testing.T) {
 	spec := hosted.Spec(t, w)
 	spec.Agent.Model, spec.Agent.Unattended, spec.Session.ID = "gemini-2.5-pro", true, "0badf00d-0000-4000-8000-000000000000"
 	s := hosted.Start(t, Gemini{}, spec)
-	if got := s.Conn.Session(); got.ID == spec.Session.ID || !got.Promptless {
+	if got := s.Session(); got.ID == spec.Session.ID || !got.Promptless {
 		t.Errorf("the session is %+v", got)
 	}
 

@@ -20,6 +20,10 @@ type conn struct {
 	peer       jsonrpc.Peer
 	can        bus.Capabilities
 	unattended bool
+	// user and password are for OpenCode's HTTP server.
+	user, password string
+	// steering keeps a turn from ending while an input is on its way in. It is taken before mu.
+	steering sync.Mutex
 
 	mu      sync.Mutex
 	session bus.Session
@@ -77,7 +81,7 @@ func (c *conn) Session() bus.Session {
 
 func (c *conn) Capabilities() bus.Capabilities { return c.can }
 
-func (c *conn) Submit(_ context.Context, in harness.Input) (bus.Outcome, error) {
+func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
 	if len(in.Images) > 0 && !c.can.Images {
 		return "", errors.New(c.argv[0] + " takes no images; send the text alone")
 	}
@@ -88,18 +92,24 @@ func (c *conn) Submit(_ context.Context, in harness.Input) (bus.Outcome, error) 
 	if strings.TrimSpace(in.Text) != "" {
 		blocks = slices.Insert(blocks, 0, stdio.Block{Type: "text", Text: stdio.Literal(in.Text)})
 	}
-	outcome, err := c.admit(in)
-	if err == nil {
-		c.prompt(&input{id: in.ID, text: in.Text}, blocks)
+	c.steering.Lock()
+	defer c.steering.Unlock()
+	admitted, err := c.admit(in)
+	switch {
+	case err != nil:
+		return "", err
+	case admitted.steer:
+		return bus.Steered, c.steer(ctx, admitted, blocks)
 	}
-	return outcome, err
+	c.prompt(admitted, blocks)
+	return bus.Started, nil
 }
 
 func (c *conn) Interrupt(context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.turn != nil {
-		c.turn.interrupted, c.turn.cancelAgain = true, !c.turn.underWay
+		c.turn.interrupted = true
 		c.cancel()
 		c.withdrawRequests()
 	}

@@ -17,7 +17,7 @@ const (
 	passwordVariable = "OPENCODE_SERVER_PASSWORD"
 )
 
-// OpenCode is hosted through `opencode acp`, where a second prompt steers.
+// OpenCode is hosted through `opencode acp` and the HTTP server that comes with it.
 type OpenCode struct{}
 
 // Info implements harness.Harness.

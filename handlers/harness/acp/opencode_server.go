@@ -2,8 +2,8 @@ package acp
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -54,23 +54,18 @@ func serverPort(args []string) (port string, chosen bool, err error) {
 
 // follow learns whether OpenCode asks permission, then reads its events until the process ends.
 // ctx bounds only the connecting.
-func (c *conn) follow(ctx context.Context, env map[string]string) error {
-	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(ctx, cancel)()
-	agents, err := c.get(lasting, env, "/agent")
-	if err != nil {
-		return err
-	}
-	defer agents.Close()
-	list, err := io.ReadAll(agents)
+func (c *conn) follow(ctx context.Context) error {
+	agents, err := call[[]serverAgent](ctx, c, http.MethodGet, "/agent", nil)
 	if err != nil {
 		return err
 	}
 	c.mu.Lock()
-	c.session.Promptless = c.session.Promptless || freeShell(list)
+	c.session.Promptless = c.session.Promptless || len(agents) > 0 && agents[0].freeShell() // the default one is first
 	c.mu.Unlock()
 
-	events, err := c.get(lasting, env, "/event")
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, cancel)()
+	events, err := c.request(lasting, http.MethodGet, "/event", nil)
 	if err != nil {
 		return err
 	}
@@ -85,12 +80,28 @@ func (c *conn) follow(ctx context.Context, env map[string]string) error {
 	return nil
 }
 
-func (c *conn) get(ctx context.Context, env map[string]string, path string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:"+c.port+path, nil)
+// call makes a request of the server, and parses its answer.
+func call[T any](ctx context.Context, c *conn, method, path string, message *messageParams) (answer T, err error) {
+	var body []byte
+	if message != nil {
+		body, _ = json.Marshal(message)
+	}
+	response, err := c.request(ctx, method, path, body)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Close()
+	err = json.NewDecoder(response).Decode(&answer)
+	return answer, err
+}
+
+func (c *conn) request(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, "http://127.0.0.1:"+c.port+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.SetBasicAuth(cmp.Or(env["OPENCODE_SERVER_USERNAME"], openCode), env[passwordVariable])
+	request.Header.Set("Content-Type", "application/json")
+	request.SetBasicAuth(c.user, c.password)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return nil, fmt.Errorf("opencode's server does not answer: %w", err)
@@ -102,15 +113,15 @@ func (c *conn) get(ctx context.Context, env map[string]string, path string) (io.
 	return response.Body, nil
 }
 
-// freeShell reports whether the default agent, the first in the list, runs any
-// command without asking, as it does until its user says otherwise. The last rule that matches decides.
-func freeShell(list []byte) bool {
-	type rule struct{ Permission, Pattern, Action string }
-	agents := parse[[]struct{ Permission []rule }](list)
-	if len(agents) == 0 {
-		return false
-	}
-	for _, rule := range slices.Backward(agents[0].Permission) {
+// serverAgent is one of OpenCode's modes of work.
+type serverAgent struct {
+	Permission []struct{ Permission, Pattern, Action string }
+}
+
+// freeShell reports whether it runs any command without asking, as it does
+// until its user says otherwise. The last rule that matches decides.
+func (a serverAgent) freeShell() bool {
+	for _, rule := range slices.Backward(a.Permission) {
 		if rule.Pattern == "*" && (rule.Permission == "*" || rule.Permission == "bash") {
 			return rule.Action == "allow"
 		}
@@ -128,7 +139,7 @@ func (c *conn) observed(e serverEvent) {
 		i := slices.IndexFunc(t.inputs, func(in *input) bool {
 			return in.message == part.MessageID || in.message == "" && stdio.Literal(in.text) == part.Text
 		})
-		if i >= 0 {
+		if i >= 0 && t.inputs[i].message == "" {
 			t.inputs[i].message = part.MessageID
 		}
 	case e.Type == "message.updated" && info.SessionID == c.session.ID && info.Role == "assistant":

@@ -98,9 +98,9 @@ func (c *conn) Respond(_ context.Context, id string, decision bus.Decision, text
 		return fmt.Errorf("%s no longer waits for request %s", c.argv[0], id)
 	}
 	if decision == bus.Deny {
-		// The answer has no room for a reason, and OpenCode stops at it even though steers wait.
-		if text != "" || c.turn.prompts > 1 {
-			c.turn.followUp = strings.TrimSpace(c.turn.followUp + "\n" + stdio.Denial(cmp.Or(text, "no reason given")))
+		// The answer has no room for a reason.
+		if text != "" {
+			c.turn.followUp = strings.TrimSpace(c.turn.followUp + "\n" + stdio.Denial(text))
 		}
 		c.answer(r, r.option("reject_once"))
 		return nil

@@ -14,10 +14,7 @@ import (
 // turn lasts while a session/prompt is outstanding.
 type turn struct {
 	end         bus.Turn
-	prompts     int
 	interrupted bool
-	// cancelAgain is set if a cancel may have come before a prompt was under way, and been lost.
-	cancelAgain bool
 	// inputs are in the order sent. The first is proven taken once the model is heard, which sets underWay.
 	inputs   []*input
 	underWay bool
@@ -38,6 +35,7 @@ type turn struct {
 
 type input struct {
 	id, text string
+	steer    bool
 	settled  bool
 	message  string // OpenCode's id for it
 }
@@ -47,39 +45,40 @@ type tool struct {
 	started bool
 }
 
-// admit counts a prompt into the running turn, or a new one.
-func (c *conn) admit(in harness.Input) (bus.Outcome, error) {
+// admit adds an input to the running turn, or to a new one.
+func (c *conn) admit(in harness.Input) (*input, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	admitted := &input{id: in.ID, text: in.Text, steer: c.turn != nil}
 	switch {
 	case c.turn == nil && in.SteerOnly:
-		return "", harness.ErrIdle
+		return nil, harness.ErrIdle
 	case c.turn == nil:
-		c.turn = &turn{prompts: 1, tools: map[string]*tool{}, steps: map[string]bus.Tokens{}}
+		c.turn = &turn{tools: map[string]*tool{}, steps: map[string]bus.Tokens{}}
 		c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
-		return bus.Started, nil
 	case !c.can.Steer:
-		return "", errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
+		return nil, errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
 	}
-	c.turn.prompts++
-	return bus.Steered, nil
+	c.turn.inputs = append(c.turn.inputs, admitted)
+	return admitted, nil
 }
 
-// prompt sends an admitted input. It is called without the lock.
+// prompt sends an admitted input. Its result is handled beside the reader, as that may take calls of its own.
 func (c *conn) prompt(in *input, blocks []stdio.Block) {
-	c.mu.Lock()
-	c.turn.inputs = append(c.turn.inputs, in)
-	call := params{Session: c.session.ID, Prompt: blocks}
-	c.mu.Unlock()
-	jsonrpc.Go(&c.peer, "session/prompt", call, func(result promptResult, err error) {
-		if text := c.returned(in, result, err); text != "" {
-			c.prompt(&input{text: text}, []stdio.Block{{Type: "text", Text: text}})
-		}
+	jsonrpc.Go(&c.peer, "session/prompt", params{Session: c.Session().ID, Prompt: blocks}, func(result promptResult, err error) {
+		c.Go(func() {
+			c.steering.Lock()
+			defer c.steering.Unlock()
+			c.takeBack()
+			if next := c.returned(in, result, err); next != nil {
+				c.prompt(next, []stdio.Block{{Type: "text", Text: next.text}})
+			}
+		})
 	})
 }
 
-// returned takes a prompt's result, and gives the text of a further one if the turn must go on.
-func (c *conn) returned(in *input, result promptResult, err error) string {
+// returned takes a prompt's result, and gives a further one if the turn must go on.
+func (c *conn) returned(in *input, result promptResult, err error) *input {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t := c.turn
@@ -95,20 +94,16 @@ func (c *conn) returned(in *input, result promptResult, err error) string {
 	// OpenCode names an error that befell the model's reply, by which time the prompt is stored.
 	stored := c.keeps && (err == nil || parse[struct{ ErrorName string }](refusal(err).Data).ErrorName != "")
 	if stored || err == nil && result.StopReason == "end_turn" {
-		c.settle(t.inputs[0], bus.InputTaken)
 		c.settle(in, bus.InputTaken)
 	} else {
 		c.settle(in, harness.InputDropped)
 	}
 	t.count(result)
 
-	if t.prompts--; t.prompts > 0 {
-		t.cancelAgain = t.interrupted
-		return ""
-	}
-	if text := t.followUp; text != "" && t.end.Status == bus.TurnCompleted {
-		t.prompts, t.followUp, t.speaking, t.usage = 1, "", false, bus.Tokens{}
-		return text
+	if t.followUp != "" && t.end.Status == bus.TurnCompleted {
+		next := &input{text: t.followUp}
+		t.inputs, t.followUp, t.speaking, t.underWay = append(t.inputs, next), "", false, false
+		return next
 	}
 	c.withdrawRequests()
 	for _, tool := range t.tools {
@@ -116,7 +111,7 @@ func (c *conn) returned(in *input, result promptResult, err error) string {
 	}
 	c.turn, t.end.Text, t.end.Tokens = nil, t.text.String(), t.tokens()
 	c.Output(bus.Output{Kind: bus.TurnEnded, End: &t.end})
-	return ""
+	return nil
 }
 
 func (t *turn) count(result promptResult) {
@@ -126,11 +121,9 @@ func (t *turn) count(result promptResult) {
 	if u.TotalTokens > usage.Input+usage.Output {
 		usage.Input += u.CachedReadTokens + u.CachedWriteTokens
 	}
-	if usage != t.usage { // a steer returns with a copy of the result of the prompt that it joined
-		t.usage = usage
-		t.end.Tokens.Input += usage.Input
-		t.end.Tokens.Output += usage.Output
-	}
+	t.usage = usage
+	t.end.Tokens.Input += usage.Input
+	t.end.Tokens.Output += usage.Output
 }
 
 // tokens takes the last step from the result, which may overtake the server's event.
@@ -183,13 +176,12 @@ func (c *conn) updated(u update) {
 
 // heard notes output from the model.
 func (c *conn) heard() {
-	if c.turn.underWay = true; len(c.turn.inputs) > 0 {
-		c.settle(c.turn.inputs[0], bus.InputTaken)
-	}
-	if c.turn.cancelAgain {
-		c.turn.cancelAgain = false
+	t := c.turn
+	if t.interrupted && !t.underWay { // a cancel is lost if it comes before the agent is under way
 		c.cancel()
 	}
+	t.underWay = true
+	c.settle(t.inputs[0], bus.InputTaken)
 }
 
 func (c *conn) toolChanged(u update) {

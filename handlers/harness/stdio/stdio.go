@@ -107,6 +107,12 @@ func (p *Pipe) Close() error {
 	return nil
 }
 
+// Abort ends a session whose state is no longer known. Events ends as after a crash.
+func (p *Pipe) Abort() {
+	p.process.Stop()
+	<-p.Ended
+}
+
 // Discard closes a pipe whose events nobody else will read.
 func (p *Pipe) Discard() {
 	_ = p.Close()
