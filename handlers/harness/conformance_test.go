@@ -25,14 +25,13 @@ type subject struct {
 
 	thinks      bool // it shows the scripted model's thinking
 	countsUsage bool // it reports a turn's tokens
-	keepsSteers bool // an interrupt leaves a pending steer in its conversation
 }
 
 var subjects = []subject{
 	{name: "claude-code", thinks: true, countsUsage: true},
 	{name: "codex", thinks: true, countsUsage: true},
 	{name: "pi", model: "mock/other-model", thinks: true, countsUsage: true},
-	{name: "opencode", thinks: true, countsUsage: true, keepsSteers: true},
+	{name: "opencode", thinks: true, countsUsage: true},
 	{name: "gemini", model: "gemini-2.5-pro", thinks: true, countsUsage: true},
 	{name: "acp", args: []string{"gemini", "--acp"}, thinks: true, countsUsage: true},
 }

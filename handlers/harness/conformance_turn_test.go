@@ -188,17 +188,13 @@ func (s *suite) interrupt(t *testing.T) {
 	}
 	s.End(t, bus.TurnInterrupted)
 	gate.Gone(t)
-	if s.can.Steer && !s.keepsSteers && s.Fate[steer] != harness.InputDropped {
+	if s.can.Steer && s.Fate[steer] != harness.InputDropped {
 		t.Errorf("the pending steer's fate is %q", s.Fate[steer])
 	}
 
 	id := s.Begin(t, "cue-after-interrupt")
 	s.End(t, bus.TurnCompleted)
 	s.wantOnce(t, id, "cue-after-interrupt")
-	if s.keepsSteers {
-		s.wantOnce(t, steer, "steer-dropped")
-		return
-	}
 	s.dropped = append(s.dropped, "steer-dropped")
 	if s.conversation(t).Has("steer-dropped") {
 		t.Error("an input that was reported dropped reached the model")
