@@ -28,6 +28,8 @@ type Info struct {
 	Capabilities bus.Capabilities
 	// Tools is true if its sessions get the MCP tools; the others use the CLI.
 	Tools bool
+	// MayLackTools is true if it can leave them out without saying so. Its mail then names the CLI as well.
+	MayLackTools bool
 	// Variables are the prefixes of the variables that `agent create` saves for it.
 	Variables []string
 	// Identity lists the variables that tie a process to one session. They are never saved or passed on.

@@ -38,11 +38,7 @@ func (r *runtime) hand(d bus.Delivery) error {
 	if d.AsOf < r.revised || !r.admits(d.Mode) {
 		return bus.ErrStale
 	}
-	route := envelope.Shell
-	if r.tools {
-		route = envelope.Tools
-	}
-	in := &input{Input: harness.Input{Text: envelope.Render(d.Messages, d.More, route, time.Now()), SteerOnly: d.Mode == bus.Queue}}
+	in := &input{Input: harness.Input{Text: envelope.Render(d.Messages, d.More, r.route, time.Now()), SteerOnly: d.Mode == bus.Queue}}
 	for _, m := range d.Messages {
 		in.mail = append(in.mail, m.ID)
 	}
@@ -159,4 +155,14 @@ func (r *runtime) interrupt(q bus.Interrupt) bool {
 		r.stop(fmt.Sprintf("its harness did not obey an interrupt (%v)", err))
 	}
 	return true
+}
+
+func routeOf(info harness.Info) envelope.Route {
+	switch {
+	case info.MayLackTools:
+		return envelope.ToolsOrShell
+	case info.Tools:
+		return envelope.Tools
+	}
+	return envelope.Shell
 }

@@ -8,6 +8,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -27,8 +28,8 @@ type runtime struct {
 	abortStart   atomic.Pointer[context.CancelFunc]
 	capabilities atomic.Pointer[bus.Capabilities]
 
-	conn  harness.Conn // nil while stopped
-	tools bool         // it has the MCP tools
+	conn  harness.Conn   // nil while stopped
+	route envelope.Route // how it can answer mail
 	turn  *turn
 	// resuming is the turn that the next one continues.
 	resuming *bus.Turn

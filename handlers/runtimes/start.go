@@ -72,7 +72,7 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 		r.conn = nil
 		return err
 	}
-	r.tools = h.Info().Tools
+	r.route = routeOf(h.Info())
 	r.capabilities.Store(new(r.conn.Capabilities()))
 	r.register(bus.Idle)
 	return nil

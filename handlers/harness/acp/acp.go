@@ -22,6 +22,7 @@ func (Generic) Info() harness.Info {
 		Name:         "acp",
 		Capabilities: bus.Capabilities{Start: true, Attach: true, Input: true, Stream: true, Interrupt: true, Respond: true},
 		Tools:        true,
+		MayLackTools: true,
 		Promptless:   geminiPromptless,
 	}
 }

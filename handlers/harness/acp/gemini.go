@@ -23,6 +23,7 @@ func (Gemini) Info() harness.Info {
 		Program:      gemini,
 		Capabilities: fullCapabilities(false),
 		Tools:        true,
+		MayLackTools: true, // in a folder that its user has not trusted
 		Variables:    []string{"GEMINI_", "GOOGLE_"},
 		Identity:     []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH"},
 		Promptless:   geminiPromptless,

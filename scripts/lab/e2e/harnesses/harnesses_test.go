@@ -54,6 +54,10 @@ func TestEachSendsAsItself(t *testing.T) {
 					t.Errorf("the mail is from %s", from)
 				}
 			}
+			requests := w.Model.Requests()
+			if named := requests[len(requests)-1].Has("supercode message reply"); named != (row.harness != "opencode") {
+				t.Errorf("its mail names the CLI: %t", named)
+			}
 			if row.nests {
 				if from := sender(nested); from != "pi-work" {
 					t.Errorf("the mail of a pi inside it is from %s", from)
