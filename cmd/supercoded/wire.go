@@ -85,7 +85,7 @@ func (w *wiring) build() (err error) {
 	w.mux = service.NewMux(w.client.Conn(), w.isSession)
 	w.mux.Greet = w.greet
 	w.writer.Serve(w.mux, w.client, all.Find)
-	queries.Serve(w.mux, w.store, w.cues)
+	queries.Serve(w.mux, w.store, w.cues, w.server.Listening)
 	w.serveStore()
 
 	w.host = runtimes.New(runtimes.Options{

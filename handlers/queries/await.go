@@ -12,6 +12,8 @@ import (
 type waiter struct {
 	store *projections.Store
 	cues  *service.Cues
+	// listening reports whether some client subscribes to a subject.
+	listening func(subject string) bool
 }
 
 // look is a message's progress, whether the wait is over, and whose events could change that.
@@ -64,8 +66,18 @@ func (w waiter) look(q bus.Await) (look, error) {
 		seen.recipient, seen.sender = m.ToMailbox, m.ToMailbox
 		if sender, found := v.Mailbox(m.FromMailbox); found && q.Yield {
 			seen.sender = sender.ID
-			seen.over = seen.over || v.Count(projections.Unread(sender.ID)) > 0
+			seen.over = seen.over || w.hasMail(v, sender.ID)
 		}
 		return seen, nil
 	})
+}
+
+// hasMail reports whether a mailbox has unread mail other than the answers that its own waits are about to take.
+func (w waiter) hasMail(v *projections.View, mailbox string) bool {
+	for m := range v.Each(projections.Unread(mailbox)) {
+		if !m.Answers || !w.listening(bus.AnswerClaim(m.InReplyTo)) {
+			return true
+		}
+	}
+	return false
 }

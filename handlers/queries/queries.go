@@ -13,7 +13,7 @@ import (
 const threadPage = 2000
 
 // Serve adds the routes that only read the projections.
-func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues) {
+func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues, listening func(subject string) bool) {
 	serve(mux, store, bus.ListPeers, func(v *projections.View, _ bus.Caller, q bus.Who) ([]bus.Peer, error) {
 		return v.Peers(q.All), nil
 	})
@@ -26,7 +26,7 @@ func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues) {
 	})
 	serve(mux, store, bus.ShowMessage, showMessage)
 	serve(mux, store, bus.ShowThread, showThread)
-	service.Handle(mux, bus.AwaitProgress, waiter{store, cues}.await)
+	service.Handle(mux, bus.AwaitProgress, waiter{store, cues, listening}.await)
 }
 
 func serve[Query, Reply any](mux *service.Mux, store *projections.Store, route bus.Route[Query, Reply], answer func(*projections.View, bus.Caller, Query) (Reply, error)) {

@@ -44,6 +44,7 @@ func TestTeam(t *testing.T) {
 	}{
 		{"an ask through the tools", s.askThroughTools},
 		{"fan out", s.fanOut},
+		{"waiting for several", s.waitForSeveral},
 		{"asking each other", s.askEachOther},
 		{"a pair", func(t *testing.T) { s.loop(t, "one", "two") }},
 		{"a ring", func(t *testing.T) { s.loop(t, "one", "two", "three") }},
@@ -90,6 +91,20 @@ func (s team) fanOut(t *testing.T) {
 		}
 	}
 	inOrderOnce(t, s.conversation(t, "lead"), answers...)
+}
+
+// waitForSeveral has the second answer come first, which must not end the wait for the other.
+func (s team) waitForSeveral(t *testing.T) {
+	slow, quick, hold := token(), token(), make(chan struct{})
+	first, second := s.cue(model.Reply{Text: slow, Hold: hold}), s.cue(model.Reply{Text: quick})
+	s.send(t, "lead", s.cue(model.Reply{Shell: fmt.Sprintf("supercode message ask one %s & supercode message ask two %s >/dev/null; wait", first, second)}))
+	s.told(t, second)
+	s.rest(t, "two")
+	close(hold)
+	if !s.told(t, slow).Fresh().Of(model.Result).Has(slow) {
+		t.Error("the slow answer was not the command's result")
+	}
+	s.restAll(t)
 }
 
 func (s team) askEachOther(t *testing.T) {
