@@ -7,5 +7,6 @@ func Kept() []string {
 		"config.toml",
 		"environments",
 		"links.json",
+		"links.json",
 	}
 }

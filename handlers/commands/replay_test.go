@@ -22,6 +22,8 @@ type answersOf struct {
 	Problems  []bus.Problem
 	Approvals []bus.Approval
 	Reports   []bus.Report
+	Links     []bus.LinkStatus
+	Outboxes  [][]bus.Item
 	Lists     map[string][]string
 	Due       map[string]projections.Batch
 }
@@ -31,6 +33,9 @@ func (h *history) answers(r *rig) answersOf {
 		a := answersOf{
 			Position: v.Position(), Peers: v.Peers(true), Problems: v.Problems(), Approvals: v.Approvals(),
 			Lists: map[string][]string{}, Due: map[string]projections.Batch{},
+		}
+		for _, link := range v.Links() {
+			a.Links, a.Outboxes = append(a.Links, v.Status(link)), append(a.Outboxes, v.Outbox(link.Machine))
 		}
 		for _, peer := range a.Peers {
 			b, _ := v.Mailbox(peer.Mailbox)
@@ -118,6 +123,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	mailbox := func(t *rapid.T) string { return pick(t, "lead", "worker") }
 	return map[string]func(*rapid.T){
 		"send": h.send, "send again": h.send, "send more": h.send,
+		"link": h.link, "link again": h.link, "link more": h.link,
 		"receipt": func(t *rapid.T) {
 			state := pick(t, bus.Handed, bus.Delivered, bus.Delivered, bus.Waiting, bus.Held, bus.Undone)
 			receipt := bus.Receipt{ID: h.message(t), State: state, Door: bus.RuntimeDoor, Turn: "t", Reason: "r", Fault: state == bus.Waiting}

@@ -27,8 +27,10 @@ type Linker struct {
 	keyring *keyring
 
 	// mu lets one of the owner's commands run at a time.
-	mu      sync.Mutex
-	stopped bool
+	mu sync.Mutex
+	// life ends when the daemon stops, and with it a command that waits for a hub.
+	life    context.Context
+	stop    context.CancelFunc
 	network atomic.Pointer[network]
 	// fault is why there is no network, although the settings ask for one.
 	fault atomic.Pointer[error]
@@ -41,6 +43,7 @@ func New(mux *service.Mux, dir home.Dir, store *projections.Store, c *client.Cli
 		return nil, err
 	}
 	l := &Linker{store: store, client: c, keyring: keys}
+	l.life, l.stop = context.WithCancel(context.Background())
 	cues.Listen(func(kind bus.EventType, _ string) {
 		if n := l.network.Load(); n != nil {
 			n.cue(kind.Family() != "mail" && kind != bus.LinkAcked && kind != bus.PeerSeen)
@@ -56,13 +59,13 @@ func New(mux *service.Mux, dir home.Dir, store *projections.Store, c *client.Cli
 }
 
 func serve[Request, Reply any](l *Linker, mux *service.Mux, route bus.Route[Request, Reply], act func(context.Context, Request) (Reply, error)) {
-	service.Handle(mux, route, func(ctx context.Context, _ bus.Caller, request Request) (none Reply, _ error) {
+	service.Handle(mux, route, func(_ context.Context, _ bus.Caller, request Request) (none Reply, _ error) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.stopped {
+		if l.life.Err() != nil {
 			return none, bus.Errorf(bus.Failed, "the daemon is stopping; run this again")
 		}
-		return act(ctx, request)
+		return act(l.life, request)
 	})
 }
 
@@ -70,7 +73,7 @@ func serve[Request, Reply any](l *Linker, mux *service.Mux, route bus.Route[Requ
 func (l *Linker) Prepare(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.stopped {
+	if l.life.Err() != nil {
 		return nil
 	}
 	if err := l.resume(); err != nil {
@@ -95,9 +98,9 @@ func (l *Linker) Run(ctx context.Context) error {
 			l.mu.Unlock()
 		}
 	}
+	l.stop()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.stopped = true
 	l.halt()
 	return nil
 }

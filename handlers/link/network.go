@@ -22,6 +22,8 @@ const (
 	grace = 4 * leaf.Redial
 	// rerecord is the pause after the writer could not log a change.
 	rerecord = 3 * time.Second
+	// recordLimit bounds the wait for a writer that has ended.
+	recordLimit = 10 * time.Second
 )
 
 // seat is a machine in the hub's roster.
@@ -152,7 +154,9 @@ func (n *network) reconcileLocked() (ended bus.Unlinked, err error) {
 		}
 	}
 	// A write that has begun is waited for, so that none lands after the network has closed.
-	if ended, err = client.Call(context.WithoutCancel(n.ctx), n.client, bus.RecordLinks, links); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), recordLimit)
+	defer cancel()
+	if ended, err = client.Call(ctx, n.client, bus.RecordLinks, links); err != nil {
 		return ended, err
 	}
 	if n.isHub() {

@@ -1,0 +1,119 @@
+// Package link proves what becomes of mail between machines, each a scratch world on loopback.
+package link
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"supercode/bus"
+	"supercode/scripts/lab/linked"
+	"supercode/scripts/lab/world"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func machine(t *testing.T, name, config string, harnesses ...string) *linked.Machine {
+	t.Helper()
+	m, err := linked.Name(world.ForTest(t, harnesses...), name, config)
+	must(t, err)
+	return m
+}
+
+func link(t *testing.T, hub *linked.Machine, leaves ...*linked.Machine) {
+	t.Helper()
+	t.Cleanup(func() { linked.Unwire(leaves...) })
+	must(t, linked.Link(world.Context(t), hub, leaves...))
+}
+
+// trio is a hub and two leaves.
+type trio struct{ hub, east, west *linked.Machine }
+
+func newTrio(t *testing.T, config string) trio {
+	n := trio{machine(t, "hub", config), machine(t, "east", config), machine(t, "west", config)}
+	link(t, n.hub, n.east, n.west)
+	return n
+}
+
+func (n trio) all() []*linked.Machine { return []*linked.Machine{n.hub, n.east, n.west} }
+
+type step struct {
+	name string
+	run  func(*testing.T)
+}
+
+func inTurn(t *testing.T, steps ...step) {
+	for _, step := range steps {
+		if !t.Run(step.name, step.run) {
+			return
+		}
+	}
+}
+
+// exits runs a command that must end with that status and say those words.
+func exits(t *testing.T, m *linked.Machine, status int, words string, args ...string) world.Result {
+	t.Helper()
+	result := m.Run(args...)
+	if result.Code != status || !strings.Contains(result.Stdout+result.Stderr, words) {
+		t.Fatalf("want status %d and %q on %s, but %v", status, words, m.Name, result)
+	}
+	return result
+}
+
+// mail runs a verb of `supercode message` that must end with that status.
+func mail(t *testing.T, m *linked.Machine, status int, args ...string) bus.Progress {
+	t.Helper()
+	progress, err := world.Decode[bus.Progress](exits(t, m, status, "", slices.Concat([]string{"message"}, args, []string{"--json"})...))
+	must(t, err)
+	return progress
+}
+
+// ask leaves a question open.
+func ask(t *testing.T, m *linked.Machine, args ...string) string {
+	t.Helper()
+	progress, err := world.Decode[bus.Progress](m.Run(append([]string{"message", "ask", "--no-wait", "--json"}, args...)...))
+	must(t, err)
+	return progress.ID
+}
+
+func until[Query, Reply any](t *testing.T, m *linked.Machine, route bus.Route[Query, Reply], query Query, good func(Reply) bool) Reply {
+	t.Helper()
+	reply, err := world.Until(world.Context(t), m.World, route, query, good)
+	if err != nil {
+		t.Fatalf("%s on %s stayed at %+v: %v", route.Subject, m.Name, reply, err)
+	}
+	return reply
+}
+
+// becomes waits until a message is in that state on m.
+func becomes(t *testing.T, m *linked.Machine, id string, state bus.State) bus.Report {
+	t.Helper()
+	return until(t, m, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
+}
+
+func inbox(t *testing.T, m *linked.Machine, as string) []bus.Message {
+	t.Helper()
+	return world.MustJSON[[]bus.Message](t, m.World, "message", "inbox", "--as", as)
+}
+
+// shows waits until those are the remote rows of `who`, a stale one with a ? after its name.
+func shows(t *testing.T, m *linked.Machine, want ...string) {
+	t.Helper()
+	until(t, m, bus.ListPeers, bus.Who{All: true}, func(peers []bus.Peer) bool {
+		var names []string
+		for _, p := range peers {
+			if p.Stale {
+				p.Name += "?"
+			}
+			if p.Machine != "" {
+				names = append(names, p.Name)
+			}
+		}
+		return slices.Equal(names, want)
+	})
+}
