@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,10 +17,6 @@ import (
 
 // Claude starts Claude Code's terminal UI, and waits for its prompt.
 func Claude(ctx context.Context, w *world.World, options Options, args ...string) (*Terminal, error) {
-	// Without a mode among its arguments, it offers to make auto mode the default.
-	if !slices.Contains(args, "--permission-mode") && !slices.Contains(args, "--dangerously-skip-permissions") {
-		args = append([]string{"--permission-mode", "manual"}, args...)
-	}
 	return ready(ctx, w, options, "❯", "claude", args)
 }
 

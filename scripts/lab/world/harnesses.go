@@ -26,7 +26,7 @@ func (w *World) claude() error {
 	})
 	return errors.Join(
 		write(dir+"/.claude.json", fmt.Sprintf(`{
-  "hasCompletedOnboarding": true,
+  "hasCompletedOnboarding": true, "hasSeenAutoDefaultNotice": true, "hasSeenAutoDefaultNudge": true,
   "customApiKeyResponses": {"approved": [%q], "rejected": []},
   "projects": {%q: {"hasTrustDialogAccepted": true}}
 }
