@@ -44,18 +44,20 @@ type Event struct {
 	At      time.Time `json:"at"`      // set by the writer
 	Mailbox string    `json:"mailbox"` // whose it is; for mail, the recipient's
 
-	Message  *Message   `json:"message,omitempty"`
-	Receipt  *Receipt   `json:"receipt,omitempty"`
-	Agent    *Agent     `json:"agent,omitempty"`
-	Former   string     `json:"former,omitempty"`
-	Session  *Session   `json:"session,omitempty"`
-	Turn     *Turn      `json:"turn,omitempty"`
-	Approval *Approval  `json:"approval,omitempty"`
-	Machine  *Machine   `json:"machine,omitempty"`
-	Link     *Link      `json:"link,omitempty"`
-	Peer     *Peer      `json:"peer,omitempty"`
-	Through  uint64     `json:"through,omitempty"`
-	Relay    *RelaySend `json:"relay,omitempty"`
+	Message  *Message     `json:"message,omitempty"`
+	Receipt  *Receipt     `json:"receipt,omitempty"`
+	Agent    *Agent       `json:"agent,omitempty"`
+	Former   string       `json:"former,omitempty"`
+	Session  *Session     `json:"session,omitempty"`
+	Turn     *Turn        `json:"turn,omitempty"`
+	Approval *Approval    `json:"approval,omitempty"`
+	Home     *HarnessHome `json:"home,omitempty"`
+	Launch   *Launch      `json:"launch,omitempty"`
+	Machine  *Machine     `json:"machine,omitempty"`
+	Link     *Link        `json:"link,omitempty"`
+	Peer     *Peer        `json:"peer,omitempty"`
+	Through  uint64       `json:"through,omitempty"`
+	Relay    *RelaySend   `json:"relay,omitempty"`
 }
 
 // Machine is this daemon's place in addresses.

@@ -22,6 +22,8 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		tx.applyRelay(event)
 	case "link":
 		tx.applyLink(seq, event)
+	case "presence", "launch":
+		tx.applyPresence(event)
 	case "daemon":
 		tx.machine = *event.Machine
 		save(tx, machineKey, tx.machine)

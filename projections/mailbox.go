@@ -20,6 +20,8 @@ type Mailbox struct {
 	Deleted bool        `json:"deleted,omitempty"`
 	// Reset is when its session was last forgotten.
 	Reset time.Time `json:"reset,omitzero"`
+	// Bound is when it last gained or lost a session. An older launch record cannot change that.
+	Bound time.Time `json:"bound,omitzero"`
 	// MovedTo is the agent to which this session's mailbox was given.
 	MovedTo string `json:"moved_to,omitempty"`
 

@@ -1,0 +1,45 @@
+package proc
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Cwd gives a process's working directory, or "" if the system does not tell.
+func Cwd(pid int) string {
+	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
+	return dir
+}
+
+// Lockers gives the process that holds flock(2) on each of those files. One that
+// is free is left out, as are all of them where the system does not tell.
+func Lockers(paths []string) map[string]int {
+	// The table's device numbers are not stat's on btrfs and overlayfs, so only inodes are compared.
+	byInode := map[string]string{}
+	for _, path := range paths {
+		var file unix.Stat_t
+		if unix.Stat(path, &file) == nil {
+			byInode[strconv.FormatUint(file.Ino, 10)] = path
+		}
+	}
+	lockers := map[string]int{}
+	if len(byInode) == 0 {
+		return lockers
+	}
+	table, _ := os.ReadFile("/proc/locks")
+	for line := range strings.Lines(string(table)) {
+		// 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF
+		fields := strings.Fields(line)
+		if len(fields) < 6 || fields[1] != "FLOCK" {
+			continue
+		}
+		path, wanted := byInode[fields[5][strings.LastIndexByte(fields[5], ':')+1:]]
+		if pid, err := strconv.Atoi(fields[4]); wanted && err == nil && pid > 0 {
+			lockers[path] = pid
+		}
+	}
+	return lockers
+}
