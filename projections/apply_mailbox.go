@@ -38,6 +38,7 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 		b.Deleted = true
 		tx.dropApprovals(b.ID)
 	case bus.AgentReset:
+		b.Bound = event.At
 		tx.forgetSession(b)
 		b.Failure, b.Tokens, b.Reset = nil, bus.Tokens{}, event.At
 	case bus.SessionRegistered, bus.SessionChanged:
@@ -59,6 +60,9 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 // observe takes in what a session is now.
 func (b *Mailbox) observe(session bus.Session, at time.Time) {
 	state := session.State
+	if session.ID != b.Session.ID {
+		b.Bound = at
+	}
 	// A session of somebody's own that starts work with no mail to cause it has heard from its user.
 	if session.Door != bus.RuntimeDoor && state.InTurn() && b.Rested {
 		b.Hops = 0
@@ -136,6 +140,7 @@ func (tx *Tx) bind(event bus.Event) {
 	tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
 		tx.forgetSession(b)
 		b.Session, b.Hops, b.Rested = former.Session, former.Hops, former.Rested
+		b.Bound = event.At
 	})
 	if former.Agent == nil {
 		tx.changeEach(Received(former.ID), func(m *Mail) { m.ToMailbox = event.Mailbox })

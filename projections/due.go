@@ -44,7 +44,7 @@ func (v *View) obstacle(b Mailbox, m Mail) obstacle {
 	if closed := b.closed(); closed.reason != "" {
 		return closed
 	}
-	if !b.State().InTurn() {
+	if !b.State().InTurn() && !v.starting(b) {
 		if m.Mode == bus.Queue && !v.wakes(b) {
 			return obstacle{fmt.Sprintf("%s is %s and was left alone; it enters with the next turn", b.Name(), b.State()), bus.NotWoken, true}
 		}

@@ -38,6 +38,11 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordSession, recordSession)
 	serve(w, mux, bus.RecordTurn, recordTurn)
 	serve(w, mux, bus.RecordApproval, recordApproval)
+
+	serve(w, mux, bus.RecordHome, recordHome)
+	serve(w, mux, bus.RecordOffset, recordOffset)
+	serve(w, mux, bus.RecordLaunch, recordLaunch)
+	serve(w, mux, bus.AnnounceLaunch, recordLaunch)
 	w.serveLinks(mux)
 	serve(w, mux, bus.QueueRelaySend, queueRelaySend)
 	serve(w, mux, bus.TakeRelaySend, takeRelaySend)
