@@ -26,25 +26,43 @@ func hops(s situation, from projections.Mailbox, parent projections.Mail) int {
 
 // guard gives the hold on m, or nil if it may go.
 func guard(s situation, from, to projections.Mailbox, m bus.Message, parent projections.Mail) *bus.Receipt {
-	hold := func(guard bus.Guard, format string, args ...any) *bus.Receipt {
-		reason := fmt.Sprintf(format, args...) + fmt.Sprintf("; the owner can let it go with `supercode message release %s`", m.ID)
-		return &bus.Receipt{State: bus.Held, Guard: guard, Reason: reason}
-	}
 	window := time.Duration(s.config.RateWindow)
 	switch {
 	case m.Answers && parent.Ask:
 		// Its asker is waiting, and the ask itself passed the guards.
 		return nil
 	case to.Promptless() && !m.Answers && !trusts(s, to, from, parent):
-		return hold(bus.PermissionGuard, "%s runs without permission prompts, and %s does not", to.Name(), from.Name())
+		return holdFromPromptless(m, from, to)
 	case m.Hops > s.config.HopLimit:
-		return hold(bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
+		return hold(m, bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
 	case from.Remote != nil:
 		// Its own machine has counted its rate. Here a backlog arrives all at once.
 	case !from.Plain() && s.SentSince(from.ID, to.ID, s.now.Add(-window), s.config.RateLimit) >= s.config.RateLimit:
-		return hold(bus.RateGuard, "%s has sent %s %d messages within %s", from.Name(), to.Name(), s.config.RateLimit, window)
+		return hold(m, bus.RateGuard, "%s has sent %s %d messages within %s", from.Name(), to.Name(), s.config.RateLimit, window)
 	}
 	return nil
+}
+
+func hold(m bus.Message, guard bus.Guard, format string, args ...any) *bus.Receipt {
+	reason := fmt.Sprintf(format, args...) + fmt.Sprintf("; the owner can let it go with `supercode message release %s`", m.ID)
+	return &bus.Receipt{State: bus.Held, Guard: guard, Reason: reason}
+}
+
+func holdFromPromptless(m bus.Message, from, to projections.Mailbox) *bus.Receipt {
+	return hold(m, bus.PermissionGuard, "%s runs without permission prompts, and %s does not", to.Name(), from.Name())
+}
+
+// holdUntrusted guards the mail that was stored for to before it turned out to have no prompts.
+func holdUntrusted(s situation, to projections.Mailbox) []bus.Event {
+	l := newLedger(s)
+	for m := range s.Each(projections.Unread(to.ID)) {
+		from, found := s.Mailbox(m.FromMailbox)
+		parent, _ := s.Mail(m.InReplyTo)
+		if found && m.State == bus.Stored && !m.Answers && !m.Released && !trusts(s, to, from, parent) {
+			l.record(m, *holdFromPromptless(m.Message, from, to))
+		}
+	}
+	return l.events
 }
 
 // trusts reports whether to, which has no permission prompts, takes mail from

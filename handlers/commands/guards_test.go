@@ -91,3 +91,14 @@ func TestWhoseMailAnAgentWithoutPromptsTakes(t *testing.T) {
 		t.Errorf("mail from a session that calls itself promptless is %s", got.State)
 	}
 }
+
+func TestMailIsHeldWhenItsRecipientTurnsOutToHaveNoPrompts(t *testing.T) {
+	r := newRig(t, home.DefaultConfig())
+	boxed := r.host(bus.Agent{Name: "boxed"}, 11)
+	do(r, createAgent, bus.Agent{Name: "free", Harness: "opencode", Cwd: "/work"})
+	fromBoxed, fromOwner := r.send(boxed, bus.Send{To: "free", Body: "x"}), r.send(owner, bus.Send{To: "free", Body: "x"})
+	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: bus.Session{Harness: "opencode", ID: "s", Door: bus.RuntimeDoor, State: bus.Idle, Promptless: true}})
+	if boxed, owner := r.report(fromBoxed.ID).State, r.report(fromOwner.ID).State; boxed != bus.Held || owner != bus.Stored {
+		t.Errorf("the sandboxed agent's mail is %s, and the owner's %s", boxed, owner)
+	}
+}

@@ -38,6 +38,9 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 		left.Session.State = bus.Departed
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)
 	}
+	if session.Promptless && !b.Promptless() {
+		d.events = append(d.events, holdUntrusted(s, b)...)
+	}
 	return decision[bus.Identity]{append(d.events, sessionEvents(s, b, session)...), identityOf(b.ID)}, nil
 }
 

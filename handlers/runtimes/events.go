@@ -105,15 +105,31 @@ func (r *runtime) dropped(id string) {
 		r.beginTurn()
 		r.receipts(in.mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
 		r.endTurn(bus.Turn{Status: bus.TurnInterrupted})
-	case r.interrupting:
-		r.refuse(in, "the turn was interrupted before it took the input")
-		r.giveBack(in.mail, "an interrupt discarded it", false)
-	case in.person && in.outcome == bus.Steered && !in.SteerOnly:
+	case in.person && in.outcome == bus.Steered && !in.SteerOnly && !r.interrupting:
 		r.waiting = slices.Insert(r.waiting, 0, in)
-	default:
-		// Dropping what was to start a turn is a fault, so that it cannot repeat for ever.
+	case in.person:
 		r.refuse(in, "the turn ended before it took the input")
-		r.giveBack(in.mail, "the harness accepted it, then dropped it", in.outcome == bus.Started)
+	case r.turn != nil:
+		r.turn.dropped = append(r.turn.dropped, in)
+	default:
+		r.takeBack(in, bus.Turn{})
+	}
+}
+
+// takeBack deals with mail that the harness accepted and then dropped, in a turn that ended so.
+func (r *runtime) takeBack(in *input, end bus.Turn) {
+	switch {
+	case r.interrupting || end.Status == bus.TurnInterrupted:
+		r.giveBack(in.mail, "an interrupt discarded it", false)
+	case in.outcome != bus.Started:
+		r.giveBack(in.mail, "the turn ended before it took it", false)
+	case end.Status == bus.TurnFailed:
+		// Some harnesses forget the input of a turn that fails. An asker wants the error, not a retry.
+		r.receipts(in.asks, bus.Receipt{State: bus.Undone, Reason: "the turn that took it failed: " + end.Error})
+		r.giveBack(in.mail, "its turn failed: "+end.Error, true)
+	default:
+		// It is a fault, so that it cannot repeat for ever.
+		r.giveBack(in.mail, "the harness accepted it, then dropped it", true)
 	}
 }
 
@@ -129,5 +145,9 @@ func (r *runtime) endTurn(end bus.Turn) {
 		}
 	}
 	record(r.Host, bus.RecordTurn, bus.TurnReport{Mailbox: r.id, Turn: end})
+	dropped := r.turn.dropped
 	r.turn = nil
+	for _, in := range dropped {
+		r.takeBack(in, end)
+	}
 }

@@ -35,12 +35,15 @@ func (r *runtime) hand(d bus.Delivery) error {
 		}
 		return err
 	}
-	if d.AsOf < r.revised || !r.admits(d.Mode) {
+	if d.AsOf < r.revised || !r.admits(d.Mode) || r.turn != nil && len(r.turn.dropped) > 0 {
 		return bus.ErrStale
 	}
-	in := &input{Input: harness.Input{Text: envelope.Render(d.Messages, d.More, r.route, time.Now()), SteerOnly: d.Mode == bus.Queue}}
+	// A turn that has just ended may have dropped earlier mail, which this must not pass by starting the next.
+	in := &input{Input: harness.Input{Text: envelope.Render(d.Messages, d.More, r.route, time.Now()), SteerOnly: r.busy()}}
 	for _, m := range d.Messages {
-		in.mail = append(in.mail, m.ID)
+		if in.mail = append(in.mail, m.ID); m.Ask {
+			in.asks = append(in.asks, m.ID)
+		}
 	}
 	err := r.submit(in)
 	if errors.Is(err, harness.ErrIdle) {

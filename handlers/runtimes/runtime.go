@@ -50,12 +50,15 @@ type turn struct {
 	silent bool
 	// unproven is the mail that the harness has echoed since the model was last heard.
 	unproven []string
+	// dropped is the inputs with mail that the harness has let go. They are given back when the turn ends, and says why.
+	dropped []*input
 }
 
 // input is one text for the harness.
 type input struct {
 	harness.Input
 	mail    []string // the messages that it carries
+	asks    []string // those of them that await an answer
 	person  bool
 	outcome bus.Outcome
 	// recalled is true of a notice that stands for mail which the conversation holds already.

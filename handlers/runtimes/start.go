@@ -75,6 +75,10 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	r.route = routeOf(h.Info())
 	r.capabilities.Store(new(r.conn.Capabilities()))
 	r.register(bus.Idle)
+	if r.conn.Session().Promptless && !b.Promptless() {
+		// Now that this is known, the writer has held some of its mail.
+		r.revise()
+	}
 	return nil
 }
 

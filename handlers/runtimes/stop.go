@@ -79,6 +79,9 @@ func (r *runtime) settle(why string, crashed bool) {
 	if crashed && r.turn != nil {
 		doubtful = slices.Clone(r.turn.unproven)
 	}
+	if r.turn != nil {
+		r.submitted, r.turn.dropped = append(r.turn.dropped, r.submitted...), nil
+	}
 	for _, in := range r.submitted {
 		doubtful = append(doubtful, in.mail...)
 		r.refuse(in, why)

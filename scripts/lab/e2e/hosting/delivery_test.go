@@ -27,6 +27,9 @@ type subject struct {
 var subjects = []subject{
 	{harness: "claude-code", steers: true, approves: true, tools: true, compacts: 990_000},
 	{harness: "codex", steers: true, approves: true, tools: true, compacts: 990_000},
+	{harness: "pi", steers: true},
+	{harness: "opencode", steers: true, approves: true, tools: true},
+	{harness: "gemini", approves: true, tools: true},
 }
 
 // suite is one harness's run. Its steps share the agent, and each leaves it idle.
@@ -226,10 +229,12 @@ func (s *suite) answers(t *testing.T) {
 	if got.Answer != "on `purpose`" || got.AnswerKind != "reply" || s.show(t, got.AnswerID).FromName != agent {
 		t.Errorf("with a reply, ask gave %+v", got)
 	}
+	s.rest(t, agent)
 	failed := s.Run("message", "ask", agent, s.cue(model.Reply{Status: 400, Text: "the model is unwell"}))
 	if failed.Code != 5 || !strings.Contains(failed.Stderr, "the model is unwell") {
 		t.Errorf("with a failed turn, ask gave %v", failed)
 	}
+	s.rest(t, agent)
 	if stuck := world.MustJSON[[]bus.Problem](t, s.World, "status"); len(stuck) != 1 || stuck[0].Kind != bus.FailedTurnProblem {
 		t.Errorf("status lists %+v", stuck)
 	}
