@@ -19,6 +19,7 @@ func (a *app) agent() *cobra.Command {
 		a.runtimeVerb("stop", "End an agent's harness; later mail resumes it", bus.StopRuntime),
 		a.runtimeVerb("reset", "Give an agent a fresh session, and keep its mailbox", bus.ResetRuntime),
 		a.agentInterrupt(),
+		a.agentEndpoint(),
 		a.agentRename(),
 		a.agentDelete(),
 	)

@@ -109,6 +109,7 @@ func (w *wiring) build() (err error) {
 		w.wireRelay,
 		w.links,
 		w.presence,
+		w.frontend,
 	} {
 		if err := feature(); err != nil {
 			return err

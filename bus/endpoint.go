@@ -1,0 +1,19 @@
+package bus
+
+// OpenEndpoint starts an agent, unless it runs, and says how a frontend reaches it.
+var OpenEndpoint = Route[Target, Endpoint]{Subject: "ctl.runtime.endpoint", OwnerOnly: true}
+
+// Endpoint is a runtime's receipt. Whoever has it acts as the owner on that runtime, and on no other.
+type Endpoint struct {
+	BaseURL   string `json:"base_url"`
+	Token     string `json:"token"`
+	SessionID string `json:"session_id"`
+	Source    Source `json:"source"`
+}
+
+// Source is the session behind an Endpoint.
+type Source struct {
+	Harness   string `json:"harness"`
+	SessionID string `json:"session_id"`
+	Workspace string `json:"workspace"`
+}

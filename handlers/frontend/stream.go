@@ -1,0 +1,117 @@
+package frontend
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"supercode/bus"
+	"supercode/bus/turnlog"
+	"supercode/handlers/harness/remote/protocol"
+)
+
+func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
+	v, err := s.admit(r)
+	if err == nil {
+		err = v.introduce(r.Header, protocol.Observe)
+	}
+	if err == nil {
+		err = v.stream(w, r)
+	}
+	if err != nil {
+		writeAnswer(w, protocol.Answer{Error: explain(r.Context(), err)})
+	}
+}
+
+// cursor is where a stream starts. Last-Event-ID wins, since an EventSource reconnects to the URL that it began with.
+func cursor(r *http.Request, last uint64) (uint64, error) {
+	given := cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after_sequence"))
+	if given == "" {
+		return last, nil
+	}
+	after, err := strconv.ParseUint(given, 10, 64)
+	switch {
+	case err != nil:
+		return 0, protocol.Errorf(protocol.InvalidArgument, "%.40q is not the sequence of an event", given)
+	case after > last:
+		return 0, turnlog.ErrCursor
+	}
+	return after, nil
+}
+
+// stream returns an error only while nothing is written. Later it just ends,
+// and the client learns why when it reconnects from its cursor.
+func (v *visit) stream(w http.ResponseWriter, r *http.Request) error {
+	last := v.Turns.Last(v.Mailbox)
+	after, err := cursor(r, last)
+	if err != nil {
+		return err
+	}
+	ctx, stop := v.whileValid(r.Context())
+	defer stop()
+	defer v.Host.Pin(v.Mailbox)()
+	defer v.lease.watch(v.id)()
+
+	control, begun := http.NewResponseController(w), false
+	begin := func() {
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Cache-Control", "no-store")
+		_ = control.Flush() // the next write fails too
+		begun = true
+	}
+	// Any other cursor is proved by its first event.
+	if after == last {
+		begin()
+	}
+	for out, err := range v.Turns.Follow(ctx, v.Mailbox, after) {
+		if !begun {
+			if err != nil {
+				return err
+			}
+			begin()
+		}
+		if err != nil || writeFrame(w, eventOf(out)) != nil {
+			break
+		}
+		// A backlog goes out in full buffers.
+		if out.Seq == v.Turns.Last(v.Mailbox) && control.Flush() != nil {
+			break
+		}
+	}
+	return nil
+}
+
+func writeFrame(w http.ResponseWriter, event protocol.Event) error {
+	data, err := bus.Encode(event)
+	if err == nil {
+		_, err = fmt.Fprintf(w, "id: %d\ndata: %s\n\n", event.Sequence, data)
+	}
+	return err
+}
+
+// whileValid gives a context that also ends when the visit's token dies.
+func (v *visit) whileValid(ctx context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	cued, unwatch := v.Cues.Watch(v.Mailbox)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		defer cancel()
+		for ctx.Err() == nil {
+			if now, _ := v.Server.agent(v.Mailbox); now.token != v.token {
+				return
+			}
+			select {
+			case <-cued:
+			case <-ctx.Done():
+			}
+		}
+	})
+	return ctx, func() {
+		cancel()
+		watching.Wait()
+		unwatch()
+	}
+}
