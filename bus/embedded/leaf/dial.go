@@ -20,6 +20,7 @@ func (c Credential) Remote() *server.RemoteLeafOpts {
 	remote := &server.RemoteLeafOpts{
 		NoRandomize: true, IgnoreDiscoveredServers: true, DialTimeout: 3 * time.Second, FirstInfoTimeout: handshake * time.Second,
 		TLS: true, TLSConfig: pinned(c.Pin), TLSTimeout: handshake, TLSHandshakeFirst: true,
+		Compression: server.CompressionOpts{Mode: server.CompressionOff},
 	}
 	for _, address := range c.Addresses {
 		remote.URLs = append(remote.URLs, &url.URL{Scheme: "tls", Host: address, User: url.UserPassword(c.Machine, c.Secret)})

@@ -50,6 +50,7 @@ func start(machine string, links server.LeafNodeOpts, admit func(machine, secret
 	n.logger = &logger{cue: n.cue}
 	n.door = &door{node: n, password: bus.RandomHex(24), admit: admit, open: map[uint64]guest{}}
 	links.PingInterval, links.MaxPingsOut = pingInterval, 2
+	links.Compression.Mode = server.CompressionOff
 	n.server, err = server.NewServer(&server.Options{
 		// The name is new at each start, which tells a machine that dials again from a copy of it.
 		ServerName: machine + "." + bus.RandomHex(8),

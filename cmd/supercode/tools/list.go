@@ -58,6 +58,9 @@ func describePeer(p bus.Peer) string {
 	case p.Harness == "":
 		text = p.Name + " (mailbox)"
 	}
+	if p.Stale {
+		text += " [out of reach; mail waits]"
+	}
 	if p.Description != "" {
 		text += ": " + plain.Shorten(p.Description, 120)
 	}
