@@ -58,6 +58,8 @@ type Event struct {
 	Peer     *Peer        `json:"peer,omitempty"`
 	Through  uint64       `json:"through,omitempty"`
 	Relay    *RelaySend   `json:"relay,omitempty"`
+
+	Provider *ProviderFact `json:"provider,omitempty"`
 }
 
 // Machine is this daemon's place in addresses.

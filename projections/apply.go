@@ -18,6 +18,9 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		tx.applyMail(seq, event)
 	case "agent", "runtime":
 		tx.applyMailbox(event)
+		tx.applyToTenant(event)
+	case "provider":
+		tx.applyProvider(event)
 	case "relay":
 		tx.applyRelay(event)
 	case "link":

@@ -25,17 +25,6 @@ type Config struct {
 	Provider      Provider     `toml:"provider"`
 }
 
-// Provider is the [provider] table.
-type Provider struct {
-	Listen        string `toml:"listen"`
-	TLSCert       string `toml:"tls_cert"`
-	TLSKey        string `toml:"tls_key"`
-	Harness       string `toml:"harness"`
-	WorkspaceRoot string `toml:"workspace_root"`
-	Recap         string `toml:"recap"`
-	RecapModel    string `toml:"recap_model"`
-}
-
 // Command is a program and its arguments. In TOML it is an array, or one string for sh -c.
 type Command []string
 
@@ -56,6 +45,7 @@ func DefaultConfig() Config {
 		RateWindow:    bus.Duration(10 * time.Minute),
 		IdleTimeout:   bus.Duration(15 * time.Minute),
 		TurnsMaxBytes: 4 << 30,
+		Provider:      defaultProvider(),
 	}
 }
 
@@ -96,5 +86,5 @@ func (c Config) check() error {
 		// TOML takes a bare number for nanoseconds.
 		return errors.New(`rate_window and idle_timeout are durations with a unit, such as "15m"`)
 	}
-	return nil
+	return c.Provider.check()
 }

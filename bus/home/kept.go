@@ -6,6 +6,7 @@ func Kept() []string {
 	return []string{
 		"config.toml",
 		"environments",
+		ProviderKeys,
 		"links.json",
 		"links.json",
 	}

@@ -4,6 +4,7 @@ package loopback
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
@@ -38,17 +39,20 @@ func Recorded(dir home.Dir, door string) bool {
 
 // Listen binds the port that the door had last. If it had none, or another
 // program has taken it, Listen binds a free one and records that.
-func Listen(dir home.Dir, door string) (net.Listener, error) {
+func Listen(dir home.Dir, door string) (net.Listener, error) { return ListenOn(dir, door, "127.0.0.1") }
+
+// ListenOn is Listen on a host that the owner has chosen.
+func ListenOn(dir home.Dir, door, host string) (net.Listener, error) {
 	path := portFile(dir, door)
 	text, _ := os.ReadFile(path)
 	if port, _ := strconv.Atoi(strings.TrimSpace(string(text))); port > 0 {
-		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 		if err == nil {
 			return listener, nil
 		}
 		slog.Warn("a door moves to another port, and its clients must ask for the new address", "door", door, "error", err)
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +80,14 @@ func Bearer(r *http.Request) string {
 // waits for the handlers. Reading a body past bus.MaxHTTPRequest fails with an
 // *http.MaxBytesError. A reply may take any time, but each write has Patience.
 func Serve(ctx context.Context, listener net.Listener, handler http.Handler) error {
+	return ServeTLS(ctx, listener, nil, handler)
+}
+
+// ServeTLS is Serve over TLS, unless config is nil.
+func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) error {
+	if listener = (impatientListener{listener}); config != nil {
+		listener = tls.NewListener(listener, config)
+	}
 	var conns sync.WaitGroup
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -105,7 +117,7 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 	}
 	stop := context.AfterFunc(ctx, func() { listener.Close() })
 	defer stop()
-	err := server.Serve(impatientListener{listener})
+	err := server.Serve(listener)
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
 	defer cancel()
 	_ = server.Shutdown(grace) // Close ends what is left

@@ -73,22 +73,30 @@ func (l *Log) chunkTail(ctx context.Context, subject string, bound uint64, limit
 	return records, more, nil
 }
 
-// storedBelow gives the number just past the nearest stored chunk below that one,
-// or zero. It lists the agent's chunks, so it is only for a gap or the trimmed end.
+// storedBelow gives the number just past the nearest stored chunk below that one, or zero.
 func (l *Log) storedBelow(ctx context.Context, mailbox string, chunk uint64) (uint64, error) {
+	stored, err := l.storedChunks(ctx, mailbox)
+	if below, _ := slices.BinarySearch(stored, chunk); below > 0 {
+		return (stored[below-1] + 1) * chunkLength, nil
+	}
+	return 0, err
+}
+
+// storedChunks lists all of an agent's chunks in order, so it is only for a gap or the trimmed end.
+func (l *Log) storedChunks(ctx context.Context, mailbox string) (chunks []uint64, _ error) {
 	turns, err := l.js.Stream(ctx, streams.Turns)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	info, err := turns.Info(ctx, jetstream.WithSubjectFilter(everyChunk(mailbox)))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	bounds := []uint64{0}
 	for subject := range info.State.Subjects {
-		if stored, err := strconv.ParseUint(subject[strings.LastIndexByte(subject, '.')+1:], 10, 64); err == nil && stored < chunk {
-			bounds = append(bounds, (stored+1)*chunkLength)
+		if stored, err := strconv.ParseUint(subject[strings.LastIndexByte(subject, '.')+1:], 10, 64); err == nil {
+			chunks = append(chunks, stored)
 		}
 	}
-	return slices.Max(bounds), nil
+	slices.Sort(chunks)
+	return chunks, nil
 }

@@ -76,10 +76,7 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 	}
 	created, err := client.Request(ctx, a.line, bus.CreateAgent, agent)
 	if err != nil {
-		if !errors.Is(err, client.ErrNoReply) { // or the agent may exist, and need its variables
-			err = errors.Join(err, a.line.Home().RemoveEnvironment(agent.Environment))
-		}
-		return err
+		return a.discardEnvironment(agent.Environment, err)
 	}
 	if len(variables) > 0 {
 		note("Saved for its harness: %s", strings.Join(slices.Sorted(maps.Keys(variables)), " "))

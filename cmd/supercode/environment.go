@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"supercode/bus"
+	"supercode/bus/client"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
 )
@@ -69,6 +71,14 @@ func (a *app) saveEnvironment(ctx context.Context, variables map[string]string) 
 		return "", err
 	}
 	return a.line.Home().SaveEnvironment(variables)
+}
+
+// discardEnvironment undoes saveEnvironment after a request has failed, and gives that failure.
+func (a *app) discardEnvironment(name string, failure error) error {
+	if errors.Is(failure, client.ErrNoReply) {
+		return failure // the request may have been carried out, and need the variables
+	}
+	return errors.Join(failure, a.line.Home().RemoveEnvironment(name))
 }
 
 func isInherited(name string, harnesses []harness.Info) bool {

@@ -37,6 +37,7 @@ func (a *app) root() *cobra.Command {
 		a.approve(),
 		a.deny(),
 		a.mcp(),
+		a.provider(),
 		a.link(),
 		a.daemon(),
 		a.bus(),

@@ -108,6 +108,7 @@ func (w *wiring) build() (err error) {
 		// A feature adds its routes, door, greeter, preparation and part.
 		w.wireRelay,
 		w.links,
+		w.wireProvider,
 		w.presence,
 		w.frontend,
 	} {

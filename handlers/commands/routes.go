@@ -44,6 +44,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordLaunch, recordLaunch)
 	serve(w, mux, bus.AnnounceLaunch, recordLaunch)
 	w.serveLinks(mux)
+	w.serveProvider(mux, findHarness)
 	serve(w, mux, bus.QueueRelaySend, queueRelaySend)
 	serve(w, mux, bus.TakeRelaySend, takeRelaySend)
 }

@@ -1,0 +1,16 @@
+package main
+
+import (
+	"supercode/handlers/harness/all"
+	"supercode/handlers/provider"
+)
+
+// wireProvider adds the provider API.
+func (w *wiring) wireProvider() error {
+	door := provider.New(w.mux, provider.Options{
+		Home: w.dir, Settings: w.config.Provider, Store: w.store, Client: w.client, Turns: w.turns, Base: w.base, FindHarness: all.Find,
+	})
+	w.prepare = append(w.prepare, door.Prepare)
+	w.handle("provider", door.Run)
+	return nil
+}

@@ -1,0 +1,182 @@
+package provider
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"supercode/bus"
+	"supercode/projections"
+)
+
+const (
+	// maxWaiting turns of one tenant may wait to begin.
+	maxWaiting = 32
+	// A cancel that comes before its send is remembered this long, if it is among a tenant's latest so many.
+	cancelMemory    = 10 * time.Minute
+	maxEarlyCancels = 1024
+)
+
+// tenant is what is under way for one tenant. Every way to an agent or a turn leads through it.
+type tenant struct {
+	*Door
+	name string
+	// roster is held by whoever acts on the number of its agents.
+	roster sync.Mutex
+
+	turnsMu sync.Mutex
+	live    map[string]*turn // by the tenant's id
+	// newest is each agent's latest turn that has not ended.
+	newest map[string]*turn
+	early  earlyCancels
+}
+
+func (d *Door) tenant(name string) *tenant {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.tenants[name] == nil {
+		d.tenants[name] = &tenant{Door: d, name: name, live: map[string]*turn{}, newest: map[string]*turn{}}
+	}
+	return d.tenants[name]
+}
+
+// find gives the turn of that id, live or ended, or nil.
+func (t *tenant) find(id string) (*turn, error) {
+	t.turnsMu.Lock()
+	defer t.turnsMu.Unlock()
+	return t.findLocked(id)
+}
+
+func (t *tenant) findLocked(id string) (*turn, error) {
+	if live := t.live[id]; live != nil {
+		return live, nil
+	}
+	record, err := t.recorded(id)
+	if err != nil || record.ID == "" {
+		return nil, err
+	}
+	found := newTurn(t, record)
+	close(found.accepted)
+	close(found.submitted)
+	if record.End != nil {
+		found.finish(*record.End)
+		return found, nil
+	}
+	return found, t.launch(found, found.adopt)
+}
+
+func (t *tenant) recorded(id string) (bus.TenantTurn, error) {
+	return projections.Query(t.Store, func(v *projections.View) (bus.TenantTurn, error) {
+		record, _ := v.TenantTurn(t.name, id)
+		return record, nil
+	})
+}
+
+// begin starts a turn, unless there is one of that id already.
+func (t *tenant) begin(id string, agent projections.Owned, m message) (*turn, error) {
+	t.turnsMu.Lock()
+	defer t.turnsMu.Unlock()
+	if known, err := t.findLocked(id); err != nil || known != nil {
+		return known, err
+	}
+	fresh := newTurn(t, bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: "i-" + bus.RandomHex(12), After: t.Turns.Last(agent.ID)})
+	if t.early.has(id, time.Now()) {
+		fresh.withdraw()
+	} else if t.waiting() >= maxWaiting {
+		return nil, faultf(rateLimited, "%d turns are waiting already; send this one again when one of them has begun, or cancel some", maxWaiting)
+	}
+	ahead := t.newest[agent.ID]
+	t.newest[agent.ID] = fresh
+	return fresh, t.launch(fresh, func() { fresh.run(agent, m, ahead) })
+}
+
+func (t *tenant) waiting() (n int) {
+	for _, live := range t.live {
+		if live.native.Load() == nil && !isClosed(live.over) {
+			n++
+		}
+	}
+	return n
+}
+
+// launch keeps a turn among the live ones while drive runs. The caller holds turnsMu.
+func (t *tenant) launch(live *turn, drive func()) error {
+	err := t.spawn(func() {
+		drive()
+		t.turnsMu.Lock()
+		defer t.turnsMu.Unlock()
+		delete(t.live, live.ID)
+		if t.newest[live.Mailbox] == live {
+			delete(t.newest, live.Mailbox)
+		}
+	})
+	if err == nil {
+		t.live[live.ID] = live
+	}
+	return err
+}
+
+type cancelParams struct {
+	TurnID string `json:"turnId"`
+}
+
+type cancelResult struct {
+	Cancelled bool `json:"cancelled"`
+}
+
+// cancelTurn replies once the turn and its tools have stopped.
+func (t *tenant) cancelTurn(ctx context.Context, p cancelParams) (cancelResult, error) {
+	if checkTurnID(p.TurnID) != nil {
+		return cancelResult{Cancelled: true}, nil // no turn can ever have that id
+	}
+	t.turnsMu.Lock()
+	found, err := t.findLocked(p.TurnID)
+	if found == nil {
+		t.early.add(p.TurnID, time.Now())
+	}
+	t.turnsMu.Unlock()
+	if found != nil && err == nil {
+		found.withdraw()
+		err = await(ctx, found.over)
+	}
+	return cancelResult{Cancelled: true}, err
+}
+
+// earlyCancels are the cancels that came before their sends, oldest first.
+type earlyCancels []earlyCancel
+
+type earlyCancel struct {
+	id    string
+	until time.Time
+}
+
+func (e *earlyCancels) add(id string, now time.Time) {
+	kept := slices.DeleteFunc(*e, func(c earlyCancel) bool { return c.id == id || now.After(c.until) })
+	if len(kept) == maxEarlyCancels {
+		kept = slices.Delete(kept, 0, 1)
+	}
+	*e = append(kept, earlyCancel{id, now.Add(cancelMemory)})
+}
+
+func (e *earlyCancels) has(id string, now time.Time) bool {
+	return slices.ContainsFunc(*e, func(c earlyCancel) bool { return c.id == id && !now.After(c.until) })
+}
+
+func await(ctx context.Context, done <-chan struct{}) error {
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
