@@ -92,6 +92,9 @@ func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error
 	if strings.TrimSpace(in.Text) != "" {
 		blocks = slices.Insert(blocks, 0, stdio.Block{Type: "text", Text: stdio.Literal(in.Text)})
 	}
+	if err := c.awaitOpening(ctx); err != nil {
+		return "", err
+	}
 	c.steering.Lock()
 	defer c.steering.Unlock()
 	admitted, err := c.admit(in)

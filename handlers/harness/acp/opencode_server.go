@@ -141,6 +141,7 @@ func (c *conn) observed(e serverEvent) {
 		})
 		if i >= 0 && t.inputs[i].message == "" {
 			t.inputs[i].message = part.MessageID
+			t.open()
 		}
 	case e.Type == "message.updated" && info.SessionID == c.session.ID && info.Role == "assistant":
 		// A step reads the message that it answers and all before it. Ids rise with time.

@@ -36,6 +36,22 @@ type storedMessage struct{ Info struct{ ID, ParentID string } }
 
 func (c *conn) messages() string { return "/session/" + c.Session().ID + "/message" }
 
+// awaitOpening keeps a steer, which goes over HTTP, from overtaking the prompt that opens its turn.
+func (c *conn) awaitOpening(ctx context.Context) error {
+	c.mu.Lock()
+	t := c.turn
+	c.mu.Unlock()
+	if t == nil || !c.can.Steer {
+		return nil
+	}
+	select {
+	case <-t.opened:
+	case <-c.Ended:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
 // steer stores an admitted input. The caller holds c.steering.
 func (c *conn) steer(ctx context.Context, in *input, blocks []stdio.Block) error {
 	message := messageParams{NoReply: true}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"strings"
+	"sync"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
@@ -18,6 +19,9 @@ type turn struct {
 	// inputs are in the order sent. The first is proven taken once the model is heard, which sets underWay.
 	inputs   []*input
 	underWay bool
+	// opened is closed, by open, once the agent has stored the first input or never will.
+	opened chan struct{}
+	open   func()
 	// followUp is a prompt that is owed before the turn may end.
 	followUp string
 
@@ -54,7 +58,8 @@ func (c *conn) admit(in harness.Input) (*input, error) {
 	case c.turn == nil && in.SteerOnly:
 		return nil, harness.ErrIdle
 	case c.turn == nil:
-		c.turn = &turn{tools: map[string]*tool{}, steps: map[string]bus.Tokens{}}
+		opened := make(chan struct{})
+		c.turn = &turn{tools: map[string]*tool{}, steps: map[string]bus.Tokens{}, opened: opened, open: sync.OnceFunc(func() { close(opened) })}
 		c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
 	case !c.can.Steer:
 		return nil, errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
@@ -145,6 +150,7 @@ func (c *conn) settle(in *input, fate bus.OutputKind) {
 		return
 	}
 	in.settled = true
+	c.turn.open()
 	if fate == bus.InputTaken && c.session.Transcript == "" {
 		c.inputs = append(c.inputs, in.text)
 	}
