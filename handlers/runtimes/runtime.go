@@ -31,6 +31,8 @@ type runtime struct {
 	conn  harness.Conn   // nil while stopped
 	route envelope.Route // how it can answer mail
 	turn  *turn
+	// launched is its environment, if its harness keeps launch records.
+	launched map[string]string
 	// resuming is the turn that the next one continues.
 	resuming *bus.Turn
 	// submitted is what the harness has accepted but not yet taken, and waiting what it has not been given.

@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/launch"
 	"supercode/projections"
 )
 
@@ -74,6 +75,9 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	}
 	r.route = routeOf(h.Info())
 	r.capabilities.Store(new(r.conn.Capabilities()))
+	if _, keepsRecords := h.(harness.Scout); keepsRecords {
+		r.launched = spec.Env
+	}
 	r.register(bus.Idle)
 	if r.conn.Session().Promptless && !b.Promptless() {
 		// Now that this is known, the writer has held some of its mail.
@@ -87,6 +91,10 @@ func (r *runtime) register(state bus.Activity) {
 	session := r.conn.Session()
 	session.Door, session.State, session.Steers = bus.RuntimeDoor, state, r.conn.Capabilities().Steer
 	record(r.Host, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
+	// A session's transcript appears with its first input, which is yet to come.
+	if err := launch.Record(r.recording, r.Client, session, r.launched); err != nil {
+		slog.Warn("a launch was not recorded", "agent", r.id, "error", err)
+	}
 }
 
 // scratch is an agent's private directory.

@@ -168,7 +168,7 @@ func (c *conn) receive(text []byte) {
 // follow keeps the session current. Claude Code may move a transcript, as when it enters a worktree.
 func (c *conn) follow(id, model string) {
 	now := c.session
-	if now.Home == "" || !validID(id) {
+	if now.Home == "" || !harness.ValidID(id) {
 		return
 	}
 	now.ID, now.Model = id, model

@@ -49,7 +49,7 @@ func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, _ [
 	entry, err := ReadEntry(filepath.Join(Registry(home), pid+".json"))
 	if err != nil || !entry.Describes(host.Process) {
 		entry = Entry{SessionID: getenv("CLAUDE_CODE_SESSION_ID"), Cwd: getenv("CLAUDE_PROJECT_DIR")}
-		if owner := getenv("CLAUDE_PID"); !validID(entry.SessionID) || owner != "" && owner != pid {
+		if owner := getenv("CLAUDE_PID"); !harness.ValidID(entry.SessionID) || owner != "" && owner != pid {
 			return nil
 		}
 	}
@@ -85,7 +85,7 @@ func ReadEntry(path string) (Entry, error) {
 	if err := json.Unmarshal(text, &entry); err != nil {
 		return entry, fmt.Errorf("%s: %w", path, err)
 	}
-	if !validID(entry.SessionID) {
+	if !harness.ValidID(entry.SessionID) {
 		return entry, fmt.Errorf("%s names no session", path)
 	}
 	return entry, nil
@@ -108,11 +108,6 @@ func (e Entry) Session(home string) bus.Session {
 		session.Transcript = transcript
 	}
 	return session
-}
-
-// validID reports whether id is safe in an address and as a file's name.
-func validID(id string) bool {
-	return id != "" && !strings.ContainsFunc(id, func(r rune) bool { return !alphanumeric(r) && r != '-' && r != '_' })
 }
 
 func alphanumeric(r rune) bool {

@@ -80,6 +80,8 @@ func (e Entry) sighting(home string, process bus.Process) harness.Sighting {
 		session.State = bus.Working
 	case "waiting":
 		session.State, session.Reason = bus.Blocked, e.WaitingFor
+		// A menu can be open with no turn behind it, and queued mail would then start one.
+		session.Steers = e.WaitingFor != "dialog open"
 	}
 	if e.Socket == "" {
 		session.Door, session.Steers = bus.InboxDoor, false

@@ -3,6 +3,7 @@ package codex
 import (
 	"bytes"
 	"cmp"
+	"strings"
 	"time"
 
 	"supercode/bus"
@@ -16,6 +17,8 @@ type record struct {
 	Payload   struct {
 		Type    string
 		Item    item
+		ID      string
+		Content parts
 		Message string
 		Client  string `json:"client_id"`
 		Text    string `json:"last_agent_message"`
@@ -36,20 +39,23 @@ func (Harness) History(transcript string, offset int64, each func(bus.Output)) (
 // replay maps one line. tokens carries the running turn's count from line to line.
 func replay(line []byte, tokens *bus.Tokens, each func(bus.Output)) {
 	// Most of a transcript is the model's raw input, which repeats the events.
-	if !bytes.Contains(line, []byte(`"event_msg"`)) && !bytes.Contains(line, []byte(`"token_usage_record"`)) {
+	if !bytes.Contains(line, []byte(`"event_msg"`)) && !bytes.Contains(line, []byte(`"token_usage_record"`)) && !bytes.Contains(line, []byte(injectedPrefix)) {
 		return
 	}
 	r, _ := decode[record](line)
 	if r.Type == "token_usage_record" {
 		*tokens = bus.Tokens(r.Payload.Tokens)
 	}
-	if r.Type != "event_msg" {
-		return
-	}
 	at, _ := time.Parse(time.RFC3339, r.Timestamp)
 	give := func(output bus.Output) {
 		output.At = at
 		each(output)
+	}
+	if r.Type == "response_item" && strings.HasPrefix(r.Payload.ID, injectedPrefix) {
+		give(bus.Output{Kind: bus.InputTaken, Text: r.Payload.Content.text()})
+	}
+	if r.Type != "event_msg" {
+		return
 	}
 	switch event := r.Payload; event.Type {
 	case "task_started":

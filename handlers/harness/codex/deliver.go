@@ -1,0 +1,102 @@
+package codex
+
+import (
+	"context"
+	"os"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/jsonrpc"
+)
+
+// injectedPrefix starts the id of each item that we inject. Codex stores such an item with no echo.
+const injectedPrefix = "msg_supercode_"
+
+type injection struct {
+	Thread string        `json:"threadId"`
+	Items  []modelsInput `json:"items"`
+}
+
+// modelsInput is a message in the form in which the model gets it.
+type modelsInput struct {
+	Type    string `json:"type"`
+	ID      string `json:"id"`
+	Role    string `json:"role"`
+	Content parts  `json:"content"`
+}
+
+// Deliver implements harness.Messenger.
+//
+// An idle thread gets a turn, which its terminal shows. A busy one gets an
+// injected message: a steer would throw away the text that the model is
+// writing, and a tool's output with no call is not what every provider takes.
+func (v *survey) Deliver(ctx context.Context, session bus.Session, in harness.Input) (bus.Outcome, error) {
+	s := v.server.Load()
+	if s == nil {
+		return "", harness.ErrNoSession
+	}
+	now, err := s.read(ctx, session.ID)
+	defer s.note(session.ID)
+	switch state := now.activity(); {
+	case err != nil:
+		return "", err
+	case !state.Live():
+		return "", harness.ErrNoSession
+	case state.InTurn():
+		return s.inject(ctx, now, in)
+	case in.SteerOnly:
+		return "", harness.ErrIdle
+	}
+	input, err := literal(ctx, &s.peer, now.Cwd, in.Text)
+	if err != nil {
+		return "", err
+	}
+	return bus.Started, s.startTurn(ctx, inputParams{Thread: now.ID, ClientID: in.ID, Input: input})
+}
+
+func (s *shared) startTurn(ctx context.Context, params inputParams) error {
+	_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &s.peer, "turn/start", params)
+	return err
+}
+
+// inject adds a message to the running turn. If that has just ended, Codex
+// only stores the message, and one that may wake is given a turn.
+func (s *shared) inject(ctx context.Context, t summary, in harness.Input) (bus.Outcome, error) {
+	var before int64
+	if info, err := os.Stat(t.Path); err == nil {
+		before = info.Size()
+	}
+	message := modelsInput{Type: "message", ID: injectedPrefix + in.ID, Role: "user", Content: parts{{Type: "input_text", Text: in.Text}}}
+	if _, err := jsonrpc.Call[jsonrpc.Empty](ctx, &s.peer, "thread/inject_items", injection{Thread: t.ID, Items: []modelsInput{message}}); err != nil {
+		return "", err
+	}
+	// From here on it has been handed over, whatever else fails.
+	now, err := s.read(ctx, t.ID)
+	if !missed(t.Path, before, in.Text, err == nil && !now.activity().InTurn()) {
+		return bus.Steered, nil
+	}
+	if in.SteerOnly || s.startTurn(ctx, inputParams{Thread: t.ID, ClientID: in.ID, Input: []part{}}) != nil {
+		return bus.NotWoken, nil
+	}
+	return bus.Started, nil
+}
+
+// missed reports whether the transcript, from offset on, has text with no turn to read it.
+func missed(transcript string, offset int64, text string, idle bool) bool {
+	unread := false
+	_, _ = Harness{}.History(transcript, offset, func(out bus.Output) {
+		switch out.Kind {
+		case bus.InputTaken:
+			unread = unread || out.Text == text
+		case bus.TurnEnded:
+			idle = true
+			// Its user has just stopped the turn that had it, and is not to be overruled.
+			unread = unread && out.End.Status == bus.TurnCompleted
+		case bus.TurnBegan:
+			idle, unread = false, false
+		default:
+			unread = false
+		}
+	})
+	return unread && idle
+}
