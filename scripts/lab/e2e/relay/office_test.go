@@ -1,0 +1,165 @@
+// Package relay proves, from the scripted model's record, what becomes of mail
+// for Claude Code sessions that people run in their own terminals.
+package relay
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"supercode/bus"
+	"supercode/handlers/harness/claude/peer"
+	"supercode/handlers/harness/proc"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/terminal"
+	"supercode/scripts/lab/world"
+)
+
+// office is a world with terminals in it, whose model plays each part once.
+type office struct {
+	*world.World
+	parts sync.Map // from a word to the part that hearing it starts
+}
+
+type part func(model.Request) model.Reply
+
+var (
+	words   = regexp.MustCompile(`word[0-9a-f]{8}`)
+	senders = regexp.MustCompile(`<cross-session-message from="([^"]+)"`)
+	mailIDs = regexp.MustCompile(`<mail (m-[0-9a-f]{24})`)
+	started = regexp.MustCompile(`a relay started.* name=(\S+) pid=(\d+)`)
+)
+
+func newOffice(t *testing.T, harnesses ...string) *office {
+	o := &office{World: world.ForTest(t, harnesses...)}
+	o.Model.Script(func(r model.Request) model.Reply {
+		for _, heard := range words.FindAllString(r.Fresh().Text(), -1) {
+			if r.Side {
+				break
+			}
+			if play, found := o.parts.LoadAndDelete(heard); found {
+				return play.(part)(r)
+			}
+		}
+		return model.Reply{}
+	})
+	return o
+}
+
+func word() string { return "word" + bus.RandomHex(4) }
+
+// on gives a word at which the model plays that part.
+func (o *office) on(play part) string {
+	heard := word()
+	o.parts.Store(heard, play)
+	return heard
+}
+
+func does(reply model.Reply) part { return func(model.Request) model.Reply { return reply } }
+
+func runs(command string) part { return does(model.Reply{Shell: command}) }
+
+func last(pattern *regexp.Regexp, r model.Request) string {
+	found := pattern.FindAllStringSubmatch(r.Fresh().Text(), -1)
+	if len(found) == 0 {
+		return "none"
+	}
+	return found[len(found)-1][1]
+}
+
+// sendsBack answers the sender with Claude Code's own tool.
+func sendsBack(texts ...string) part {
+	return func(r model.Request) (reply model.Reply) {
+		for _, text := range texts {
+			reply.Calls = append(reply.Calls, model.Tool(peer.Tool, peer.Call{To: last(senders, r), Message: text}))
+		}
+		return reply
+	}
+}
+
+// replies answers with the command that the envelope teaches.
+func replies(text string) part {
+	return func(r model.Request) model.Reply {
+		return model.Reply{Shell: "supercode message reply " + last(mailIDs, r) + " " + text}
+	}
+}
+
+// open starts Claude Code in a terminal, and waits until mail can reach it under that name.
+func (o *office) open(t *testing.T, name string, args ...string) *terminal.Terminal {
+	t.Helper()
+	term := terminal.ClaudeForTest(t, o.World, terminal.Options{}, append(args, "--name", name)...)
+	o.Must(t, "who")
+	o.peer(t, name, func(p bus.Peer) bool { return p.Door == bus.RelayDoor && p.PID == term.Process.PID })
+	return term
+}
+
+func (o *office) peer(t *testing.T, name string, good func(bus.Peer) bool) {
+	t.Helper()
+	if p, err := world.Until(world.Context(t), o.World, bus.FindPeer, bus.Target{Name: name}, good); err != nil {
+		t.Fatalf("%s stayed at %+v: %v", name, p, err)
+	}
+}
+
+func (o *office) settled(t *testing.T, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		o.peer(t, name, func(p bus.Peer) bool { return p.State == bus.Idle && p.Unread == 0 })
+	}
+}
+
+func (o *office) reaches(t *testing.T, id string, state bus.State) bus.Report {
+	t.Helper()
+	report, err := world.Until(world.Context(t), o.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
+	if err != nil {
+		t.Fatalf("it did not become %s: %+v: %v", state, report, err)
+	}
+	return report
+}
+
+func (o *office) post(t *testing.T, args ...string) bus.Progress {
+	t.Helper()
+	return world.MustJSON[bus.Progress](t, o.World, append([]string{"message", "send"}, args...)...)
+}
+
+func (o *office) heard(t *testing.T, text string) model.Request {
+	t.Helper()
+	r, err := o.Model.Wait(world.Context(t), model.Told(text))
+	if err != nil {
+		t.Fatalf("waiting for %q: %v", text, err)
+	}
+	return r
+}
+
+func (o *office) unheard(t *testing.T, text string) {
+	t.Helper()
+	if i := slices.IndexFunc(o.Model.Requests(), model.Told(text)); i >= 0 {
+		t.Fatalf("request %d told the model %q", i, text)
+	}
+}
+
+// relays gives the running relays by name.
+func (o *office) relays() map[string]bus.Process {
+	running := map[string]bus.Process{}
+	for _, line := range started.FindAllStringSubmatch(o.DaemonLog(), -1) {
+		pid, _ := strconv.Atoi(line[2])
+		if process, err := proc.Find(pid); err == nil {
+			name, _, _ := strings.Cut(strings.TrimPrefix(line[1], "sc-"), "-on-")
+			running[name] = process
+		}
+	}
+	return running
+}
+
+func receipts(t *testing.T, report bus.Report, want ...bus.State) {
+	t.Helper()
+	var states []bus.State
+	for _, receipt := range report.Receipts {
+		states = append(states, receipt.State)
+	}
+	if !slices.Equal(states, want) {
+		t.Errorf("the receipts are %+v, want %v", report.Receipts, want)
+	}
+}
