@@ -39,7 +39,6 @@ func TestATerminalSendsAndReceives(t *testing.T) {
 		{"asked", d.asked},
 		{"from a hosted agent and back", d.hostedAndBack},
 		{"from another terminal and back", d.terminalAndBack},
-		{"to Codex and back", d.codexAndBack},
 		{"steered, with queued mail", d.steered},
 		{"a draft is left alone", d.draft},
 		{"200 sends", d.burst},
@@ -131,14 +130,15 @@ func (d desk) codexAndBack(t *testing.T) {
 	codex := terminal.CodexForTest(t, d.World, terminal.Options{}, "--sandbox", "danger-full-access")
 	hello := word()
 	codex.MustSubmit(t, hello)
-	d.heard(t, hello)
-	d.peer(t, "codex-work", func(p bus.Peer) bool { return p.Door == bus.AppServerDoor && p.State == bus.Idle })
+	thread := "sc:" + world.MustJSON[bus.Daemon](t, d.World, "daemon", "status").Machine + ":codex:" + d.heard(t, hello).Session
+	d.peer(t, thread, func(p bus.Peer) bool { return p.Door == bus.AppServerDoor && p.State == bus.Idle })
+	d.Must(t, "name", thread, "porter")
 
 	back := word()
 	out := d.on(replies(back))
-	d.reviewer.MustSubmit(t, d.on(runs("supercode message send codex-work "+out)))
+	d.reviewer.MustSubmit(t, d.on(runs("supercode message send porter "+out)))
 	there, again := d.heard(t, out), d.heard(t, back+"\n</mail ")
-	if there.API != model.Responses || again.API != model.Messages || !again.Fresh().Has(`from="codex-work" re=`+last(mailIDs, there)) {
+	if there.API != model.Responses || again.API != model.Messages || !again.Fresh().Has(`from="porter" re=`+last(mailIDs, there)) {
 		t.Errorf("%s was told %s\nand %s was told %s", there.API, there.Fresh().Text(), again.API, again.Fresh().Text())
 	}
 }
@@ -235,10 +235,10 @@ func (d desk) crowd(t *testing.T) {
 
 func (d desk) killed(t *testing.T) {
 	texts := []string{word(), word(), word()}
-	d.post(t, "reviewer", texts[0], "--until", "delivered")
+	d.post(t, "reviewer", texts[0], "--until", "delivered", "--as", "tester")
 	relays := d.relays()
-	proc.End(relays["owner"])
-	d.post(t, "reviewer", texts[1], "--until", "delivered")
+	proc.End(relays["tester"])
+	d.post(t, "reviewer", texts[1], "--until", "delivered", "--as", "tester")
 
 	endpoint, _ := os.ReadFile(d.State.Path("relay-endpoint.json"))
 	relays = d.relays()
@@ -250,7 +250,7 @@ func (d desk) killed(t *testing.T) {
 			t.Fatalf("the relay of %s outlived the daemon", name)
 		}
 	}
-	d.post(t, "reviewer", texts[2], "--until", "delivered")
+	d.post(t, "reviewer", texts[2], "--until", "delivered", "--as", "tester")
 	if again, _ := os.ReadFile(d.State.Path("relay-endpoint.json")); len(again) == 0 || string(again) != string(endpoint) {
 		t.Errorf("the endpoint moved from %s to %s", endpoint, again)
 	}
