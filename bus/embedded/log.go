@@ -31,6 +31,7 @@ type Log struct {
 	mu        sync.Mutex
 	publisher *publisher
 	mark      *mark
+	named     int  // the last block whose name is known to be on disk
 	unsettled bool // an append may or may not have happened
 	broken    bool // JetStream must be reopened
 	closed    bool
@@ -49,6 +50,9 @@ func newLog(store *store, found *survey, info *jetstream.StreamInfo) (_ *Log, er
 		}
 	}
 	if l.mark, err = openMark(store.home); err != nil {
+		return nil, err
+	}
+	if err := l.syncNames(); err != nil {
 		return nil, err
 	}
 	l.advance(info.State.LastSeq)
@@ -86,6 +90,9 @@ func (l *Log) Append(ctx context.Context, after uint64, records []bus.Record) er
 		return bus.Errorf(bus.Failed, "nothing was stored, because the log ends at event %d and not at %d", last, after)
 	}
 	err = l.publisher.publish(ctx, after, records, size)
+	if err == nil && l.beganBlock() {
+		err = l.syncNames()
+	}
 	if err == nil {
 		l.advance(after + uint64(len(records)))
 		return nil
@@ -132,6 +139,9 @@ func (l *Log) settle(ctx context.Context) error {
 		if info, err = l.store.reopen(ctx); err != nil {
 			return err
 		}
+	}
+	if err := l.syncNames(); err != nil {
+		return err
 	}
 	l.unsettled, l.broken = false, false
 	l.advance(info.State.LastSeq)
