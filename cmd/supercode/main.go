@@ -30,6 +30,8 @@ func (a *app) root() *cobra.Command {
 		a.who(),
 		a.whoami(),
 		a.status(),
+		a.top(),
+		a.attach(),
 		a.message(),
 		a.agent(),
 		a.name(),

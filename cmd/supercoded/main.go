@@ -14,6 +14,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/home"
+	"supercode/cmd/supercode/view"
 	"supercode/handlers/harness/proc"
 )
 
@@ -25,6 +26,7 @@ type flags struct {
 
 func main() {
 	proc.Guard()
+	view.Divert()
 
 	var f flags
 	flag.BoolVar(&f.rebuild, "rebuild", false, "derive the projections from the log again")

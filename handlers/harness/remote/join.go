@@ -18,8 +18,9 @@ type Options struct {
 	Observe bool
 	// History is how many messages Conn.History holds at most.
 	History int
-	// Tap, if set, is given each snapshot's replay and each later event as they came, on the stream's goroutine.
-	Tap func(protocol.Event)
+	// Joined, if set, is given the first snapshot, and Tap then each event as it came, the replayed ones included.
+	Joined func(protocol.Snapshot)
+	Tap    func(protocol.Event)
 }
 
 // Join attaches to the runtime of a receipt, which must be that of the session
@@ -53,6 +54,9 @@ func Join(ctx context.Context, receipt bus.Endpoint, wanted bus.Source, options 
 		return nil, err
 	}
 	c.feed, c.joined = harness.NewFeed(), snapshot
+	if options.Joined != nil {
+		options.Joined(snapshot)
+	}
 	c.restore(snapshot)
 	c.running.Go(func() { c.feed.Finish(c.follow(stream)) })
 	c.running.Go(c.keepAlive)

@@ -1,0 +1,135 @@
+package view
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/service"
+)
+
+const (
+	// recentMail is how many messages top lists, and recentEvents how far back in the log it looks for them.
+	recentMail   = 100
+	recentEvents = 1000
+	// rest follows each reading, so that a burst of events costs the daemon few.
+	rest = 100 * time.Millisecond
+)
+
+// board is what top shows.
+type board struct {
+	machine  string
+	peers    []bus.Peer
+	problems []bus.Problem
+	mail     []bus.Report // newest first, with only the start of each body
+}
+
+// away says why there is no fresh board.
+type away struct{ err error }
+
+// watcher reads the board again whenever the log has grown.
+type watcher struct {
+	line    client.Line
+	cued    chan struct{}
+	reports map[string]bus.Report // as of the last reading
+
+	mu      sync.Mutex
+	recent  []string        // ids, oldest first
+	changes map[string]bool // since the last reading began
+}
+
+func watchBoard(line client.Line) func(context.Context, func(tea.Msg)) {
+	return func(ctx context.Context, send func(tea.Msg)) {
+		w := &watcher{line: line, cued: make(chan struct{}, 1), changes: map[string]bool{}}
+		cue := func() { service.Signal(w.cued) }
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		for _, watch := range []func() error{
+			func() error { return line.WatchRecent(ctx, ">", recentEvents, cue, w.hear) },
+			func() error { return line.Stay(ctx, cue) },
+		} {
+			watching.Go(func() {
+				if err := watch(); err != nil {
+					send(fatal{err})
+				}
+			})
+		}
+		for {
+			select {
+			case <-w.cued:
+			case <-ctx.Done():
+				return
+			}
+			send(w.read(ctx))
+			select {
+			case <-time.After(rest):
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// fatal ends top.
+type fatal struct{ err error }
+
+func (w *watcher) hear(_ uint64, data []byte) error {
+	var event struct{ Message, Receipt struct{ ID string } }
+	if err := json.Unmarshal(data, &event); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if id := event.Message.ID; id != "" && !slices.Contains(w.recent, id) {
+		w.recent = append(w.recent[max(len(w.recent)+1-recentMail, 0):], id)
+	}
+	w.changes[event.Receipt.ID] = true
+	service.Signal(w.cued)
+	return nil
+}
+
+// read never starts a daemon, since the events of a stop are cues too.
+func (w *watcher) read(ctx context.Context) tea.Msg {
+	c, err := w.line.Running()
+	if err != nil {
+		return away{err}
+	}
+	daemon, daemonErr := client.Call(ctx, c, bus.DaemonStatus, bus.None{})
+	peers, peersErr := client.Call(ctx, c, bus.ListPeers, bus.Who{})
+	problems, problemsErr := client.Call(ctx, c, bus.ListProblems, bus.None{})
+	mail, mailErr := w.readMail(ctx, c)
+	if err := errors.Join(daemonErr, peersErr, problemsErr, mailErr); err != nil {
+		return away{err}
+	}
+	return board{daemon.Machine, peers, problems, mail}
+}
+
+// readMail asks the daemon rather than trust the events, as it knows the state, and what this caller may see.
+func (w *watcher) readMail(ctx context.Context, c *client.Client) (mail []bus.Report, err error) {
+	w.mu.Lock()
+	recent, changes := slices.Clone(w.recent), w.changes
+	w.changes = map[string]bool{}
+	w.mu.Unlock()
+	known := w.reports
+	w.reports = map[string]bus.Report{}
+	for _, id := range slices.Backward(recent) {
+		report, fresh := known[id]
+		if !fresh || changes[id] {
+			if report, err = client.Call(ctx, c, bus.ShowMessage, bus.Lookup{ID: id}); bus.CodeOf(err) == bus.NotFound {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			report.Body, report.Answer = strings.Clone(bus.Clip(report.Body, 1000)), ""
+		}
+		w.reports[id], mail = report, append(mail, report)
+	}
+	return mail, nil
+}
