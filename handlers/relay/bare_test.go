@@ -2,6 +2,8 @@ package relay
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,11 +81,20 @@ func (b bare) hear(t *testing.T, from bare, bodies ...string) {
 }
 
 func TestRealRelaysCarryTextWholeAndFailClosed(t *testing.T) {
+	t.Parallel()
 	w := world.ForTest(t, claude.Name)
 	if err := os.Mkdir(filepath.Join(w.Dir, "run it%41"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	e, _ := serve(t, home.Dir(t.TempDir()))
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > 128<<10 {
+			t.Errorf("a relay's context has grown to %d bytes", r.ContentLength)
+		}
+		e.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	e.URL = front.URL
 	one, two := startBare(t, w, e, "one"), startBare(t, w, e, "two")
 	if err := two.Ready(world.Context(t)); err != nil {
 		t.Fatal(err)

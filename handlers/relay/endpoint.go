@@ -45,6 +45,8 @@ type Endpoint struct {
 
 	listener net.Listener
 	server   http.Server
+	// serving is held for reading by each request, so that Serve can wait for them.
+	serving sync.RWMutex
 
 	mu sync.Mutex
 	// seats are found by their keys' hashes, so that the time of a search says nothing about a key.
@@ -79,10 +81,13 @@ func Listen(dir home.Dir) (*Endpoint, error) {
 	return e, nil
 }
 
-// Serve answers requests until ctx ends.
+// Serve answers requests until ctx ends, and waits for those under way.
 func (e *Endpoint) Serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { e.server.Close() })()
-	if err := e.server.Serve(e.listener); !errors.Is(err, http.ErrServerClosed) {
+	err := e.server.Serve(e.listener)
+	e.serving.Lock()
+	defer e.serving.Unlock()
+	if !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
@@ -111,6 +116,8 @@ func (e *Endpoint) seat(r *http.Request) *seat {
 
 // ServeHTTP implements http.Handler.
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	e.serving.RLock()
+	defer e.serving.RUnlock()
 	var serve func(*seat, http.ResponseWriter, *http.Request)
 	switch path := r.URL.Path; {
 	case r.Method != http.MethodPost:

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -278,6 +279,21 @@ func TestThePortIsBoundAgainOrReplaced(t *testing.T) {
 		if e, _ := serve(t, dir); e.URL != recorded() {
 			t.Errorf("after %s, it listens on %s and records %s", damage, e.URL, recorded())
 		}
+	}
+}
+
+func TestASlowClientIsCutOff(t *testing.T) {
+	t.Parallel()
+	e, _ := serve(t, home.Dir(t.TempDir()))
+	conn, err := net.Dial("tcp", strings.TrimPrefix(e.URL, "http://"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	fmt.Fprint(conn, "POST /v1/messages HTTP/1.1\r\n")
+	_ = conn.SetReadDeadline(time.Now().Add(time.Minute))
+	if _, err := io.ReadAll(conn); err != nil {
+		t.Errorf("the connection was not closed: %v", err)
 	}
 }
 

@@ -2,6 +2,7 @@ package relay
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/handlers/harness/claude/peer"
+	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/world"
 )
 
@@ -79,6 +82,35 @@ func TestAHoldIsReported(t *testing.T) {
 	o.heard(t, late)
 	receipts(t, o.reaches(t, released, bus.Delivered), bus.Stored, bus.Handed, bus.Held, bus.Handed, bus.Delivered)
 	o.unheard(t, never)
+}
+
+func TestDroppedMailGoesAgainInOrder(t *testing.T) {
+	t.Parallel()
+	d := desk{office: newOffice(t, "claude-code")}
+	d.reviewer = d.open(t, "reviewer")
+	gate := hosted.NewGate(t, d.World)
+	d.reviewer.MustSubmit(t, d.on(runs(gate.Command)))
+	gate.Reached(t)
+	// Scripts may post to a session's socket, and so fill its inbox behind supercode's back.
+	inbox, err := net.Dial("unix", d.socket(d.reviewer.Process))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range peer.MaxUnread {
+		fmt.Fprintf(inbox, `{"type":"user","from":"uds:%s/script%d.sock","message":{"role":"user","content":"filler %[2]d"}}`+"\n", d.Dir, i)
+	}
+	inbox.Close()
+
+	texts := []string{word(), word(), word()}
+	first := d.post(t, "reviewer", texts[0])
+	d.post(t, "reviewer", texts[1])
+	if report := d.reaches(t, first.ID, bus.Stored); !strings.Contains(report.Reason, "dropped") {
+		t.Errorf("the sender is told %q", report.Reason)
+	}
+	gate.Release(t)
+	d.heard(t, "filler 0")
+	d.post(t, "reviewer", texts[2])
+	d.inOrder(t, texts)
 }
 
 func TestTheUsersSettingsAndProxyDoNotDivertARelay(t *testing.T) {

@@ -153,6 +153,10 @@ func (o *office) relays() map[string]bus.Process {
 	return running
 }
 
+func (o *office) socket(process bus.Process) string {
+	return o.Getenv("XDG_RUNTIME_DIR") + "/cc-socks/" + strconv.Itoa(process.PID) + ".sock"
+}
+
 func receipts(t *testing.T, report bus.Report, want ...bus.State) {
 	t.Helper()
 	var states []bus.State

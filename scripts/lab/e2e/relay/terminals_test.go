@@ -1,8 +1,11 @@
 package relay
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +13,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/handlers/harness/claude/peer"
 	"supercode/handlers/harness/proc"
 	"supercode/handlers/relay"
 	"supercode/scripts/lab/hosted"
@@ -36,9 +40,11 @@ func TestATerminalSendsAndReceives(t *testing.T) {
 		run  func(*testing.T)
 	}{
 		{"woken, and answers with SendMessage", d.answers},
+		{"the relay's key stays out of the log", d.secret},
 		{"asked", d.asked},
 		{"from a hosted agent and back", d.hostedAndBack},
 		{"from another terminal and back", d.terminalAndBack},
+		{"to Codex and back", d.codexAndBack},
 		{"steered, with queued mail", d.steered},
 		{"a draft is left alone", d.draft},
 		{"200 sends", d.burst},
@@ -83,6 +89,25 @@ func (d desk) answers(t *testing.T) {
 	}
 }
 
+func (d desk) secret(t *testing.T) {
+	files, _ := filepath.Glob(d.State.Path("relays", "*", "relay.json"))
+	if len(files) != 1 {
+		t.Fatalf("the relays' settings are %v", files)
+	}
+	settings, _ := os.ReadFile(files[0])
+	key, queued := regexp.MustCompile(`[0-9a-f]{64}`).Find(settings), false
+	err := filepath.WalkDir(d.State.Log(), func(path string, _ fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(path)
+		if queued = queued || bytes.Contains(text, []byte(bus.RelayQueued)); bytes.Contains(text, key) {
+			t.Errorf("%s holds the key %q", path, key)
+		}
+		return err
+	})
+	if err != nil || !queued || strings.Contains(d.DaemonLog(), string(key)) {
+		t.Errorf("the log has no queued send, or the diagnostics have the key (%v)", err)
+	}
+}
+
 func (d desk) asked(t *testing.T) {
 	for kind, play := range map[string]part{"reply": sendsBack("42"), "turn_text": does(model.Reply{Text: "42"})} {
 		got := world.MustJSON[bus.Progress](t, d.World, "message", "ask", "reviewer", d.on(play))
@@ -122,6 +147,14 @@ func (d desk) hostedAndBack(t *testing.T) {
 func (d desk) terminalAndBack(t *testing.T) {
 	author := d.open(t, "author")
 	d.roundTrip(t, "author", func(prompt string) { author.MustSubmit(t, prompt) }, bySendMessage)
+
+	// A session that was only told a relay's address can write to it too.
+	call := peer.Call{To: peer.Address(d.socket(d.relays()["lead"])), Message: word()}
+	author.MustSubmit(t, d.on(does(model.Reply{Calls: []model.Call{model.Tool(peer.Tool, call)}})))
+	got := world.MustJSON[[]bus.Message](t, d.World, "message", "inbox", "--wait", "--as", "lead")
+	if len(got) != 1 || got[0].Body != call.Message || got[0].FromName != "author" || got[0].InReplyTo != "" {
+		t.Errorf("the relay's sender got %+v", got)
+	}
 }
 
 func (d desk) codexAndBack(t *testing.T) {
