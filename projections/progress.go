@@ -69,7 +69,7 @@ func (v *View) reason(b Mailbox, m Mail, blocked obstacle) string {
 	case m.State == bus.Handed && m.ToMachine != "":
 		return v.forwardedReason(m)
 	case m.State == bus.Handed:
-		return fmt.Sprintf("the harness of %s has it, and shows it to the model at its next step%s", b.Name(), v.approvalWait(b))
+		return fmt.Sprintf("the model sees it at its next step%s", v.approvalWait(b))
 	case blocked.reason != "":
 		return blocked.reason + v.approvalWait(b)
 	case last.Fault && m.Faults >= MaxFaults:

@@ -1,0 +1,120 @@
+// Package shipping tests supercode as users get it: installed from a clone, or unpacked from an archive.
+package shipping
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"supercode/bus"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
+)
+
+// tool runs a build tool. It needs this machine's Go and its caches, and starts no daemon.
+func tool(t *testing.T, dir string, env []string, argv ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %v\n%s", argv, err, output)
+	}
+	return string(output)
+}
+
+func root(t *testing.T) string {
+	t.Helper()
+	dir, err := world.Root()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// mainJob has Claude Code ask Codex, with the programs in bin.
+func mainJob(t *testing.T, bin string) {
+	t.Helper()
+	output := tool(t, root(t), []string{world.BinVariable + "=" + bin, "CGO_ENABLED=0"}, "go", "run", "-trimpath", "./scripts/lab/quickstart")
+	if !strings.Contains(output, "answered by reviewer") || !strings.Contains(output, "steered") {
+		t.Errorf("the main job printed:\n%s", output)
+	}
+}
+
+func TestAnArchive(t *testing.T) {
+	dist, target := t.TempDir(), runtime.GOOS+"/"+runtime.GOARCH
+	tool(t, root(t), []string{"DIST=" + dist, "VERSION=v1.0.0"}, "scripts/release", target)
+	name := "supercode-v1.0.0-" + strings.ReplaceAll(target, "/", "-")
+	tool(t, dist, nil, "sh", "-c", "sha256sum -c SHA256SUMS 2>/dev/null || shasum -a 256 -c SHA256SUMS")
+	tool(t, dist, nil, "tar", "-xzf", name+".tar.gz")
+
+	unpacked := filepath.Join(dist, name)
+	for _, file := range []string{"supercode.bash", "_supercode", "supercode.fish"} {
+		if text, err := os.ReadFile(unpacked + "/completions/" + file); err != nil || !strings.Contains(string(text), "__complete") {
+			t.Errorf("%s completes nothing: %v", file, err)
+		}
+	}
+	w := world.ForTest(t)
+	if version := w.Background(w.Command(t.Context(), unpacked+"/bin/supercode", "version")).Wait(); version.Stdout != "supercode v1.0.0\n" {
+		t.Errorf("version gave %v", version)
+	}
+	mainJob(t, unpacked+"/bin")
+}
+
+func TestInstallingAndUpgradingFromAClone(t *testing.T) {
+	dir := t.TempDir()
+	clone, prefix := dir+"/a clone", dir+"/a prefix"
+	tool(t, dir, nil, "git", "clone", "--quiet", "--depth", "1", "file://"+root(t), clone)
+	install := func(version string) {
+		tool(t, "/", []string{"VERSION=" + version}, clone+"/scripts/install", "--prefix", prefix)
+	}
+	install("v1.0.0")
+	mainJob(t, prefix+"/bin")
+
+	w := world.ForTest(t, "claude-code")
+	cli := prefix + "/bin/supercode"
+	run := func(args ...string) world.Result {
+		t.Helper()
+		result := w.Background(w.Command(t.Context(), cli, args...)).Wait()
+		if result.Code != 0 {
+			t.Fatal(result)
+		}
+		return result
+	}
+	run("agent", "create", "worker", "--harness", "claude-code")
+	run("message", "send", "worker", "queued before the upgrade", "--queue")
+	tools, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: w.Command(t.Context(), cli, "mcp")}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer tools.Close()
+	send := func(text string) {
+		t.Helper()
+		arguments := map[string]string{"to": "worker", "message": text}
+		if result, err := tools.CallTool(world.Context(t), &mcp.CallToolParams{Name: "send_message", Arguments: arguments}); err != nil || result.IsError {
+			t.Fatalf("send_message gave %+v: %v", result, err)
+		}
+	}
+	if _, err := tools.CallTool(world.Context(t), &mcp.CallToolParams{Name: "list_agents"}); err != nil {
+		t.Fatal(err)
+	}
+
+	install("v1.1.0")
+	if said := run("who").Stderr; !strings.Contains(said, "v1.0.0") || !strings.Contains(said, "v1.1.0") {
+		t.Errorf("the new CLI said of the old daemon: %q", said)
+	}
+	run("daemon", "restart")
+	if daemon, err := world.Decode[bus.Daemon](run("daemon", "status", "--json")); err != nil || daemon.Version != "v1.1.0" {
+		t.Fatalf("the daemon is %+v: %v", daemon, err)
+	}
+	send("sent by the old MCP server")
+	told, err := w.Model.Wait(world.Context(t), model.Told("sent by the old MCP server"))
+	if err != nil || told.Count("queued before the upgrade") != 1 {
+		t.Errorf("the model was told %q: %v", told.Fresh().Text(), err)
+	}
+}
