@@ -19,13 +19,16 @@ const (
 	maxAppendBytes   = 96 << 20
 )
 
+// copies is how often an event takes space: a batch is written twice, and the projections hold it again.
+const copies = 3
+
 // Log is stream EVENTS: append-only, and on disk before it says so. It is safe for concurrent use.
 type Log struct {
 	store *store
 	id    string
 	lost  spans
 	last  atomic.Uint64
-	// checkRoom is home.Dir.CheckRoom, unless a test has a disk of its own.
+	// checkRoom is home.Dir.CheckLastRoom, unless a test has a disk of its own.
 	checkRoom func(bytes int) error
 
 	mu        sync.Mutex
@@ -40,7 +43,7 @@ type Log struct {
 var errClosed = &bus.Error{Code: bus.Failed, Message: "nothing was stored, because the daemon is shutting down"}
 
 func newLog(store *store, found *survey, info *jetstream.StreamInfo) (_ *Log, err error) {
-	l := &Log{store: store, id: info.Config.Metadata[idKey] + "-" + found.record.Epoch, lost: found.record.Lost, checkRoom: store.home.CheckRoom}
+	l := &Log{store: store, id: info.Config.Metadata[idKey] + "-" + found.record.Epoch, lost: found.record.Lost, checkRoom: store.home.CheckLastRoom}
 	if l.publisher, err = newPublisher(store.conn, store.failed); err != nil {
 		return nil, err
 	}
@@ -66,6 +69,9 @@ func (l *Log) ID() string { return l.id }
 // Last is the sequence of the last event that is known to be on disk.
 func (l *Log) Last() uint64 { return l.last.Load() }
 
+// CheckRoom refuses new mail of that size somewhat sooner than Append would, which leaves room for the receipts of older mail.
+func (l *Log) CheckRoom(bytes int) error { return l.store.home.CheckRoom(copies * bytes) }
+
 // Append adds records after the event numbered after, which must be the last.
 // Nil means that all are fsynced, and a *bus.Error that none was appended. After
 // any other error some prefix of them may be in the log: Replay tells.
@@ -79,8 +85,7 @@ func (l *Log) Append(ctx context.Context, after uint64, records []bus.Record) er
 	if l.closed {
 		return errClosed
 	}
-	// A batch is written twice, and the projections hold it again.
-	if err := l.checkRoom(3 * size); err != nil {
+	if err := l.checkRoom(copies * size); err != nil {
 		return err
 	}
 	if err := l.settle(ctx); err != nil {

@@ -56,6 +56,8 @@ func (l *memoryLog) Replay(_ context.Context, after uint64, each func(uint64, []
 	return nil
 }
 
+func (*memoryLog) CheckRoom(int) error { return nil }
+
 func (l *memoryLog) Last() uint64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -33,6 +33,8 @@ type Log interface {
 	// Replay gives every event later than after.
 	Replay(ctx context.Context, after uint64, each func(seq uint64, data []byte) error) error
 	Last() uint64
+	// CheckRoom refuses, with a *bus.Error, new mail of that size on a disk that is nearly full.
+	CheckRoom(bytes int) error
 }
 
 // Publisher tells subscribers of events.
@@ -135,6 +137,9 @@ func (w *Writer) waiting(events, size int) *job {
 func (w *Writer) decide(tx *projections.Tx, j *job, records []bus.Record) ([]bus.Record, error) {
 	now := time.Now().UTC()
 	events, answer, refusal := j.decide(situation{View: tx.View, caller: j.caller, now: now, config: w.config})
+	if refusal == nil {
+		refusal = w.checkRoom(tx, events)
+	}
 	if j.err = refusal; refusal != nil {
 		return records, tx.Err()
 	}
@@ -155,6 +160,16 @@ func (w *Writer) decide(tx *projections.Tx, j *job, records []bus.Record) ([]bus
 	j.restsOn = w.position + uint64(len(records))
 	answer(tx.View)
 	return records, tx.Err()
+}
+
+// checkRoom refuses only new mail, so that what was accepted can still be delivered, read and answered.
+func (w *Writer) checkRoom(tx *projections.Tx, events []bus.Event) error {
+	for _, event := range events {
+		if m := event.Message; event.Type == bus.MailStored && m.Kind == bus.Written && !m.Answers {
+			return w.log.CheckRoom(tx.Size() + len(m.Body))
+		}
+	}
+	return nil
 }
 
 // append cuts records into appends of a size that the log takes. Every prefix of them is a valid state.

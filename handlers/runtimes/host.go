@@ -41,6 +41,9 @@ type Host struct {
 	// ctx ends when the daemon begins to shut down, and recording a little later.
 	ctx, recording       context.Context
 	cancel, endRecording context.CancelFunc
+	// stalled is closed, by stall, once a fact has had to wait for the log, as on a full disk.
+	stalled chan struct{}
+	stall   func()
 
 	mu       sync.Mutex
 	runtimes map[string]*runtime
@@ -49,7 +52,8 @@ type Host struct {
 
 // New gives a Host. Recover must come before any mail is handed to it.
 func New(options Options) *Host {
-	h := &Host{Options: options, runtimes: map[string]*runtime{}}
+	h := &Host{Options: options, runtimes: map[string]*runtime{}, stalled: make(chan struct{})}
+	h.stall = sync.OnceFunc(func() { close(h.stalled) })
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	h.recording, h.endRecording = context.WithCancel(context.Background())
 	return h

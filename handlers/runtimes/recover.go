@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"supercode/bus"
@@ -35,13 +34,12 @@ func (h *Host) Recover() error {
 		}), nil
 	})
 	err = errors.Join(err, attachment.Sweep(h.Home))
-	var recovered sync.WaitGroup
+	recovered := make(chan struct{}, len(boxes))
 	for _, b := range boxes {
 		r := h.runtime(b.ID)
-		recovered.Add(1)
 		r.tasks <- func() {
 			r.clearUp(b)
-			recovered.Done()
+			recovered <- struct{}{}
 			if b.Turn == nil {
 				return
 			}
@@ -50,7 +48,12 @@ func (h *Host) Recover() error {
 			}
 		}
 	}
-	recovered.Wait()
+	for range boxes {
+		select {
+		case <-recovered:
+		case <-h.stalled: // reads must not wait for room, and an agent's mail waits behind its recovery anyway
+		}
+	}
 	return err
 }
 

@@ -158,6 +158,7 @@ func record[Fact, Reply any](h *Host, route bus.Route[Fact, Reply], fact Fact) {
 		if bus.CodeOf(err) != bus.Failed {
 			return
 		}
+		h.stall()
 		select {
 		case <-time.After(pause):
 		case <-h.ctx.Done():

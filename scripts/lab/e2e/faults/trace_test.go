@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"supercode/bus"
 )
 
 // traced is one call in the output of `strace -f -y`. began and ended are line numbers.
@@ -56,6 +58,7 @@ type durability struct {
 func audit(calls []*traced) durability {
 	d := durability{synced: map[string]*traced{}, told: map[string][]*traced{}}
 	created, written := map[string]*traced{}, map[string]*traced{}
+	tails := map[string]string{}
 	syncAfter := func(file string, change *traced) *traced {
 		i := slices.IndexFunc(calls, func(c *traced) bool {
 			return c.began > change.ended && c.file == file && c.syncs() && strings.HasSuffix(c.text, "= 0")
@@ -72,7 +75,11 @@ func audit(calls []*traced) durability {
 			}
 			continue
 		}
-		for _, id := range idPattern.FindAllString(call.text, -1) {
+		// An id may lie across two writes.
+		_, data, _ := strings.Cut(call.text, `"`)
+		data = tails[call.file] + data[:max(0, strings.LastIndexByte(data, '"'))]
+		tails[call.file] = data[max(0, len(data)-bus.MessageIDLen+1):]
+		for _, id := range idPattern.FindAllString(data, -1) {
 			switch {
 			case blockPattern.MatchString(call.file) && written[id] == nil:
 				written[id], d.synced[id] = call, syncAfter(call.file, call)
