@@ -86,7 +86,11 @@ func (f *follower) inherit() {
 	f.reading.Lock()
 	defer f.reading.Unlock()
 	if !f.retired {
-		f.unsure = true
+		// Whatever is due now was due when that daemon stopped, and may have been under way.
+		f.unsure, _ = projections.Query(f.Store, func(v *projections.View) (bool, error) {
+			b, _ := v.Mailbox(f.id)
+			return len(v.Due(b, func(projections.Mail) bool { return false }).Mail) > 0, nil
+		})
 		_, _ = f.look() // its goroutine repeats a look that fails
 	}
 	service.Signal(f.cued)
@@ -153,7 +157,7 @@ func (f *follower) look() (time.Duration, error) {
 	if f.session.ID == "" {
 		f.begin(b.Session)
 	}
-	if stays := b.Outside() && sameHolder(f.session, b.Session); !stays || f.session.Transcript != b.Session.Transcript {
+	if stays := b.Outside() && sameHolder(f.session, b.Session); !stays || f.session.ID != b.Session.ID {
 		if err := f.leave(o, stays); err != nil {
 			return 0, err
 		}
@@ -163,7 +167,9 @@ func (f *follower) look() (time.Duration, error) {
 		return f.look()
 	}
 	f.session = b.Session
-	f.await(b.Session.Process)
+	if f.await(b.Session.Process); b.Session.Process.PID == 0 {
+		service.Signal(f.cued) // it called from a sandbox that hides its process, so nothing will show that it lives
+	}
 	if !o.any() {
 		return 0, f.rest()
 	}

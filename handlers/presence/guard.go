@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -51,6 +52,10 @@ func (g guarded) Hand(ctx context.Context, delivery bus.Delivery) error {
 	if stale {
 		return bus.ErrStale
 	}
+	if first := delivery.Messages[0].ID; f.unsure {
+		const reason = "the daemon was restarted while handing over mail; it waits until the session is idle, and its transcript shows what arrived"
+		return cmp.Or(record(g.Presence, bus.RecordReceipts, []bus.Receipt{{ID: first, State: bus.Waiting, Reason: reason}}), bus.ErrStale)
+	}
 	for _, m := range delivery.Messages {
 		g.try(m.ID)
 	}
@@ -70,6 +75,6 @@ func (f *follower) isStale(v *projections.View, delivery bus.Delivery) bool {
 	}
 	return slices.ContainsFunc(delivery.Messages, func(message bus.Message) bool {
 		m, _ := v.Mail(message.ID)
-		return m.State != bus.Stored || f.unsure && m.Seq <= f.inherited
+		return m.State != bus.Stored
 	})
 }

@@ -17,8 +17,12 @@ import (
 	"supercode/projections"
 )
 
-// surveyLimit bounds one look at a home, which a caller may be waiting for.
-const surveyLimit = 3 * time.Second
+const (
+	// surveyLimit bounds one look at a home, which a caller may be waiting for.
+	surveyLimit = 3 * time.Second
+	// longestPause bounds the growing pause between looks that fail.
+	longestPause = 10 * time.Minute
+)
 
 // site is one harness home under watch.
 type site struct {
@@ -43,7 +47,7 @@ func newSite(p *Presence, home bus.HarnessHome, scout harness.Scout) *site {
 
 func (s *site) run() {
 	var again <-chan time.Time
-	for {
+	for pause := retryAfter; ; {
 		var err error
 		select {
 		case <-s.ctx.Done():
@@ -52,7 +56,9 @@ func (s *site) run() {
 			s.survey.Close()
 			return
 		case <-s.cued:
-			err = s.look()
+			if err = s.look(); err == nil {
+				pause = retryAfter
+			}
 		case <-s.launched:
 			s.looking.Lock()
 			err = s.readLaunches()
@@ -63,7 +69,7 @@ func (s *site) run() {
 		}
 		if err != nil {
 			s.warn("a harness home could not be surveyed", s.home.Dir, err)
-			again = time.After(retryAfter)
+			again, pause = time.After(pause), min(2*pause, longestPause)
 		}
 	}
 }

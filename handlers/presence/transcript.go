@@ -81,13 +81,18 @@ func (f *follower) taken(ids []string) error {
 	receipts, err := projections.Query(f.Store, func(v *projections.View) (receipts []bus.Receipt, _ error) {
 		for _, id := range ids {
 			m, found := v.Mail(id)
-			if !found || m.ToMailbox != f.id {
+			door := f.session.Door
+			if !isOutside(door) {
+				door = m.Last().Door
+			}
+			// A runtime answers for the mail that it is given.
+			if !found || m.ToMailbox != f.id || !isOutside(door) {
 				continue
 			}
 			if m.State.Unread() || m.State == bus.Held {
 				f.turn.id = cmp.Or(f.turn.id, "t-"+id[len("m-"):])
 				m.Turn = f.turn.id
-				receipts = append(receipts, bus.Receipt{ID: id, State: bus.Delivered, Door: f.session.Door, Turn: m.Turn})
+				receipts = append(receipts, bus.Receipt{ID: id, State: bus.Delivered, Door: door, Turn: m.Turn})
 			}
 			if m.Ask && m.AnswerID == "" && m.Turn != "" && !slices.Contains(f.turn.asked, m.Turn) {
 				// What the model said before it had the question is no answer to it.

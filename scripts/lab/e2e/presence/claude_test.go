@@ -1,0 +1,90 @@
+package presence
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"supercode/bus"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/terminal"
+)
+
+func TestClaudeTerminal(t *testing.T) {
+	const name = "claude-code-work"
+	d, story := newDesk(t, "claude-code"), t
+	term := terminal.ClaudeForTest(t, d.World, terminal.Options{})
+	opening := newWord()
+	term.MustSubmit(t, opening)
+	d.heard(t, opening)
+	// The daemon has never run, and its very first answer has the session.
+	first := d.who(t, name)[0]
+	if first.Door != bus.RelayDoor || first.PID != term.Process.PID {
+		t.Fatalf("it is listed as %+v", first)
+	}
+
+	d.follow(t, name, term)
+	step(t, "queued mail wakes nothing behind a menu", func(t *testing.T) {
+		d.is(t, name, bus.Idle)
+		term.MustSubmit(t, "/model")
+		d.is(t, name, bus.Blocked)
+		queued := d.message(t, 0, "send", name, newWord(), "--queue")
+		term.MustPress(t, "Escape")
+		d.is(t, name, bus.Idle)
+		if got := d.reaches(t, queued.ID, bus.Stored); len(got.Receipts) != 1 {
+			t.Errorf("the receipts are %+v", got.Receipts)
+		}
+		d.message(t, 0, "ask", name, "take it along")
+	})
+	step(t, "the address follows /clear and /rename", func(t *testing.T) {
+		d.is(t, name, bus.Idle)
+		term.MustSubmit(t, "/clear")
+		now := d.peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
+		term.MustSubmit(t, "/rename drafts")
+		d.is(t, "drafts", bus.Idle)
+		word := newWord()
+		d.message(t, 0, "ask", first.Address, word)
+		if got := d.heard(t, word); got.Session != now.SessionID || got.Has(opening) {
+			t.Errorf("the mail entered %s, not a fresh %s", got.Session, now.SessionID)
+		}
+		d.who(t, "drafts") // and no relay
+	})
+	step(t, "mail outlasts the session", func(t *testing.T) {
+		d.Must(t, "name", "drafts", "reviewer")
+		d.dieAndReturn(t, "reviewer", term.Kill, func(id string) {
+			term = terminal.ClaudeForTest(story, d.World, terminal.Options{}, "--resume", id)
+		})
+	})
+	step(t, "a session that ended with no daemon is gone, and its pid's heir is nobody", func(t *testing.T) {
+		if err := d.KillDaemon(); err != nil {
+			t.Fatal(err)
+		}
+		if err := term.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		heir := fmt.Sprintf(`{"pid":%d,"procStart":"1","sessionId":"stale","cwd":"/old","messagingSocketPath":"%s/none"}`, os.Getpid(), d.Dir)
+		if err := os.WriteFile(fmt.Sprintf("%s/sessions/%d.json", d.Env["CLAUDE_CONFIG_DIR"], os.Getpid()), []byte(heir), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := d.who(t, "reviewer")[0]; got.State != bus.Departed {
+			t.Errorf("it is listed as %+v", got)
+		}
+	})
+	step(t, "a later session takes the name over, with its mail", func(t *testing.T) {
+		word := d.word(model.Reply{})
+		waiting := d.message(t, 4, "send", "reviewer", word)
+		terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--name", "successor")
+		successor := d.is(t, "successor", bus.Idle)
+		d.Must(t, "name", "successor", "reviewer")
+		d.reaches(t, waiting.ID, bus.Delivered)
+		if got := d.heard(t, word).Session; got != successor.SessionID {
+			t.Errorf("the mail entered %s, not %s", got, successor.SessionID)
+		}
+	})
+	step(t, "a bare session has no door", func(t *testing.T) {
+		bare := terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--bare", "--name", "bare")
+		d.is(t, "bare", bus.Idle)
+		contains(t, "the reason", d.message(t, 4, "send", "bare", "hello").Reason, "--bare")
+		d.goes(t, "bare", bare.Kill)
+	})
+}

@@ -1,0 +1,110 @@
+package presence
+
+import (
+	"testing"
+
+	"supercode/bus"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/terminal"
+	"supercode/scripts/lab/world"
+)
+
+func TestCodexTerminal(t *testing.T) {
+	const name = "codex-work"
+	d, story := newDesk(t, "codex", "claude-code"), t
+	d.who(t)
+	stopServer := terminal.CodexServerForTest(t, d.World)
+	term := terminal.CodexForTest(t, d.World, terminal.Options{})
+	first := d.is(t, name, bus.Idle)
+	if first.Door != bus.AppServerDoor || first.Cwd != d.Workspace {
+		t.Fatalf("it is listed as %+v", first)
+	}
+
+	step(t, "a hosted agent wakes it and hears back, and its draft stays", func(t *testing.T) {
+		term.MustDraft(t, "half a thought")
+		answer := newWord()
+		question := d.word(model.Reply{Guarded: "supercode message send lead " + answer})
+		d.Must(t, "agent", "create", "lead", "--harness", "claude-code")
+		d.message(t, 0, "send", "lead", d.word(model.Reply{MCP: model.Tool("send_message", map[string]string{"to": name, "message": question})}))
+		contains(t, "the mail", d.heard(t, question).Fresh().Text(), `from="lead"`)
+		d.is(t, name, bus.Blocked)
+		term.MustShow(t, "Yes, proceed")
+		term.MustPress(t, "y")
+		contains(t, "the answer", d.heard(t, answer).Fresh().Text(), `from="`+name+`"`)
+		d.is(t, name, bus.Idle)
+		term.MustShow(t, "half a thought")
+		d.unheard(t, "half a thought")
+		term.MustPress(t, "C-u")
+		d.Must(t, "agent", "delete", "lead")
+	})
+	step(t, "queued mail wakes nothing, and a steer discards nothing", func(t *testing.T) {
+		queued, steer := newWord(), newWord()
+		left := d.message(t, 0, "send", name, queued, "--queue")
+		if left.Outcome != bus.NotWoken {
+			t.Errorf("queued mail: %+v", left)
+		}
+		d.unheard(t, queued)
+		slow, letGo := d.stall("words in progress")
+		term.MustSubmit(t, slow)
+		d.heard(t, slow)
+		steered := d.message(t, 0, "send", name, steer)
+		if steered.Outcome != bus.Steered {
+			t.Errorf("mail for a busy thread: %+v", steered)
+		}
+		letGo()
+		request := d.heard(t, steer)
+		contains(t, "the model's own text", request.Of(model.Assistant).Text(), "words in progress")
+		if request.Count(queued) != 1 {
+			t.Errorf("the turn has the queued mail %d times", request.Count(queued))
+		}
+		d.reaches(t, left.ID, bus.Delivered)
+		d.reaches(t, steered.ID, bus.Delivered)
+		d.is(t, name, bus.Idle)
+		d.who(t, name) // its title thread is loaded too
+	})
+	d.follow(t, name, term)
+	step(t, "the address follows /new", func(t *testing.T) {
+		d.is(t, name, bus.Idle)
+		term.MustSubmit(t, "/new")
+		now := d.peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
+		word := newWord()
+		d.message(t, 0, "ask", first.Address, word)
+		if got := d.heard(t, word).Session; got != now.SessionID {
+			t.Errorf("the mail entered %s, not %s", got, now.SessionID)
+		}
+		d.who(t, name)
+	})
+	step(t, "of two terminals in one directory, the one that is killed is gone", func(t *testing.T) {
+		other := terminal.CodexForTest(t, d.World, terminal.Options{})
+		peers := must(world.Until(world.Context(t), d.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool { return len(peers) == 3 }))(t)
+		second := peers[0]
+		if second.Mailbox == first.Mailbox {
+			second = peers[1]
+		}
+		d.goes(t, second.Address, other.Kill)
+		if left := d.who(t, name)[0]; left.Mailbox != first.Mailbox {
+			t.Errorf("%+v is left", left)
+		}
+	})
+	step(t, "mail outlasts the session", func(t *testing.T) {
+		kill := func() error {
+			stopServer()
+			return term.Kill()
+		}
+		d.dieAndReturn(t, name, kill, func(id string) {
+			terminal.CodexServerForTest(story, d.World)
+			term = terminal.CodexForTest(story, d.World, terminal.Options{}, "resume", id)
+		})
+	})
+	step(t, "without the shared app-server no door is open", func(t *testing.T) {
+		id := d.is(t, name, bus.Idle).SessionID
+		d.goes(t, first.Address, term.Kill)
+		alone := terminal.CodexForTest(t, d.World, terminal.Options{}, "--no-daemon")
+		listed := d.peer(t, name, func(p bus.Peer) bool { return p.SessionID != id && p.State == bus.Idle })
+		kept := d.message(t, 4, "send", name, "hello")
+		if contains(t, "the reason", kept.Reason, "--no-daemon"); listed.Door != bus.InboxDoor || kept.State != bus.Stored {
+			t.Errorf("%+v got %+v", listed, kept)
+		}
+		d.goes(t, listed.Address, alone.Kill)
+	})
+}

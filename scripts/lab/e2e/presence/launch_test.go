@@ -1,0 +1,129 @@
+package presence
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/uuid"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/terminal"
+	"supercode/scripts/lab/world"
+)
+
+func recordPath(home, id string) string {
+	return filepath.Join(home, "supercode", "launches", id+".json")
+}
+
+// launcher writes a record as another program would, and gives the id for its session.
+func (d *desk) launcher(t *testing.T, agent string) string {
+	t.Helper()
+	id := uuid.NewString()
+	path := recordPath(d.Env["CLAUDE_CONFIG_DIR"], id)
+	text := fmt.Sprintf(`{"version": 1, "environment": {"SUPERCODE_AGENT_ID": %q, "OTHER": "private"}}`, agent)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", []byte(text), 0o600), os.Rename(path+".new", path)); err != nil {
+		t.Fatal(err)
+	}
+	return id
+}
+
+// launched gives the raw reply of harness.v1.sessions.launch_agent.
+func (d *desk) launched(t *testing.T, locator bus.Locator) string {
+	t.Helper()
+	c := must(client.Dial(d.State))(t)
+	defer c.Close()
+	request := must(bus.Encode(bus.LaunchQuery{Locator: locator}))(t)
+	return string(must(c.Conn().RequestWithContext(world.Context(t), "harness.v1.sessions.launch_agent", request))(t).Data)
+}
+
+func TestHostedLaunchRecords(t *testing.T) {
+	d := newDesk(t, "claude-code", "codex")
+	for harness, at := range map[string]struct{ variable, store string }{
+		"claude-code": {"CLAUDE_CONFIG_DIR", "projects"}, "codex": {"CODEX_HOME", "sessions"},
+	} {
+		home := d.Env[at.variable]
+		d.Must(t, "agent", "create", harness, "--harness", harness, "--env", "SUPERCODE_AGENT_ORG=acme", "--env", "SUPERCODE_AGENT_SECRET=private")
+		d.Must(t, "agent", "start", harness)
+		id := d.is(t, harness, bus.Idle).SessionID
+		for _, pattern := range []string{"/*/*", "/*/*/*/*"} {
+			if transcripts := must(filepath.Glob(home + "/" + at.store + pattern + id + ".jsonl"))(t); len(transcripts) > 0 {
+				t.Errorf("%s has a transcript already", harness)
+			}
+		}
+		want := `{"SUPERCODE_AGENT_ID":"` + harness + `","SUPERCODE_AGENT_ORG":"acme"}`
+		if got := string(must(os.ReadFile(recordPath(home, id)))(t)); got != `{"version":1,"environment":`+want+"}\n" {
+			t.Errorf("the record of %s is %s", harness, got)
+		}
+		if mode := must(os.Stat(recordPath(home, id)))(t).Mode(); mode != 0o600 {
+			t.Errorf("its mode is %s", mode)
+		}
+		for locator, reply := range map[bus.Locator]string{
+			{Harness: harness, SessionID: id}:                                              want,
+			{Harness: harness, SessionID: id, Path: home + "/" + at.store + "/a/b.jsonl"}:  want,
+			{Harness: harness, SessionID: id, Path: d.Dir + "/" + at.store + "/a/b.jsonl"}: "null",
+			{Harness: harness, SessionID: "../launches/" + id}:                             "null",
+			{Harness: harness, SessionID: "unknown"}:                                       "null",
+		} {
+			if got := d.launched(t, locator); got != reply {
+				t.Errorf("%+v gives %s, want %s", locator, got, reply)
+			}
+		}
+	}
+	d.who(t, "claude-code", "codex")
+
+	step(t, "a claude that an agent starts is a session of its own", func(t *testing.T) {
+		parent := d.is(t, "claude-code", bus.Idle)
+		slow, letGo := d.stall("done")
+		if err := os.WriteFile(d.Workspace+"/prompt", []byte(slow), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		ask := d.question(t, "claude-code", d.word(model.Reply{Shell: "claude -p --name child <prompt"}))
+		d.heard(t, slow)
+		if child := d.is(t, "child", bus.Working); child.Agent != "" {
+			t.Errorf("the child is listed as %+v", child)
+		}
+		letGo()
+		d.reaches(t, ask, bus.Answered)
+		if now := d.is(t, "claude-code", bus.Idle); now.SessionID != parent.SessionID {
+			t.Errorf("the parent is now %+v", now)
+		}
+	})
+	step(t, "no restart undoes a reset", func(t *testing.T) {
+		d.Must(t, "agent", "reset", "claude-code")
+		d.Must(t, "daemon", "restart")
+		if got := d.who(t, "claude-code", "codex")[0]; got.SessionID != "" {
+			t.Errorf("it is listed as %+v", got)
+		}
+	})
+}
+
+func TestOtherLaunchersRecords(t *testing.T) {
+	d := newDesk(t, "claude-code")
+	brief := d.launcher(t, "Worker")
+	if result := d.Background(d.Command(world.Context(t), "claude", "-p", "--session-id", brief, "hello")).Wait(); result.Err() != nil {
+		t.Fatal(result)
+	}
+	if got := d.who(t, "Worker")[0]; got.SessionID != brief || got.State != bus.Departed {
+		t.Fatalf("a session that came and went before any daemon ran is listed as %+v", got)
+	}
+	if got := d.launched(t, bus.Locator{Harness: "claude-code", SessionID: brief}); got != `{"SUPERCODE_AGENT_ID":"Worker"}` {
+		t.Errorf("its variables are %s", got)
+	}
+
+	word := newWord()
+	d.message(t, 4, "send", "worker", word)
+	next := d.launcher(t, "worker")
+	terminal.ClaudeForTest(t, d.World, terminal.Options{Env: map[string]string{"SUPERCODE_AGENT_ID": "worker"}}, "--session-id", next)
+	if got := d.heard(t, word).Session; got != next {
+		t.Errorf("the agent's mail entered %s, not %s", got, next)
+	}
+	d.Must(t, "daemon", "restart")
+	if got := d.who(t, "Worker")[0]; got.SessionID != next || !got.State.Live() {
+		t.Errorf("after a restart it is listed as %+v", got)
+	}
+}
