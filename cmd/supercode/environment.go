@@ -96,7 +96,7 @@ func isInherited(name string, harnesses []harness.Info) bool {
 }
 
 func isIdentity(name string) bool {
-	return strings.HasPrefix(name, "SUPERCODE_AGENT_") ||
+	return name == harness.AgentVariable ||
 		slices.ContainsFunc(all.Harnesses(), func(h harness.Harness) bool { return slices.Contains(h.Info().Identity, name) })
 }
 
