@@ -89,7 +89,7 @@ func (n trio) roundTrip(t *testing.T) {
 }
 
 func (n trio) fullBody(t *testing.T) {
-	body := strings.Repeat("\x01", bus.MaxBody-4) + "é\r\n"
+	body := strings.Repeat("x", bus.MaxBody-5) + "\x01é\r\n"
 	must(t, n.east.RunInput(body, "message", "send", "worker@west", "--until", "handed").Err())
 	if got := inbox(t, n.west, "worker"); len(got) != 1 || got[0].Body != body {
 		t.Errorf("%d messages came, or the body changed", len(got))

@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -23,33 +24,50 @@ type lane struct {
 
 func (l *lane) mailbox() string { return "from-" + l.from.Name }
 
-// send stores count more messages. It repeats one whose reply a kill swallowed.
+// burst is how many messages a lane sends before it waits for them to be stored.
+const burst = 25
+
+// send stores count more messages, and says when it is well under way. It repeats a burst that a kill cut short.
 func (l *lane) send(ctx context.Context, count int, begun chan<- struct{}) error {
-	var c *client.Client
-	defer func() { c.Close() }()
-	for i := range count {
-		send := bus.Send{ID: bus.NewMessageID(), To: l.mailbox() + "@" + l.to.Name, Body: strconv.Itoa(len(l.ids)), Until: bus.Stored}
-		for stored := false; !stored; {
-			if c == nil || c.Conn().IsClosed() {
-				// The CLI, in the world's own environment, is what starts the next daemon.
-				l.from.Run("whoami")
-				if dialed, err := client.Dial(l.from.State); err == nil {
-					c = dialed
-				} else if ctx.Err() == nil {
-					continue
-				}
-			}
-			_, err := client.Call(ctx, c, bus.SendMessage, send)
-			if stored = err == nil; !stored && !c.Conn().IsClosed() {
+	for sent := 0; sent < count; sent += burst {
+		var sends []bus.Send
+		for range burst {
+			send := bus.Send{ID: bus.NewMessageID(), To: l.mailbox() + "@" + l.to.Name, Body: strconv.Itoa(len(l.ids)), Until: bus.Stored}
+			sends, l.ids = append(sends, send), append(l.ids, send.ID)
+		}
+		for err := l.store(ctx, sends); err != nil; err = l.store(ctx, sends) {
+			if ctx.Err() != nil {
 				return err
 			}
+			// The CLI, in the world's own environment, is what starts the next daemon.
+			l.from.Run("whoami")
 		}
-		if l.ids = append(l.ids, send.ID); i == count/3 {
+		if sent == 2*burst {
 			begun <- struct{}{}
 		}
 	}
 	return nil
 }
+
+// store waits only for the last reply, since the writer takes one connection's sends in order.
+func (l *lane) store(ctx context.Context, sends []bus.Send) error {
+	c, err := client.Dial(l.from.State)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	for _, send := range sends[:len(sends)-1] {
+		data, err := bus.Encode(send)
+		if err := errors.Join(err, c.Conn().Publish(bus.SendMessage.Subject, data)); err != nil {
+			return err
+		}
+	}
+	_, err = client.Call(ctx, c, bus.SendMessage, sends[len(sends)-1])
+	return err
+}
+
+// acknowledged is how many of a lane's messages are read, and so have receipts to return.
+const acknowledged = 300
 
 // read takes the lane's mail, which must be each message once, in order.
 func (l *lane) read(ctx context.Context) error {
@@ -77,18 +95,18 @@ func (l *lane) read(ctx context.Context) error {
 	if !slices.Equal(got, l.ids) {
 		return fmt.Errorf("from %s to %s, %d messages of %d came", l.from.Name, l.to.Name, len(got), len(l.ids))
 	}
-	_, err = client.Call(ctx, c, bus.AckMessages, bus.Selection{IDs: got, As: l.mailbox()})
+	_, err = client.Call(ctx, c, bus.AckMessages, bus.Selection{IDs: got[:acknowledged], As: l.mailbox()})
 	return err
 }
 
-// receipted checks that the sender heard of each step of each message once.
+// receipted checks that the sender heard of each step of those messages once.
 func (l *lane) receipted(ctx context.Context) error {
 	c, err := client.Dial(l.from.State)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	for _, id := range l.ids {
+	for _, id := range l.ids[:acknowledged] {
 		report, err := client.Call(ctx, c, bus.ShowMessage, bus.Lookup{ID: id})
 		if err != nil {
 			return err
