@@ -163,11 +163,10 @@ func TestNothingIsLostDoubledOrReordered(t *testing.T) {
 	}
 	drain()
 
-	// The receipts have their turn: each machine dies with its own on their way.
-	for _, l := range lanes {
-		must(t, l.read(world.Context(t)))
-		kill(l.to)()
-		l.to.Must(t, "whoami")
+	// The receipts have their turn: the faults strike with them on their way.
+	for i, fault := range []func(){n.west.Wire.Cut, n.east.Wire.Cut, whole, kill(n.hub)} {
+		must(t, lanes[i].read(world.Context(t)))
+		fault()
 	}
 	drain()
 	sent := 0
