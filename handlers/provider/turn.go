@@ -31,7 +31,7 @@ type turn struct {
 	silent  context.Context
 	silence context.CancelFunc
 
-	// These are closed in this order.
+	// Each of these is closed when its state is reached.
 	accepted  chan struct{} // it is in the log, or else refusal is set
 	submitted chan struct{} // the runtime has it, or never will
 	over      chan struct{} // it runs no more
@@ -51,11 +51,11 @@ func newTurn(owner *tenant, record bus.TenantTurn) *turn {
 }
 
 func (t *turn) finish(end bus.Ending) {
+	t.end = end
+	close(t.ended)
 	if !isClosed(t.over) {
 		close(t.over)
 	}
-	t.end = end
-	close(t.ended)
 	t.silence()
 }
 
@@ -147,9 +147,9 @@ func (t *turn) watch(lost func(position uint64, track *tracker) bool) {
 	if !stop() {
 		interrupting.Wait()
 	}
-	close(t.over)
 	switch {
 	case end.Status == bus.TurnCompleted:
+		close(t.over) // a cancel need not wait for the recap
 		end.Recap = t.tenant.summarize(t.TenantTurn, track)
 	case t.withdrawn.Err() != nil:
 		end.Status, end.Error = bus.TurnInterrupted, ""
@@ -168,8 +168,12 @@ func (t *turn) follow(track *tracker, lost func(position uint64, track *tracker)
 			end.Error = "the turn's output cannot be read: " + err.Error()
 			break
 		}
-		if end.Through = out.Seq; track.takes(out) && out.Kind != bus.TextDelta {
+		if end.Through = out.Seq; track.takes(out) && (out.Kind == bus.TurnBegan || out.Kind == bus.InputTaken) {
 			t.native.Store(new(track.turn))
+			// A cancel that came while a restart was resuming the turn found nothing to stop.
+			if t.withdrawn.Err() != nil {
+				t.interrupt()
+			}
 		}
 		if track.end != nil {
 			return *track.end
@@ -186,7 +190,7 @@ func (t *turn) interrupt() {
 	address.Machine, _ = projections.Query(t.tenant.Store, func(v *projections.View) (string, error) { return v.Machine().Name, nil })
 	which := bus.Interrupt{Name: address.String(), Input: t.Input}
 	// A turn that was resumed after a restart is known only by its own id.
-	if native := t.native.Load(); native != nil && *native != "" {
+	if native := t.native.Load(); native != nil {
 		which.Input, which.Turn = "", *native
 	}
 	if _, err := client.Call(t.tenant.ctx, t.tenant.Client, bus.InterruptTurn, which); err != nil {

@@ -1,0 +1,84 @@
+package provider
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"supercode/scripts/lab/remote"
+)
+
+// FuzzBody checks that any body gets a well-formed reply or stream.
+func FuzzBody(f *testing.F) {
+	r := newRig(f, 1<<30)
+	agent := r.newAgent()
+	for _, seed := range []string{
+		"", "null", "[]", "{", `{"id":{"a":[1]},"method":"agent.list","params":[]}`, `{"jsonrpc":"1.0","method":7}`,
+		`{"id":1,"method":"agent.send","params":{"agentId":"AGENT","turnId":"t","message":{"text":"hi"}}}`,
+		`{"method":"agent.send","params":{"agentId":"AGENT","turnId":"t","resume":true,"message":{"text":"\ud800"}}}`,
+		`{"method":"agent.send","params":{"agentId":"AGENT","turnId":"u","message":{"text":"hi","attachments":[null,{"data":"data:"}]}}}`,
+		`{"method":"agent.send","params":{"agentId":"AGENT\u0000","turnId":"\u0000","message":null}}`,
+		`{"method":"agent.history","params":{"agentId":"AGENT","limit":1e9,"before":"AGENT.18446744073709551615"}}`,
+		`{"method":"agent.history","params":{"agentId":"AGENT","limit":9223372036854775807,"before":"AGENT.1"}}`,
+		`{"method":"agent.history","params":{"agentId":"AGENT","limit":null,"before":"AGENT.3"}}`,
+		`{"method":"agent.create","params":{"name":"../\u202e","description":"\u0007"}}`,
+		`{"method":"agent.rename","params":{"agentId":"AGENT","name":"@@x"}}`,
+		`{"method":"agent.recap","params":{"agentId":"AGENT"}}`, `{"method":"agent.delete","params":{"agentId":"*"}}`,
+		`{"method":"turn.cancel","params":{"turnId":"t"}}`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		response, err := r.app.Post(t.Context(), strings.NewReader(strings.ReplaceAll(body, "AGENT", agent)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		if response.Header.Get("Content-Type") == "application/json" {
+			_, err = remote.ReadResult(response)
+		} else {
+			_, err = must(remote.Read(response)).Rest()
+		}
+		switch code := remote.Code(err); {
+		case code == internal && strings.Contains(err.Error(), "no responders"): // the rig has no runtime to delete
+		case code != "" && code != invalidRequest && code != notFound && code != unsupported:
+			t.Fatal(err)
+		}
+	})
+}
+
+func TestOnlyAClearYesApproves(t *testing.T) {
+	for want, texts := range map[bool][]string{
+		true: {"yes", "Yes.", " Y\n", "ok", "OK!", "approve", "Yes, please.", "ok, go ahead", "ｙｅｓ"},
+		false: {
+			"no", "yes, but don't", "yesterday", "yes?", "yes no", "not ok", "don't do it", "undo it", "please", "...",
+			"ok but first", "approve nothing", "go", `"yes"`,
+		},
+	} {
+		for _, text := range texts {
+			if isClearYes(text) != want {
+				t.Errorf("%q approves: %t", text, !want)
+			}
+		}
+	}
+}
+
+func TestEarlyCancelsExpireAndAreBounded(t *testing.T) {
+	var early earlyCancels
+	now := time.Now()
+	for n := range maxEarlyCancels + 1 {
+		early.add(fmt.Sprint(n), now)
+	}
+	if len(early) != maxEarlyCancels || early.has("0", now) || !early.has("1", now.Add(10*time.Minute)) || early.has("1", now.Add(10*time.Minute+1)) {
+		t.Errorf("%d are kept, from %+v on", len(early), early[0])
+	}
+}
+
+func TestExcerpt(t *testing.T) {
+	for text, want := range map[string]string{"abcd": "abcd", "abcde": "abc…", "ab cde": "ab…", "🙂🙂": "🙂🙂", "🙂🙂a": "🙂…", "日本語です": "日本語…"} {
+		if got := excerpt(text, 4); got != want {
+			t.Errorf("%q gives %q, not %q", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,322 @@
+package provider
+
+import (
+	"bytes"
+	"context"
+	"image"
+	"image/png"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"supercode/bus"
+	"supercode/scripts/lab/hosted"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/remote"
+	"supercode/scripts/lab/world"
+)
+
+// run is one agent of one harness, which every step of the suite shares.
+type run struct {
+	*stage
+	app
+	harness string
+}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	for _, harness := range []string{"claude-code", "codex"} {
+		t.Run(harness, func(t *testing.T) {
+			t.Parallel()
+			r := &run{stage: newStage(t, "recap = 'excerpt'\n", harness), harness: harness}
+			r.Must(t, "agent", "create", "worker", "--harness", harness)
+			r.app = r.key(t, "phone", "--agent", "worker")
+			for _, step := range []struct {
+				name string
+				test func(*testing.T)
+			}{
+				{"history is the joined stream", r.historyIsTheJoinedStream},
+				{"a turn", r.aTurn},
+				{"attachments", r.attachments},
+				{"sends take turns", r.sendsTakeTurns},
+				{"cancel", r.cancel},
+				{"approvals", r.approvals},
+				{"another door", r.anotherDoor},
+				{"failures", r.failures},
+				{"a crash", r.aCrash},
+				{"recaps", r.recaps},
+			} {
+				if !t.Run(step.name, step.test) {
+					return
+				}
+			}
+		})
+	}
+}
+
+func (r *run) historyIsTheJoinedStream(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, uint64(len(r.harness))))
+	speech := func() (reply model.Reply) {
+		pieces := []string{"plain ", "\n\ndata: {}\n\n", `"quoted\" `, "日本語", "🙂", "<b>&amp;", "\u2028x"}
+		for range 1 + random.IntN(6) {
+			reply.Deltas = append(reply.Deltas, pieces[random.IntN(len(pieces))])
+		}
+		reply.Thinking = []string{"", "Let me think."}[random.IntN(2)]
+		return reply
+	}
+	var want remote.Events
+	for range 4 {
+		var replies []model.Reply
+		for range random.IntN(3) {
+			reply := speech()
+			reply.Shell = []string{"echo out", "echo err >&2; exit 3"}[random.IntN(2)]
+			replies = append(replies, reply)
+		}
+		text := r.cue(append(replies, speech())...)
+		want = append(want, r.turn(t, r.say(text), "turn_completed").Transcript(text)...)
+		same(t, "the history", r.history(t), want)
+		paged, err := r.Pages(world.Context(t), r.agent, 1+random.IntN(4))
+		check(t, err)
+		same(t, "the pages", paged, want)
+	}
+}
+
+func (r *run) aTurn(t *testing.T) {
+	warm := r.peer(t).PID
+	text := "/help " + r.cue(model.Reply{Thinking: "Hm.", Text: "Looking.", Shell: "echo found-it"}, model.Reply{Deltas: []string{"All ", "done."}})
+	events := r.turn(t, r.say(text), "turn_completed")
+	kinds := strings.ReplaceAll(events.Joined().Kinds(), "thinking_title ", "")
+	same(t, "the stream", kinds, "turn_started thinking_delta text_delta tool_start tool_end text_delta done recap_start recap_end turn_completed")
+	began, call, result := events[0], events.Last("tool_start"), events.Last("tool_end")
+	if began.TurnID != text || began.AgentID != r.agent || began.At.Location() != time.UTC || time.Since(began.At) > time.Hour {
+		t.Errorf("it began with %+v", began)
+	}
+	if call.ToolID == "" || call.Tool == "" || result.ToolID != call.ToolID || result.Tool != call.Tool || !*result.OK {
+		t.Errorf("the tool was %+v, then %+v", call, result)
+	}
+	holds(t, "the tool's input", string(call.Input), "echo found-it")
+	holds(t, "the tool's output", result.Output, "found-it")
+	same(t, "done", events.Last("done").Text, "All done.")
+	same(t, "the recap", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}), remote.Result{AgentID: r.agent, Recap: "All done.", Text: "All done.", TurnID: text})
+	if heard := r.told(t, text).Fresh().Of(model.User); !slices.ContainsFunc(heard, func(i model.Item) bool { return strings.TrimSpace(i.Text) == text }) {
+		t.Errorf("the text did not come as the user's own: %+v", heard)
+	}
+	same(t, "a retry", r.turn(t, r.say(text), "turn_completed"), events)
+	same(t, "its runs", r.runs(text), 1)
+	same(t, "the harness's pid", r.peer(t).PID, warm)
+}
+
+func (r *run) peer(t *testing.T) bus.Peer {
+	t.Helper()
+	peer, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: "worker"}, func(p bus.Peer) bool { return p.State == bus.Idle })
+	check(t, err)
+	return peer
+}
+
+func (r *run) attachments(t *testing.T) {
+	var picture bytes.Buffer
+	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	send := r.say(r.cue())
+	send.Message.Attachments = []remote.Attachment{{MediaType: "image/png", Data: picture.Bytes()}}
+	r.turn(t, send, "turn_completed")
+	same(t, "the images that the model saw", r.told(t, send.TurnID).Fresh().Images(), 1)
+
+	send.TurnID = r.cue()
+	send.Message = remote.Message{Text: send.TurnID, Attachments: append(send.Message.Attachments, remote.Attachment{MediaType: "application/pdf", Data: []byte("%PDF-1.4")})}
+	holds(t, "the failure", r.turn(t, send, "turn_failed").Last("turn_failed").Error.Message, "not a PNG")
+	left, err := os.ReadDir(r.State.Path("attachments"))
+	if err != nil || len(left) > 0 || r.runs(send.TurnID) > 0 {
+		t.Errorf("it ran %d times, and left %v: %v", r.runs(send.TurnID), left, err)
+	}
+}
+
+func (r *run) sendsTakeTurns(t *testing.T) {
+	pause := make(chan struct{})
+	first, second := r.cue(model.Reply{Text: "the first", Pause: pause}), r.cue(model.Reply{Text: "the second"})
+	ctx, hangUp := context.WithCancel(world.Context(t))
+	defer hangUp()
+	abandoned, err := r.Send(ctx, r.say(first))
+	check(t, err)
+	until(t, abandoned, "text_delta")
+	hangUp()
+	waiting, retried := r.open(t, r.say(second)), r.open(t, r.say(first))
+
+	queued := map[string]*remote.Stream{}
+	for range 31 {
+		text := r.cue()
+		queued[text] = r.open(t, r.say(text))
+	}
+	r.refused(t, "rate_limited", "agent.send", r.say("one too many"))
+	for id, stream := range queued {
+		r.call(t, "turn.cancel", remote.Params{TurnID: id})
+		same(t, "a turn cancelled while it waits", ends(t, stream, "turn_cancelled").Kinds(), "turn_cancelled")
+	}
+	close(pause)
+	same(t, "the first", ends(t, retried, "turn_completed").Transcript(first)[1:], remote.Events{{Kind: "text_delta", Text: "the first"}})
+	same(t, "the second", ends(t, waiting, "turn_completed").Transcript(second)[1:], remote.Events{{Kind: "text_delta", Text: "the second"}})
+	same(t, "the runs of the first", r.runs(first), 1)
+}
+
+func (r *run) cancel(t *testing.T) {
+	early := r.cue()
+	same(t, "the result", r.call(t, "turn.cancel", remote.Params{TurnID: early}), remote.Result{Cancelled: true})
+	same(t, "the stream", r.turn(t, r.say(early), "turn_cancelled").Kinds(), "turn_cancelled")
+
+	gate := hosted.NewGate(t, r.World)
+	slow := r.cue(model.Reply{Shell: gate.Command})
+	stream := r.open(t, r.say(slow))
+	gate.Reached(t)
+	r.call(t, "turn.cancel", remote.Params{TurnID: slow})
+	gate.Gone(t)
+	if kinds := ends(t, stream, "turn_cancelled").Kinds(); strings.Contains(kinds, "recap") || strings.Contains(kinds, "done") {
+		t.Errorf("a cancelled turn gave %s", kinds)
+	}
+	same(t, "the runs of the turn that was cancelled first", r.runs(early), 0)
+}
+
+func (r *run) approvals(t *testing.T) {
+	ask := func(after ...model.Reply) (turn, file string) {
+		file = r.Workspace + "/" + bus.RandomHex(4)
+		turn = r.cue(append([]model.Reply{{Guarded: "touch " + file}}, after...)...)
+		holds(t, "the prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, file)
+		return turn, file
+	}
+	ran := func(file string) bool { _, err := os.Stat(file); return err == nil }
+
+	turn, file := ask(model.Reply{Text: "Touched."})
+	r.turn(t, r.say(turn), "turn_input_required")
+	same(t, "whether it ran unasked", ran(file), false)
+	rest := r.turn(t, r.answer(turn, " Yes. "), "turn_completed")
+	same(t, "whether it ran", ran(file), true)
+	same(t, "done", rest.Last("done").Text, "Touched.")
+	same(t, "a retried answer", r.turn(t, r.answer(turn, " Yes. "), "turn_completed"), rest)
+
+	turn, file = ask()
+	r.turn(t, r.answer(turn, "yes, but don't do it today"), "turn_completed")
+	r.told(t, "yes, but don't do it today")
+	same(t, "whether it ran", ran(file), false)
+
+	// A late yes must not reach the next request, which the tenant has not seen.
+	next := r.Workspace + "/unseen"
+	turn, _ = ask(model.Reply{Guarded: "touch " + next})
+	r.Must(t, "approve", world.MustJSON[[]bus.Approval](t, r.World, "approvals")[0].ID)
+	_, err := world.Until(world.Context(t), r.World, bus.ListApprovals, bus.None{}, func(all []bus.Approval) bool {
+		return len(all) == 1 && strings.Contains(all[0].Summary, next)
+	})
+	check(t, err)
+	holds(t, "the refusal", r.refused(t, "invalid_request", "agent.send", r.answer(turn, "yes")), "answered elsewhere")
+	holds(t, "the next prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, next)
+	r.call(t, "turn.cancel", remote.Params{TurnID: turn})
+	r.turn(t, r.answer(turn, "yes"), "turn_cancelled")
+	same(t, "whether it ran", ran(next), false)
+
+	if r.harness == "claude-code" {
+		turn = r.cue(model.Reply{Calls: []model.Call{{Name: "AskUserQuestion", Input: `{"questions":[{"question":"Which colour?","header":"Colour","multiSelect":false,
+			"options":[{"label":"Red","description":"warm"},{"label":"Blue","description":"cold"}]}]}`}}})
+		holds(t, "the question", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, "Which colour?")
+		r.turn(t, r.answer(turn, "no, ultramarine"), "turn_completed")
+		r.told(t, "no, ultramarine")
+	}
+}
+
+func (r *run) anotherDoor(t *testing.T) {
+	mail := r.cue(model.Reply{Text: "Said to the mail."})
+	r.Must(t, "message", "ask", "worker", mail)
+	page := r.call(t, "agent.history", remote.Params{AgentID: r.agent, Limit: 2}).Events
+	holds(t, "the history", page[0].Text, mail)
+	same(t, "the history", page[1], remote.Event{Kind: "text_delta", Text: "Said to the mail."})
+	r.peer(t)
+	same(t, "the recap", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}), remote.Result{AgentID: r.agent, Recap: "Said to the mail.", Text: "Said to the mail."})
+}
+
+func (r *run) failures(t *testing.T) {
+	refusal := model.Reply{Status: 400, Text: "the model is out of cheese"}
+	events := r.turn(t, r.say(r.cue(refusal, refusal, refusal)), "turn_failed")
+	holds(t, "the failure", events.Last("turn_failed").Error.Message, "out of cheese")
+	same(t, "the last recap", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}).Recap, "Said to the mail.")
+
+	pid := r.peer(t).PID
+	stream := r.open(t, r.say(r.cue(model.Reply{Text: "Half of it", Pause: make(chan struct{})})))
+	until(t, stream, "text_delta")
+	check(t, syscall.Kill(pid, syscall.SIGKILL))
+	events = ends(t, stream, "turn_failed")
+	same(t, "the stream", events.Joined().Kinds(), "turn_started text_delta turn_failed")
+	holds(t, "the failure", events.Last("turn_failed").Error.Message, "kill")
+}
+
+func (r *run) aCrash(t *testing.T) {
+	earlier := r.say(r.cue())
+	events := r.turn(t, earlier, "turn_completed")
+	older := remote.Params{AgentID: r.agent, Limit: 3}
+	older.Before = r.call(t, "agent.history", older).NextBefore
+	page := r.call(t, "agent.history", older)
+
+	cut, queued := r.cue(model.Reply{Hold: make(chan struct{})}, model.Reply{Text: "Carried on."}), r.cue()
+	until(t, r.open(t, r.say(cut)), "turn_started")
+	r.told(t, cut)
+	r.open(t, r.say(queued))
+	r.mu.Lock()
+	r.cues["cut short by a restart"] = r.playing
+	r.mu.Unlock()
+	check(t, r.KillDaemon())
+	r.configure(t, "recap_model = 'small-model'\nrecap_timeout = '1m'\n")
+	r.Must(t, "who")
+
+	same(t, "the resumed turn", r.turn(t, r.say(cut), "turn_completed").Last("done").Text, "Carried on.")
+	holds(t, "the turn that waited", r.turn(t, r.say(queued), "turn_failed").Last("turn_failed").Error.Message, "restarted")
+	same(t, "a retry", r.turn(t, earlier, "turn_completed"), events)
+	same(t, "the runs", []int{r.runs(earlier.TurnID), r.runs(queued)}, []int{1, 0})
+	same(t, "the page before the cursor", r.call(t, "agent.history", older), page)
+}
+
+func (r *run) recaps(t *testing.T) {
+	session, hold := r.peer(t).SessionID, make(chan struct{})
+	r.summarize(model.Reply{Text: "In short.", Hold: hold})
+	long := strings.Repeat("Own words 🙂 ", 300)
+	first := r.cue(model.Reply{Text: long})
+	ctx, hangUp := context.WithCancel(world.Context(t))
+	defer hangUp()
+	stream, err := r.Send(ctx, r.say(first))
+	check(t, err)
+	until(t, stream, "recap_start")
+	hangUp()
+	call, err := r.Model.Wait(world.Context(t), func(q model.Request) bool { return q.Side && q.Has("Own words") && q.Model == "small-model" })
+	check(t, err)
+	if len(call.Tools) > 0 || call.Has(first) || call.Session == session {
+		t.Errorf("the recap's call has the tools %v and the session %s: %s", call.Tools, call.Session, call.Text())
+	}
+
+	r.summarize(model.Reply{Status: 400})
+	second := r.cue(model.Reply{Text: "Not held\nup."})
+	same(t, "a recap whose call failed", r.turn(t, r.say(second), "turn_completed").Last("recap_end"), remote.Event{Kind: "recap_end", Recap: "Not held up.", Text: "Not held\nup."})
+	if r.told(t, second).Has("Sum up") {
+		t.Error("the recap's call is in the agent's session")
+	}
+	close(hold)
+	recap := r.turn(t, r.say(first), "turn_completed").Last("recap_end")
+	if recap.Recap != "In short." || !strings.HasPrefix(long, strings.TrimSuffix(recap.Text, "…")) || len(recap.Text) < 1900 {
+		t.Errorf("the recap is %+v", recap)
+	}
+	same(t, "the last recap's turn", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}).TurnID, second)
+}
+
+func TestOtherHarnesses(t *testing.T) {
+	t.Parallel()
+	for _, harness := range []string{"pi", "opencode", "gemini"} {
+		t.Run(harness, func(t *testing.T) {
+			t.Parallel()
+			s := newStage(t, "recap = 'excerpt'\nharness = '"+harness+"'\n", harness)
+			a := s.key(t, "phone")
+			text := s.cue(model.Reply{Shell: "echo found-it"}, model.Reply{Text: "Hello there."})
+			events := a.turn(t, a.say(text), "turn_completed")
+			same(t, "the stream", events.Joined().Kinds(), "turn_started tool_start tool_end text_delta done recap_start recap_end turn_completed")
+			same(t, "done", events.Last("done").Text, "Hello there.")
+			same(t, "the tool that ended", events.Last("tool_end").Tool, events.Last("tool_start").Tool)
+			same(t, "the history", a.history(t), events.Transcript(text))
+		})
+	}
+}
