@@ -82,6 +82,15 @@ func TestPagesAreCappedAndATrimmedHistorySaysSo(t *testing.T) {
 	if !*page.Truncated {
 		t.Error("the oldest page does not say that the history is truncated")
 	}
+	var followed []uint64
+	for out, err := range follow(t.Context(), r.Turns, agent, 0) {
+		if followed = append(followed, must(out, err).Seq); out.Seq == r.Turns.Last(agent) {
+			break
+		}
+	}
+	if followed[0] == 1 || followed[0]+uint64(len(followed)-1) != r.Turns.Last(agent) {
+		t.Errorf("following past the trimmed start gave %d outputs from %d on", len(followed), followed[0])
+	}
 	if again := must(r.turn(agent, "first", nil)); again.Kinds() != "recap_start recap_end turn_completed" {
 		t.Errorf("a turn that gave %s gives %s once its output is trimmed", first.Kinds(), again.Kinds())
 	}
