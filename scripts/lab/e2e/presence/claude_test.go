@@ -1,12 +1,16 @@
 package presence
 
 import (
+	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"testing"
+	"time"
 
 	"supercode/bus"
-	"supercode/scripts/lab/model"
+	"supercode/bus/envelope"
+	"supercode/handlers/harness/claude"
 	"supercode/scripts/lab/terminal"
 )
 
@@ -35,6 +39,24 @@ func TestClaudeTerminal(t *testing.T) {
 			t.Errorf("the receipts are %+v", got.Receipts)
 		}
 		d.message(t, 0, "ask", name, "take it along")
+	})
+	step(t, "stored mail that the transcript has is not handed again", func(t *testing.T) {
+		d.is(t, name, bus.Idle)
+		word := newWord()
+		stored := d.reaches(t, d.message(t, 0, "send", name, word, "--queue").ID, bus.Stored)
+		if err := d.KillDaemon(); err != nil {
+			t.Fatal(err)
+		}
+		// This stands for a daemon that died between a hand-over and its receipt.
+		entry := must(claude.ReadEntry(fmt.Sprintf("%s/%d.json", claude.Registry(d.Env["CLAUDE_CONFIG_DIR"]), term.Process.PID)))(t)
+		inbox := must(net.Dial("unix", entry.Socket))(t)
+		defer inbox.Close()
+		text := must(json.Marshal(envelope.Render([]bus.Message{stored.Message}, 0, envelope.Peer, time.Now())))(t)
+		must(fmt.Fprintf(inbox, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", text))(t)
+		d.heard(t, word)
+		d.Must(t, "who")
+		d.reaches(t, stored.ID, bus.Delivered)
+		d.once(t, name, word)
 	})
 	step(t, "the address follows /clear and /rename", func(t *testing.T) {
 		d.is(t, name, bus.Idle)
@@ -71,7 +93,7 @@ func TestClaudeTerminal(t *testing.T) {
 		}
 	})
 	step(t, "a later session takes the name over, with its mail", func(t *testing.T) {
-		word := d.word(model.Reply{})
+		word := newWord()
 		waiting := d.message(t, 4, "send", "reviewer", word)
 		terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--name", "successor")
 		successor := d.is(t, "successor", bus.Idle)

@@ -86,6 +86,16 @@ func TestCodexTerminal(t *testing.T) {
 			t.Errorf("%+v is left", left)
 		}
 	})
+	step(t, "a closed terminal's thread is left alone until another resumes it", func(t *testing.T) {
+		id, word := d.is(t, name, bus.Idle).SessionID, newWord()
+		d.goes(t, first.Address, term.Kill)
+		d.Must(t, "daemon", "restart")
+		d.who(t) // although the server still has its threads loaded
+		waiting := d.message(t, 4, "send", first.Address, word)
+		term = terminal.CodexForTest(story, d.World, terminal.Options{}, "resume", id)
+		d.reaches(t, waiting.ID, bus.Delivered)
+		term.MustShow(t, word)
+	})
 	step(t, "mail outlasts the session", func(t *testing.T) {
 		kill := func() error {
 			stopServer()
