@@ -73,7 +73,7 @@ type Session struct {
 	Model  string `json:"model,omitempty"`
 
 	Process  Process `json:"process,omitzero"`
-	Guardian Process `json:"guardian,omitzero"` // of a runtime: the top of its process tree
+	Guardian Process `json:"guardian,omitzero"` // the top of its process tree: a runtime's guardian, or a shared app-server
 
 	Door   Door   `json:"door"`
 	Socket string `json:"socket,omitempty"` // where the door finds it

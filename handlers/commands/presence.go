@@ -41,7 +41,7 @@ func recordLaunch(s situation, cmd bus.LaunchReport) (d decision[bus.None], err 
 	case !mayBind(s, agent, launch):
 	case agent.Session.State.Live() && len(cmd.Lineage) == 0:
 		launch.Deferred = true
-	case agent.Session.State.Live() && slices.Contains(cmd.Lineage, agent.Session.Process) && agent.Session.Door != bus.AppServerDoor:
+	case agent.Session.State.Live() && descends(cmd.Lineage, agent.Session):
 		// It runs below the agent's own session, from which it has only inherited the variables.
 	default:
 		d.events = slices.Concat(d.events, []bus.Event{binding(s, agent, launch)}, unbound(s, agent))
@@ -49,6 +49,11 @@ func recordLaunch(s situation, cmd bus.LaunchReport) (d decision[bus.None], err 
 	// The record comes last: after a crash it is new again, and whatever is missing is made up.
 	d.events = append(d.events, bus.Event{Type: bus.LaunchRecorded, Mailbox: agent.ID, Launch: &launch})
 	return d, nil
+}
+
+// descends reports whether a process was started by the session, or by the app-server that runs the session's commands.
+func descends(lineage []bus.Process, from bus.Session) bool {
+	return slices.Contains(lineage[1:], from.Process) || slices.Contains(lineage[1:], from.Guardian)
 }
 
 // launchedAgent finds an agent by its id or its name, or gives the event that

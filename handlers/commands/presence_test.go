@@ -63,6 +63,14 @@ func TestWhichLaunchBinds(t *testing.T) {
 			do(r, recordLaunch, launchOf("worker", "second", later))
 			do(r, recordLaunch, launchOf("worker", "second", later, 21, 1))
 		}, "second"},
+		"no child of the live session's app-server": {func(r *rig) {
+			do(r, recordLaunch, launchOf("worker", "first", earlier))
+			do(r, recordSession, bus.Sighting{Session: bus.Session{
+				Harness: "claude-code", ID: "first", Door: bus.AppServerDoor, State: bus.Idle,
+				Process: bus.Process{PID: 20, Start: 1}, Guardian: bus.Process{PID: 30, Start: 1},
+			}})
+			do(r, recordLaunch, launchOf("worker", "child", later, 32, 31, 30, 1))
+		}, "first"},
 		"no child of the live session": {func(r *rig) {
 			live(r)
 			do(r, recordLaunch, launchOf("worker", "child", later, 22, 21, 20, 1))

@@ -92,6 +92,10 @@ func (f *follower) inherit() {
 			return len(v.Due(b, func(projections.Mail) bool { return false }).Mail) > 0, nil
 		})
 		_, _ = f.look() // its goroutine repeats a look that fails
+		// A thread can outlive its terminal, and is judged once its home has been surveyed.
+		if f.session.Door != bus.AppServerDoor {
+			f.verifyLocked()
+		}
 	}
 	service.Signal(f.cued)
 }
@@ -150,8 +154,8 @@ func (f *follower) look() (time.Duration, error) {
 		return 0, err
 	}
 	b := o.box
-	if b.ID != f.id {
-		f.session = bus.Session{} // it was named, and its mail went along to that agent's follower
+	if b.ID != f.id || b.Deleted {
+		f.session = bus.Session{} // the session has another mailbox now, with a follower of its own
 		return 0, nil
 	}
 	if f.session.ID == "" {
@@ -160,6 +164,9 @@ func (f *follower) look() (time.Duration, error) {
 	if stays := b.Outside() && sameHolder(f.session, b.Session); !stays || f.session.ID != b.Session.ID {
 		if err := f.leave(o, stays); err != nil {
 			return 0, err
+		}
+		if s := f.siteOf(f.session); s != nil && f.session.ID != b.Session.ID {
+			service.Signal(s.cued) // if the mailbox has only let go of it, it needs another
 		}
 		if f.session, f.unsure = (bus.Session{}), false; !b.Outside() {
 			return 0, nil

@@ -76,7 +76,7 @@ func (s *screens) sightings(server bus.Process, threads []*loaded, joined bool) 
 		}
 		session := bus.Session{
 			Harness: Name, ID: t.ID, Cwd: t.Cwd, Home: s.home, Transcript: t.Path, Model: t.Model,
-			Process: server, Door: bus.AppServerDoor, Socket: controlSocket(s.home), Steers: true, State: state,
+			Process: server, Guardian: server, Door: bus.AppServerDoor, Socket: controlSocket(s.home), Steers: true, State: state,
 		}
 		for _, process := range t.shownBy {
 			if shown[process] = true; len(t.shownBy) == 1 {
