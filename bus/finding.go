@@ -1,0 +1,20 @@
+package bus
+
+// CheckAgents says, for each hosted agent, whether it has what it needs to start.
+var CheckAgents = Route[None, []Finding]{Subject: "query.agents.check"}
+
+// Finding is the result of one of `doctor`'s checks.
+type Finding struct {
+	Check  string `json:"check"`
+	OK     bool   `json:"ok"`
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"` // of a fault
+}
+
+// Sound gives the Finding of a check that passed.
+func Sound(check, detail string) Finding { return Finding{Check: check, OK: true, Detail: detail} }
+
+// Faulty gives the Finding of a check that failed.
+func Faulty(check, detail, remedy string) Finding {
+	return Finding{Check: check, Detail: detail, Remedy: remedy}
+}

@@ -1,0 +1,219 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/cmd/supercode/tools"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/proc"
+	"supercode/handlers/harness/settings"
+)
+
+// setupReport is what setup did, or would do, for one harness.
+type setupReport struct {
+	Harness string       `json:"harness"`
+	State   setupState   `json:"state"`
+	Changes []fileChange `json:"changes"`
+	// Restart names the open sessions that have yet to read the changes.
+	Restart []string `json:"restart"`
+	Error   string   `json:"error,omitempty"`
+}
+
+type fileChange struct {
+	File    string `json:"file"`
+	Setting string `json:"setting"`
+	Former  string `json:"former,omitempty"`
+}
+
+type setupState string
+
+const (
+	setupChanged   setupState = "changed"
+	setupUnchanged setupState = "unchanged"
+	setupAbsent    setupState = "not_installed"
+	setupNoMCP     setupState = "no_mcp"
+	setupRefused   setupState = "refused"
+)
+
+type setupRun struct {
+	dryRun, undo bool
+	server       harness.Server
+	ledger       *settings.Ledger
+}
+
+func (a *app) setup() *cobra.Command {
+	var run setupRun
+	cmd := a.verb(&cobra.Command{
+		Use:   "setup",
+		Short: "Give the sessions that you start yourself the MCP tools",
+		Long: `Registers the MCP server with each installed harness, and pre-approves its tools and nothing else.
+The rest of each file stays as it is. Hosted agents need no setup.`,
+		Example: `
+  supercode setup --dry-run
+  supercode setup
+  supercode setup --undo`,
+		Args: arguments(0, 0),
+	}, func(ctx context.Context, _ []string) error { return a.runSetup(ctx, run) })
+	cmd.Flags().BoolVar(&run.dryRun, "dry-run", false, "show the changes, and make none")
+	cmd.Flags().BoolVar(&run.undo, "undo", false, "take back what setup changed")
+	return cmd
+}
+
+func (a *app) runSetup(ctx context.Context, run setupRun) (err error) {
+	if err := a.ownerOnly(ctx); err != nil {
+		return err
+	}
+	if run.server, err = a.mcpServer(); err != nil {
+		return err
+	}
+	if run.ledger, err = settings.OpenLedger(a.line.Home(), !run.dryRun); err != nil {
+		return err
+	}
+	defer run.ledger.Close()
+	var reports []setupReport
+	for _, h := range all.Harnesses() {
+		if h.Info().Program != "" {
+			reports = append(reports, run.connect(h))
+		}
+	}
+	var out strings.Builder
+	for i := range reports {
+		if reports[i].State == setupChanged {
+			reports[i].Restart = a.openSessions(ctx, reports[i].Harness)
+		}
+		run.describe(&out, reports[i])
+	}
+	if run.dryRun {
+		out.WriteString("This was a dry run; nothing was changed.\n")
+	}
+	if err := result(a, reports, "%s", out.String()); err != nil {
+		return err
+	}
+	for _, report := range reports {
+		if report.State == setupRefused {
+			err = &shortfall{exitFailed, "supercode: " + report.Error + "\nCorrect that, then run this again."}
+		}
+	}
+	return err
+}
+
+// connect plans all the files of a harness before it writes any.
+func (run setupRun) connect(h harness.Harness) setupReport {
+	report := setupReport{Harness: h.Info().Name, State: setupUnchanged, Changes: []fileChange{}, Restart: []string{}}
+	registrar, hasMCP := h.(harness.Registrar)
+	_, missing := installed(h)
+	if missing != nil {
+		report.State = setupAbsent
+	} else if !hasMCP {
+		report.State = setupNoMCP
+	}
+	// What a harness was given can be taken back after it is uninstalled.
+	if !hasMCP || missing != nil && !run.undo {
+		return report
+	}
+	plan, write := settings.Plan, run.ledger.Apply
+	if run.undo {
+		plan, write = run.ledger.PlanUndo, run.ledger.Forget
+	}
+	edits, err := plan(registrar.Registration(os.Getenv, run.server))
+	for _, edit := range edits {
+		if !run.dryRun {
+			if err = write(edit); err != nil {
+				break
+			}
+		}
+		for _, change := range edit.Changes {
+			report.State = setupChanged
+			report.Changes = append(report.Changes, fileChange{edit.Path, change.String(), change.Former})
+		}
+	}
+	if err != nil {
+		report.State, report.Error = setupRefused, err.Error()
+	}
+	return report
+}
+
+func (run setupRun) describe(out *strings.Builder, report setupReport) {
+	changed, unchanged, sign, former := "connected", "connected already", "+", "was"
+	if run.undo {
+		changed, unchanged, sign, former = "disconnected", "nothing to undo", "-", "back to"
+	}
+	if run.dryRun {
+		changed = "would be " + changed
+	}
+	fmt.Fprintf(out, "%s: %s\n", report.Harness, map[setupState]string{
+		setupChanged: changed, setupUnchanged: unchanged, setupAbsent: "not installed", setupRefused: "refused: " + report.Error,
+		setupNoMCP: "has no MCP and needs no setup; its sessions run `supercode message` in their shell",
+	}[report.State])
+	for i, change := range report.Changes {
+		if i == 0 || change.File != report.Changes[i-1].File {
+			fmt.Fprintf(out, "  %s\n", tilde(change.File))
+		}
+		if change.Former != "" {
+			change.Setting += fmt.Sprintf("  (%s %s)", former, change.Former)
+		}
+		fmt.Fprintf(out, "    %s %s\n", sign, change.Setting)
+	}
+	if len(report.Restart) > 0 {
+		fmt.Fprintf(out, "  These open sessions need a restart: %s\n", strings.Join(report.Restart, ", "))
+	}
+}
+
+// openSessions names a harness's sessions that the daemon does not host.
+func (a *app) openSessions(ctx context.Context, harnessName string) []string {
+	peers, err := client.Request(ctx, a.line, bus.ListPeers, bus.Who{})
+	if err != nil {
+		note("supercode: the open sessions of %s cannot be listed; restart any that you have: %v", harnessName, err)
+	}
+	names := []string{}
+	for _, peer := range outside(peers, harnessName) {
+		names = append(names, fmt.Sprintf("%s (pid %d)", peer.Name, peer.PID))
+	}
+	return names
+}
+
+func outside(peers []bus.Peer, harnessName string) []bus.Peer {
+	return slices.DeleteFunc(slices.Clone(peers), func(p bus.Peer) bool {
+		return p.Harness != harnessName || !p.State.Live() || p.Door == bus.RuntimeDoor || p.Machine != ""
+	})
+}
+
+func installed(h harness.Harness) (string, error) {
+	return proc.Installed(h.Info().Program, os.Getenv("PATH"), "/")
+}
+
+func (a *app) mcpServer() (harness.Server, error) {
+	program, err := lastingPath()
+	return harness.Server{Program: program, Home: string(a.line.Home()), Tools: tools.Names()}, err
+}
+
+// lastingPath names this program as its user does. Package managers keep each
+// release in a directory of its own, so only the link to it survives an upgrade.
+func lastingPath() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	running, err := os.Stat(self)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range []string{"supercode", os.Args[0]} {
+		path, _ := exec.LookPath(name)
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, running) {
+			return filepath.Abs(path)
+		}
+	}
+	return self, nil
+}

@@ -1,0 +1,49 @@
+package codex
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"supercode/bus"
+	"supercode/bus/home"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/settings"
+)
+
+// Registration implements harness.Registrar.
+func (h Harness) Registration(getenv func(string) string, server harness.Server) []settings.File {
+	return []settings.File{{Path: filepath.Join(h.Home(getenv), "config.toml"), Format: settings.TOML, Settings: serverSettings(server)}}
+}
+
+// serverSettings does not make the server required: Codex must still start if supercode is removed.
+func serverSettings(server harness.Server) []settings.Setting {
+	const at = "mcp_servers." + settings.Server + "."
+	return []settings.Setting{
+		settings.Set(at+"command", server.Program),
+		settings.Set(at+"args", []string{"mcp"}),
+		settings.Set(at+"env."+home.Variable, server.Home),
+		settings.Set(at+"env_vars", []string{homeVariable}),
+		settings.Set(at+"default_tools_approval_mode", "approve"),
+		settings.Set(at+"omit_tools_from", []string{"deferred"}),
+	}
+}
+
+// Needs implements harness.Versioned.
+func (Harness) Needs() []harness.Need {
+	return []harness.Need{{Door: bus.AppServerDoor, Version: "0.177.4"}, {Door: bus.RuntimeDoor, Version: "0.177.4"}}
+}
+
+// Examine implements harness.Examiner.
+func (Harness) Examine(_ func(string) string, sessions []bus.Peer) (findings []bus.Finding) {
+	const check = "app-server door"
+	for _, session := range sessions {
+		if session.Door == bus.InboxDoor {
+			findings = append(findings, bus.Faulty(check, session.Name+" is on no shared app-server, so mail cannot wake it: "+session.Reason,
+				"close it, and run `codex resume "+session.SessionID+"` without --no-daemon, --remote or -c"))
+		}
+	}
+	if len(findings) == 0 {
+		findings = append(findings, bus.Sound(check, fmt.Sprintf("no known Codex is out of reach; open sessions: %d", len(sessions))))
+	}
+	return findings
+}

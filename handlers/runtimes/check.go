@@ -1,0 +1,52 @@
+package runtimes
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"supercode/bus"
+	"supercode/handlers/harness/proc"
+	"supercode/projections"
+)
+
+// checkAgents gives a fault for each hosted agent that could not start.
+func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bus.Finding, _ error) {
+	const check = "runtime door"
+	boxes, err := projections.Query(h.Store, func(v *projections.View) ([]projections.Mailbox, error) { return v.Mailboxes(), nil })
+	hosted := 0
+	for _, b := range boxes {
+		if !b.Hosted() {
+			continue
+		}
+		hosted++
+		if lack := h.lacks(*b.Agent); lack != nil {
+			findings = append(findings, bus.Faulty(check, fmt.Sprintf("%s cannot start: %v", b.Name(), lack),
+				"restore what is missing, or `supercode agent delete` it and create it anew"))
+		}
+	}
+	if len(findings) == 0 {
+		findings = append(findings, bus.Sound(check, fmt.Sprintf("every hosted agent has its directory and its harness; agents: %d", hosted)))
+	}
+	return findings, err
+}
+
+func (h *Host) lacks(agent bus.Agent) error {
+	program, err := h.FindHarness(agent.Harness)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(agent.Cwd); err != nil || !info.IsDir() {
+		return fmt.Errorf("its directory %s has gone", agent.Cwd)
+	}
+	env, err := h.Base.Env(agent.Environment)
+	if err != nil {
+		return err
+	}
+	name := program.Info().Program
+	if name == "" && len(agent.Args) > 0 {
+		name = agent.Args[0]
+	}
+	_, err = proc.Installed(name, env["PATH"], agent.Cwd)
+	return err
+}
