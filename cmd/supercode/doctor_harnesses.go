@@ -14,7 +14,7 @@ import (
 	"supercode/cmd/supercode/plain"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/settings"
+	"supercode/handlers/harness/dotfile"
 )
 
 // versionLimit bounds one harness's --version.
@@ -84,8 +84,8 @@ func release(word string) []int {
 	return n
 }
 
-func checkRegistration(check string, files []settings.File) bus.Finding {
-	edits, err := settings.Plan(files)
+func checkRegistration(check string, files []dotfile.File) bus.Finding {
+	edits, err := dotfile.Plan(files)
 	if err != nil {
 		return bus.Faulty(check, err.Error(), "correct the file, then run `supercode setup`")
 	}

@@ -17,7 +17,7 @@ func (a *app) checkLinks(ctx context.Context) (findings []bus.Finding) {
 	}
 	for _, link := range links {
 		detail := fmt.Sprintf("%s is %s", link.Machine, link.State)
-		if link.State != bus.LinkDown {
+		if link.State != bus.Down {
 			findings = append(findings, bus.Sound(check, detail))
 			continue
 		}

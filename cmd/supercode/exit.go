@@ -25,7 +25,7 @@ func (s *shortfall) Error() string { return s.text }
 
 const sandboxAdvice = `A sandbox blocks the daemon's socket or its directory, or they belong to another user. No daemon was started.
 In an agent's session, use supercode's MCP tools: list_agents, send_message, ask_agent, read_messages, message_status.
-Without them, run supercode as one plain command, with no pipe, heredoc, variable or redirection; ` + "`supercode setup`" + ` lets that through.`
+A session that lacks them gets them once its user has run ` + "`supercode setup`" + ` and started it again.`
 
 // finish reports how a run ended, and gives its exit status.
 func (a *app) finish(err error) int {

@@ -38,6 +38,8 @@ func (a *app) root() *cobra.Command {
 		a.approvals(),
 		a.approve(),
 		a.deny(),
+		a.setup(),
+		a.doctor(),
 		a.mcp(),
 		a.provider(),
 		a.link(),

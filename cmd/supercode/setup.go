@@ -16,8 +16,8 @@ import (
 	"supercode/cmd/supercode/tools"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/dotfile"
 	"supercode/handlers/harness/proc"
-	"supercode/handlers/harness/settings"
 )
 
 // setupReport is what setup did, or would do, for one harness.
@@ -49,7 +49,7 @@ const (
 type setupRun struct {
 	dryRun, undo bool
 	server       harness.Server
-	ledger       *settings.Ledger
+	ledger       *dotfile.Ledger
 }
 
 func (a *app) setup() *cobra.Command {
@@ -77,7 +77,7 @@ func (a *app) runSetup(ctx context.Context, run setupRun) (err error) {
 	if run.server, err = a.mcpServer(); err != nil {
 		return err
 	}
-	if run.ledger, err = settings.OpenLedger(a.line.Home(), !run.dryRun); err != nil {
+	if run.ledger, err = dotfile.OpenLedger(a.line.Home(), !run.dryRun); err != nil {
 		return err
 	}
 	defer run.ledger.Close()
@@ -122,7 +122,7 @@ func (run setupRun) connect(h harness.Harness) setupReport {
 	if !hasMCP || missing != nil && !run.undo {
 		return report
 	}
-	plan, write := settings.Plan, run.ledger.Apply
+	plan, write := dotfile.Plan, run.ledger.Apply
 	if run.undo {
 		plan, write = run.ledger.PlanUndo, run.ledger.Forget
 	}

@@ -2,7 +2,7 @@ package harness
 
 import (
 	"supercode/bus"
-	"supercode/handlers/harness/settings"
+	"supercode/handlers/harness/dotfile"
 )
 
 // Server is supercode's MCP server, as a harness is to run it.
@@ -15,7 +15,7 @@ type Server struct {
 // Registrar is a Harness whose own sessions can be given the MCP tools.
 type Registrar interface {
 	// Registration gives the settings that run the server and pre-approve its tools, in the user's files under that environment.
-	Registration(getenv func(string) string, server Server) []settings.File
+	Registration(getenv func(string) string, server Server) []dotfile.File
 }
 
 // Need is the oldest release of a harness with which a door is known to work.

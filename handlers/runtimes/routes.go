@@ -27,6 +27,7 @@ func (h *Host) Serve(mux *service.Mux) {
 		}
 		return r.describe()
 	})
+	service.Handle(mux, bus.CheckAgents, h.checkAgents)
 	service.Handle(mux, bus.SubmitInput, h.serveInput)
 	service.Handle(mux, bus.InterruptTurn, h.serveInterrupt)
 	service.Handle(mux, bus.AnswerApproval, h.serveVerdict)

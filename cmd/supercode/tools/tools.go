@@ -17,6 +17,17 @@ import (
 // callLimit ends any call before the shortest tool timeout of a harness, which is a minute.
 const callLimit = 55 * time.Second
 
+const (
+	listTool   = "list_agents"
+	sendTool   = "send_message"
+	askTool    = "ask_agent"
+	readTool   = "read_messages"
+	statusTool = "message_status"
+)
+
+// Names gives the names of all the tools.
+func Names() []string { return []string{listTool, sendTool, askTool, readTool, statusTool} }
+
 type server struct {
 	*mcp.Server
 	line     client.Line
@@ -42,11 +53,11 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, line clien
 		stdio:    newStdio(in, out),
 	}
 	looks := &mcp.ToolAnnotations{ReadOnlyHint: true}
-	add(s, &mcp.Tool{Name: "list_agents", Description: "List the agents you can message.", Annotations: looks}, listAgents)
-	add(s, &mcp.Tool{Name: "send_message", Description: "Message another agent; this steers or wakes it. Give to or reply_to."}, sendMessage)
-	add(s, &mcp.Tool{Name: "ask_agent", Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
-	add(s, &mcp.Tool{Name: "read_messages", Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
-	add(s, &mcp.Tool{Name: "message_status", Description: "Say what became of a message.", Annotations: looks}, messageStatus)
+	add(s, &mcp.Tool{Name: listTool, Description: "List the agents you can message.", Annotations: looks}, listAgents)
+	add(s, &mcp.Tool{Name: sendTool, Description: "Message another agent; this steers or wakes it. Give to or reply_to."}, sendMessage)
+	add(s, &mcp.Tool{Name: askTool, Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
+	add(s, &mcp.Tool{Name: readTool, Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
+	add(s, &mcp.Tool{Name: statusTool, Description: "Say what became of a message.", Annotations: looks}, messageStatus)
 	return s.Run(ctx, s.stdio)
 }
 

@@ -8,26 +8,26 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/settings"
+	"supercode/handlers/harness/dotfile"
 )
 
 // Registration implements harness.Registrar.
-func (OpenCode) Registration(getenv func(string) string, server harness.Server) []settings.File {
-	const at = "mcp." + settings.Server + "."
+func (OpenCode) Registration(getenv func(string) string, server harness.Server) []dotfile.File {
+	const at = "mcp." + dotfile.Server + "."
 	dir := filepath.Join(cmp.Or(getenv("XDG_CONFIG_HOME"), filepath.Join(getenv("HOME"), ".config")), openCode)
-	file := settings.File{Path: filepath.Join(dir, "opencode.jsonc"), Format: settings.JSONC, Settings: []settings.Setting{
-		settings.Set(at+"type", "local"),
-		settings.Set(at+"command", []string{server.Program, "mcp"}),
-		settings.Set(at+"environment."+home.Variable, server.Home),
+	file := dotfile.File{Path: filepath.Join(dir, "opencode.jsonc"), Format: dotfile.JSONC, Settings: []dotfile.Setting{
+		dotfile.Set(at+"type", "local"),
+		dotfile.Set(at+"command", []string{server.Program, "mcp"}),
+		dotfile.Set(at+"environment."+home.Variable, server.Home),
 	}}
 	if _, err := os.Stat(file.Path); err != nil {
 		file.Path = filepath.Join(dir, "opencode.json")
 	}
 	// A pattern would also match the tools of a server whose name begins like ours.
 	for _, tool := range server.Tools {
-		file.Settings = append(file.Settings, settings.Set("permission."+settings.Server+"_"+tool, "allow"))
+		file.Settings = append(file.Settings, dotfile.Set("permission."+dotfile.Server+"_"+tool, "allow"))
 	}
-	return []settings.File{file}
+	return []dotfile.File{file}
 }
 
 // Needs implements harness.Versioned.
@@ -36,13 +36,13 @@ func (OpenCode) Needs() []harness.Need {
 }
 
 // Registration implements harness.Registrar.
-func (h Gemini) Registration(getenv func(string) string, server harness.Server) []settings.File {
-	const at = "mcpServers." + settings.Server + "."
-	return []settings.File{{Path: filepath.Join(h.Home(getenv), "settings.json"), Format: settings.JSONC, Settings: []settings.Setting{
-		settings.Set(at+"command", server.Program),
-		settings.Set(at+"args", []string{"mcp"}),
-		settings.Set(at+"env."+home.Variable, server.Home),
-		settings.Set(at+"trust", true),
+func (h Gemini) Registration(getenv func(string) string, server harness.Server) []dotfile.File {
+	const at = "mcpServers." + dotfile.Server + "."
+	return []dotfile.File{{Path: filepath.Join(h.Home(getenv), "settings.json"), Format: dotfile.JSONC, Settings: []dotfile.Setting{
+		dotfile.Set(at+"command", server.Program),
+		dotfile.Set(at+"args", []string{"mcp"}),
+		dotfile.Set(at+"env."+home.Variable, server.Home),
+		dotfile.Set(at+"trust", true),
 	}}}
 }
 

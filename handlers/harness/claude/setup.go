@@ -10,26 +10,26 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/dotfile"
 	"supercode/handlers/harness/proc"
-	"supercode/handlers/harness/settings"
 )
 
 // Registration implements harness.Registrar.
-func (h Harness) Registration(getenv func(string) string, server harness.Server) []settings.File {
-	const at = "mcpServers." + settings.Server + "."
+func (h Harness) Registration(getenv func(string) string, server harness.Server) []dotfile.File {
+	const at = "mcpServers." + dotfile.Server + "."
 	state := filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")
 	user := h.userSettings(getenv)
-	user.Settings = []settings.Setting{settings.Add("permissions.allow", "mcp__"+settings.Server)}
-	return []settings.File{{Path: state, Format: settings.JSON, Lock: state + ".lock", Settings: []settings.Setting{
-		settings.Set(at+"command", server.Program),
-		settings.Set(at+"args", []string{"mcp"}),
-		settings.Set(at+"env."+home.Variable, server.Home),
-		settings.Set(at+"alwaysLoad", true),
+	user.Settings = []dotfile.Setting{dotfile.Add("permissions.allow", "mcp__"+dotfile.Server)}
+	return []dotfile.File{{Path: state, Format: dotfile.JSON, Lock: state + ".lock", Settings: []dotfile.Setting{
+		dotfile.Set(at+"command", server.Program),
+		dotfile.Set(at+"args", []string{"mcp"}),
+		dotfile.Set(at+"env."+home.Variable, server.Home),
+		dotfile.Set(at+"alwaysLoad", true),
 	}}, user}
 }
 
-func (h Harness) userSettings(getenv func(string) string) settings.File {
-	return settings.File{Path: filepath.Join(h.Home(getenv), "settings.json"), Format: settings.JSON}
+func (h Harness) userSettings(getenv func(string) string) dotfile.File {
+	return dotfile.File{Path: filepath.Join(h.Home(getenv), "settings.json"), Format: dotfile.JSON}
 }
 
 // Needs implements harness.Versioned.
@@ -69,11 +69,11 @@ const inboundSetting = "crossSessionInbound"
 
 func namesInbound(arg string) bool { return strings.Contains(arg, inboundSetting) }
 
-func inboundRule(file settings.File) string { return strings.Trim(file.Get(inboundSetting), `"`) }
+func inboundRule(file dotfile.File) string { return strings.Trim(file.Get(inboundSetting), `"`) }
 
 func projectRule(dir string) (rule string) {
 	for _, name := range []string{"settings.local.json", "settings.json"} {
-		rule = cmp.Or(rule, inboundRule(settings.File{Path: filepath.Join(dir, ".claude", name), Format: settings.JSON}))
+		rule = cmp.Or(rule, inboundRule(dotfile.File{Path: filepath.Join(dir, ".claude", name), Format: dotfile.JSON}))
 	}
 	return rule
 }

@@ -7,24 +7,24 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/settings"
+	"supercode/handlers/harness/dotfile"
 )
 
 // Registration implements harness.Registrar.
-func (h Harness) Registration(getenv func(string) string, server harness.Server) []settings.File {
-	return []settings.File{{Path: filepath.Join(h.Home(getenv), "config.toml"), Format: settings.TOML, Settings: serverSettings(server)}}
+func (h Harness) Registration(getenv func(string) string, server harness.Server) []dotfile.File {
+	return []dotfile.File{{Path: filepath.Join(h.Home(getenv), "config.toml"), Format: dotfile.TOML, Settings: serverSettings(server)}}
 }
 
 // serverSettings does not make the server required: Codex must still start if supercode is removed.
-func serverSettings(server harness.Server) []settings.Setting {
-	const at = "mcp_servers." + settings.Server + "."
-	return []settings.Setting{
-		settings.Set(at+"command", server.Program),
-		settings.Set(at+"args", []string{"mcp"}),
-		settings.Set(at+"env."+home.Variable, server.Home),
-		settings.Set(at+"env_vars", []string{homeVariable}),
-		settings.Set(at+"default_tools_approval_mode", "approve"),
-		settings.Set(at+"omit_tools_from", []string{"deferred"}),
+func serverSettings(server harness.Server) []dotfile.Setting {
+	const at = "mcp_servers." + dotfile.Server + "."
+	return []dotfile.Setting{
+		dotfile.Set(at+"command", server.Program),
+		dotfile.Set(at+"args", []string{"mcp"}),
+		dotfile.Set(at+"env."+home.Variable, server.Home),
+		dotfile.Set(at+"env_vars", []string{homeVariable}),
+		dotfile.Set(at+"default_tools_approval_mode", "approve"),
+		dotfile.Set(at+"omit_tools_from", []string{"deferred"}),
 	}
 }
 

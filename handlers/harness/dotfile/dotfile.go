@@ -1,6 +1,6 @@
-// Package settings changes single values in other programs' configuration files,
+// Package dotfile changes single values in other programs' configuration files,
 // and takes them out again. Every other byte of a file stays as it was.
-package settings
+package dotfile
 
 import (
 	"encoding/json"
