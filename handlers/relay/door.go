@@ -42,6 +42,8 @@ type Door struct {
 	// freed is closed and replaced whenever there may be room for another relay.
 	freed  chan struct{}
 	closed bool
+	// doubts gives, by a session's socket, when a relay failed with a send that may have reached it.
+	doubts map[string]time.Time
 }
 
 // New binds the endpoint. Run must be called, and releases it.
@@ -55,7 +57,7 @@ func New(options Options) (*Door, error) {
 	}
 	return &Door{
 		Options: options, endpoint: endpoint,
-		review: make(chan struct{}, 1), relays: map[identity]*relay{}, freed: make(chan struct{}),
+		review: make(chan struct{}, 1), relays: map[identity]*relay{}, freed: make(chan struct{}), doubts: map[string]time.Time{},
 	}, nil
 }
 

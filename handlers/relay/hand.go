@@ -23,6 +23,8 @@ const (
 	maxUnread = peer.MaxUnread - 10
 	// wakeTime bounds how long a session that was woken takes to be seen as busy.
 	wakeTime = 3 * time.Second
+	// untilCued is the wait for something whose event will cue the mailer.
+	untilCued = time.Hour
 )
 
 // parcel is one sender's part of a delivery, which goes as one SendMessage.
@@ -162,6 +164,17 @@ func (d *Door) delay(r *relay, delivery bus.Delivery, begun bool) (held *delay, 
 	now, socket := time.Now(), delivery.Session.Socket
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if failed, doubted := d.doubts[socket]; doubted {
+		// Only the transcript can say whether to send it again, and only once the session has rested.
+		wait := wakeTime - min(now.Sub(failed), now.Sub(delivery.Session.Since))
+		if delivery.Session.State.InTurn() {
+			wait = untilCued
+		}
+		if wait > 0 {
+			return &delay{"a relay failed in the middle of a send; mail waits until the session is idle, so that none arrives twice", wait}, nil
+		}
+		delete(d.doubts, socket)
+	}
 	if wait := r.paces[socket].wait(now); wait > 0 {
 		return &delay{pacedReason, wait}, nil
 	}
@@ -182,9 +195,8 @@ func (d *Door) delay(r *relay, delivery bus.Delivery, begun bool) (held *delay, 
 				}
 			}
 		}
-		// The receipt of the next one that is read cues the mailer sooner.
 		if unread >= maxUnread {
-			held = &delay{"the session has as many unread messages as Claude Code keeps; it goes once the model has read some", time.Minute}
+			held = &delay{"the session has as many unread messages as Claude Code keeps; it goes once the model has read some", untilCued}
 		}
 	})
 	return held, err

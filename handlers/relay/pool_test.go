@@ -198,6 +198,26 @@ func TestSendsWaitBeforeASessionsInboxIsFull(t *testing.T) {
 	}
 }
 
+func TestASendInDoubtIsNotRepeatedUntilTheSessionHasRested(t *testing.T) {
+	s := newScene(t)
+	long := s.start.Add(-time.Hour)
+	for _, c := range []struct {
+		state         bus.Activity
+		since, failed time.Time
+		waits         bool
+	}{
+		{bus.Working, long, long, true},
+		{bus.Idle, s.start.Add(time.Hour), long, true},
+		{bus.Idle, long, s.start.Add(time.Hour), true},
+		{bus.Idle, long, long, false},
+	} {
+		s.doubts, s.session.State, s.session.Since = map[string]time.Time{s.session.Socket: c.failed}, c.state, c.since
+		if held, err := s.delay(s.relay("lead"), bus.Delivery{Mailbox: "session", Session: s.session}, false); err != nil || (held != nil) != c.waits {
+			t.Errorf("%+v gave %+v, %v", c, held, err)
+		}
+	}
+}
+
 func TestPacedSendsNeverPassClaudesLimit(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var p pace

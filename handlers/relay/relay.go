@@ -114,7 +114,12 @@ func (r *relay) transmit(ctx context.Context, p parcel, s send) (peer.Result, er
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
 	defer cancel()
 	if !result.Success {
-		_, takeErr := client.Call(ctx, d.Client, bus.TakeRelaySend, r.id)
+		unsent, takeErr := client.Call(ctx, d.Client, bus.TakeRelaySend, r.id)
+		if err != nil && unsent.Relay == "" {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.doubts[s.socket] = time.Now()
+		}
 		return result, errors.Join(err, takeErr)
 	}
 	s.id, s.at = result.ID, time.Now()

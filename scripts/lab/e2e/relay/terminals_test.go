@@ -236,9 +236,9 @@ func (d desk) burst(t *testing.T) {
 	defer c.Close()
 	var texts []string
 	waited := 0
-	for ctx := world.Context(t); len(texts) < 200; {
+	for range 200 {
 		texts = append(texts, word())
-		sent, err := client.Call(ctx, c, bus.SendMessage, bus.Send{To: "reviewer", Body: texts[len(texts)-1], As: "lead"})
+		sent, err := client.Call(world.Context(t), c, bus.SendMessage, bus.Send{To: "reviewer", Body: texts[len(texts)-1], As: "lead"})
 		switch {
 		case err == nil && sent.Reached && sent.State == bus.Stored && sent.Outcome == bus.Pending && strings.Contains(sent.Reason, "limits bursts"):
 			waited++
