@@ -28,6 +28,7 @@ func groups() []group {
 		{"cli", "Commands", benchCLI},
 		{"bus", "Senders on the bus", benchBus},
 		{"scale", "A long log", benchScale},
+		{"links", "Linked machines", benchLinks},
 		{"soak", "Soak", benchSoak},
 	}
 }
