@@ -24,6 +24,10 @@ const (
 	Failed Code = "failed"
 )
 
+// ErrRestarting is the failure of a request that the daemon will be able to serve once it has
+// started afresh. It is never a reply: the connection closes, and the client repeats the request.
+var ErrRestarting = errors.New("the daemon is starting afresh")
+
 // Error is a failure that crosses the bus. People read its message.
 type Error struct {
 	Code    Code   `json:"code"`

@@ -6,15 +6,19 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+
+	"supercode/bus"
 )
 
 // Format is the version of the keys and records. A store of any other is rebuilt.
@@ -24,7 +28,7 @@ const Format = 1
 const damagedMark = "DAMAGED"
 
 // ErrDamaged is the failure of a read that met a corrupt file.
-var ErrDamaged = errors.New("the projections are damaged, and will be rebuilt from the log at the next start")
+var ErrDamaged = fmt.Errorf("the projections are damaged, so %w", bus.ErrRestarting)
 
 // Store is the projections. Any goroutine may Query it; only the writer may Begin.
 type Store struct {
@@ -52,7 +56,7 @@ func Open(dir string, origin Origin) (*Store, error) {
 	if err == nil {
 		return store, nil
 	}
-	slog.Warn("rebuilding the projections", "reason", err)
+	slog.Warn("rebuilding the projections", "reason", err.Error()) // without Pebble's stack trace
 	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
 	}
@@ -103,8 +107,13 @@ func (s *Store) check(origin Origin) error {
 	return tx.Commit()
 }
 
-// Damaged is closed once a read has met a corrupt file. The daemon then ends, and the next one rebuilds.
+// Damaged is closed once a read has met a corrupt file. The next Open then starts from nothing.
 func (s *Store) Damaged() <-chan struct{} { return s.damaged }
+
+// isDamage tells a file that is not as it was written from a passing failure, such as a lack of descriptors.
+func isDamage(err error) bool {
+	return pebble.IsCorruptionError(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) || errors.Is(err, syscall.EIO)
+}
 
 func (s *Store) markDamaged() {
 	s.once.Do(func() {
@@ -132,7 +141,7 @@ func (s *Store) Close() error {
 func Query[T any](s *Store, ask func(*View) (T, error)) (T, error) {
 	snapshot := s.db.NewSnapshot()
 	defer snapshot.Close()
-	view := &View{reader: snapshot}
+	view := &View{store: s, reader: snapshot}
 	answer, err := ask(view)
 	if view.err != nil {
 		return answer, view.err
@@ -149,7 +158,7 @@ type Tx struct {
 // Begin starts a Tx, which must be closed.
 func (s *Store) Begin() *Tx {
 	batch := s.db.NewIndexedBatch()
-	return &Tx{View: &View{reader: batch}, batch: batch}
+	return &Tx{View: &View{store: s, reader: batch}, batch: batch}
 }
 
 // Size is the number of bytes waiting to be committed.

@@ -14,6 +14,7 @@ import (
 // View is one state of the projections, for one goroutine. A read that fails
 // gives a zero value, and the Query or the Tx fails with its error.
 type View struct {
+	store   *Store
 	reader  pebble.Reader
 	err     error
 	machine bus.Machine
@@ -23,7 +24,12 @@ type View struct {
 func (v *View) Err() error { return v.err }
 
 func (v *View) fail(err error) {
-	if err != nil && v.err == nil {
+	switch {
+	case err == nil || v.err != nil:
+	case isDamage(err):
+		v.store.markDamaged()
+		v.err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	default:
 		v.err = fmt.Errorf("the projections cannot be read: %w", err)
 	}
 }

@@ -78,7 +78,7 @@ func HandleInOrder[Request, Reply any](m *Mux, route bus.Route[Request, Reply], 
 		go func() {
 			defer m.serving.Done()
 			reply, err := finish()
-			if err == nil || m.ctx.Err() == nil {
+			if err == nil || m.ctx.Err() == nil && !errors.Is(err, bus.ErrRestarting) {
 				respond(msg, reply, err)
 			}
 		}()

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/gofrs/flock"
 
+	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/home"
 )
@@ -15,11 +17,11 @@ import (
 var errRunning = errors.New("a daemon is running in this home already")
 
 // lock makes this the home's one daemon. The holder of the lock may be starting
-// or ending, so it waits until it has the lock or the holder answers.
-func lock(ctx context.Context, dir home.Dir) (unlock func(), _ error) {
+// or ending, so it waits until it has the lock or the holder answers, and passes on its progress.
+func lock(ctx context.Context, dir home.Dir, report *report) (unlock func(), _ error) {
 	const patience, pause = 2 * time.Minute, 20 * time.Millisecond
 	file := flock.New(dir.Lock(), flock.SetPermissions(0o600))
-	for expired := time.After(patience); ; {
+	for expired, said := time.After(patience), ""; ; {
 		locked, err := file.TryLock()
 		if locked || err != nil {
 			return func() { _ = file.Close() }, err
@@ -27,6 +29,10 @@ func lock(ctx context.Context, dir home.Dir) (unlock func(), _ error) {
 		if c, err := client.Dial(dir); err == nil {
 			c.Close()
 			return nil, errRunning
+		}
+		if text, _ := os.ReadFile(progressFile(dir)); len(text) > 0 && string(text) != said {
+			expired, said = time.After(patience), string(text)
+			report.send(bus.StartupNote{Progress: said})
 		}
 		select {
 		case <-time.After(pause):

@@ -16,6 +16,7 @@ import (
 	"supercode/bus/home"
 	"supercode/cmd/supercode/view"
 	"supercode/handlers/harness/proc"
+	"supercode/projections"
 )
 
 // flags are the ways in which a start can differ from an ordinary one.
@@ -66,7 +67,7 @@ func start(f flags, report *report) error {
 	if err := dir.Make(); err != nil {
 		return err
 	}
-	unlock, err := lock(ctx, dir)
+	unlock, err := lock(ctx, dir, report)
 	if errors.Is(err, errRunning) && f != (flags{}) {
 		return errors.New("another daemon started first, so nothing was rebuilt or restored; try again")
 	}
@@ -74,7 +75,22 @@ func start(f flags, report *report) error {
 		return err
 	}
 	defer unlock()
+	report.share(dir)
 
+	// A disk that spoils every rebuild is for the owner to mend.
+	const maxRebuilds = 3
+	err = serve(ctx, dir, f, report)
+	for n := 0; n < maxRebuilds && errors.Is(err, projections.ErrDamaged) && ctx.Err() == nil; n++ {
+		slog.Warn("starting afresh", "reason", err)
+		err = serve(ctx, dir, flags{rebuild: true}, report)
+	}
+	return err
+}
+
+func serve(ctx context.Context, dir home.Dir, f flags, report *report) error {
+	if err := dir.CheckStartRoom(); err != nil {
+		return err
+	}
 	d, err := open(ctx, dir, f, report)
 	defer d.close()
 	if err != nil {

@@ -72,9 +72,11 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 		}
 	})
 	d.writer = commands.NewWriter(log, d.store, conn, d.config)
-	reported := time.Now()
+	// A short replay, as after a crash, is not worth a word.
+	const short = 1000
+	var reported time.Time
 	return d, d.writer.CatchUp(ctx, func(seq uint64) {
-		if time.Since(reported) > time.Second/2 {
+		if seq+short <= log.Last() && time.Since(reported) > time.Second/2 {
 			reported = time.Now()
 			report.progress(fmt.Sprintf("rebuilding the projections: %d of %d events", seq, log.Last()))
 		}

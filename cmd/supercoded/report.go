@@ -7,11 +7,21 @@ import (
 	"syscall"
 
 	"supercode/bus"
+	"supercode/bus/home"
 )
 
 // report tells the CLI that started the daemon how the start goes.
 type report struct {
 	pipe *os.File // nil if nobody listens, and once the start is over
+	// shared is the file in which other starters see the progress, once this daemon holds the lock.
+	shared string
+}
+
+func progressFile(dir home.Dir) string { return dir.Path("starting") }
+
+func (r *report) share(dir home.Dir) {
+	r.shared = progressFile(dir)
+	_ = os.Remove(r.shared)
 }
 
 func newReport(fd int) *report {
@@ -24,10 +34,12 @@ func newReport(fd int) *report {
 
 func (r *report) progress(text string) {
 	slog.Info(text)
+	_ = os.WriteFile(r.shared, []byte(text), 0o600) // a start does not depend on it
 	r.send(bus.StartupNote{Progress: text})
 }
 
 func (r *report) finish(err error) {
+	_ = os.Remove(r.shared)
 	note := bus.StartupNote{Ready: err == nil}
 	if err != nil {
 		note.Error = err.Error()

@@ -114,11 +114,19 @@ func (w *Writer) write(ctx context.Context, first *job) error {
 	}
 	for _, j := range jobs {
 		if j.restsOn > w.position {
-			j.err = bus.Errorf(bus.Failed, "nothing was stored: %v", appendErr)
+			j.err = notStored(appendErr)
 		}
 		close(j.done)
 	}
 	return nil
+}
+
+// notStored words a failed append, unless the log's own refusal does.
+func notStored(cause error) error {
+	if refusal, ok := errors.AsType[*bus.Error](cause); ok {
+		return bus.Errorf(bus.Failed, "%s", refusal.Message)
+	}
+	return bus.Errorf(bus.Failed, "nothing was stored: %v", cause)
 }
 
 func (w *Writer) waiting(events, size int) *job {

@@ -134,7 +134,10 @@ func Once(ctx context.Context, launch harness.Launcher, command harness.Command,
 		_, _ = io.WriteString(process.Stdin(), Literal(prompt)) // its exit status tells of a failure
 		_ = process.Stdin().Close()
 	})
-	text, err := io.ReadAll(process.Stdout())
+	text, err := io.ReadAll(io.LimitReader(process.Stdout(), bus.MaxBody+1))
+	if len(text) > bus.MaxBody {
+		return "", fmt.Errorf("%s printed more than %d MiB", command.Argv[0], bus.MaxBody>>20)
+	}
 	<-process.Done()
 	return strings.TrimSpace(string(text)), cmp.Or(ctx.Err(), err, process.Err())
 }

@@ -1,0 +1,137 @@
+package faults
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"supercode/bus"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
+)
+
+const (
+	diskSize          = 100 << 20
+	namespaceVariable = "SUPERCODE_LAB_NAMESPACE"
+)
+
+// inOwnNamespace reports whether the test may mount. If not, it has run the test again where it may, which takes no privilege.
+func inOwnNamespace(t *testing.T) bool {
+	if os.Getenv(namespaceVariable) != "" {
+		return true
+	}
+	binaries, err := world.Binaries()
+	check(t, err)
+	cache, err := os.UserCacheDir()
+	check(t, err)
+	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
+	again.Env = []string{namespaceVariable + "=1", world.BinVariable + "=" + binaries, "XDG_CACHE_HOME=" + cache, "PATH=" + os.Getenv("PATH")}
+	again.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	if output, err := again.CombinedOutput(); err != nil {
+		t.Errorf("in a user namespace: %v\n%s", err, output)
+	}
+	return false
+}
+
+// smallDisk puts the world's state on a disk of its own, and gives a function that fills it until that much is free.
+func smallDisk(t *testing.T, w *world.World) (leave func(free int64)) {
+	check(t, os.Mkdir(string(w.State), 0o700))
+	check(t, syscall.Mount("tmpfs", string(w.State), "tmpfs", 0, fmt.Sprint("mode=0700,size=", diskSize)))
+	ballast, err := os.Create(w.State.Path("ballast"))
+	check(t, err)
+	t.Cleanup(func() {
+		if err := w.StopDaemon(); err != nil || t.Failed() {
+			t.Errorf("%v\n%s", err, w.DaemonLog())
+		}
+		check(t, errors.Join(ballast.Close(), syscall.Unmount(string(w.State), syscall.MNT_DETACH)))
+	})
+	return func(free int64) {
+		var disk syscall.Statfs_t
+		info, err := ballast.Stat()
+		check(t, errors.Join(err, syscall.Statfs(string(w.State), &disk)))
+		size := max(0, info.Size()+int64(disk.Bavail)*disk.Bsize-free)
+		check(t, ballast.Truncate(min(size, info.Size())))
+		if _, err := ballast.WriteAt(make([]byte, max(0, size-info.Size())), info.Size()); !errors.Is(err, syscall.ENOSPC) {
+			check(t, err)
+		}
+	}
+}
+
+func TestAFullDisk(t *testing.T) {
+	t.Parallel()
+	if !inOwnNamespace(t) {
+		return
+	}
+	w := world.ForTest(t, "claude-code")
+	leave := smallDisk(t, w)
+	first, second := make(chan struct{}), make(chan struct{})
+	w.Model.Script(func(r model.Request) model.Reply {
+		if r.Has("second question") {
+			return model.Reply{Text: "the answer", Hold: second}
+		}
+		return model.Reply{Text: "the answer", Hold: first}
+	})
+	w.Must(t, "agent", "create", "reviewer")
+	w.Must(t, "agent", "create", "worker", "--harness", "claude-code")
+	askAndWaitForTurn := func(question string) string {
+		id := strings.TrimSpace(w.Must(t, "message", "ask", "worker", question, "--no-wait"))
+		_, err := w.Model.Wait(world.Context(t), model.Told(question))
+		check(t, err)
+		return id
+	}
+	wantSendsRefusedAndReadsServed := func() {
+		t.Helper()
+		refused(t, w.Run("message", "send", "reviewer", "refused"), exitFailed, "nothing was stored", "nearly full")
+		w.Must(t, "who")
+		w.Must(t, "status")
+		if all := w.Must(t, "message", "inbox", "--as", "reviewer", "--all", "--peek"); !strings.Contains(all, "kept") || strings.Contains(all, "refused") {
+			t.Fatalf("the inbox shows %s", all)
+		}
+	}
+	wantAnswer := func(ask string) {
+		t.Helper()
+		if got := w.Must(t, "message", "wait", ask); !strings.Contains(got, "the answer") {
+			t.Fatalf("the answer is %q", got)
+		}
+	}
+	w.Must(t, "message", "send", "reviewer", "kept")
+
+	// Within the reserve, what was accepted still runs its course, across a crash too.
+	ask := askAndWaitForTurn("first question")
+	leave(diskSize / 12)
+	wantSendsRefusedAndReadsServed()
+	check(t, w.KillDaemon())
+	wantSendsRefusedAndReadsServed()
+	w.Must(t, "message", "inbox", "--as", "reviewer")
+	close(first)
+	wantAnswer(ask)
+
+	// With next to nothing left, or nothing at all, it waits for room.
+	leave(diskSize)
+	ask = askAndWaitForTurn("second question")
+	leave(0)
+	wantSendsRefusedAndReadsServed()
+	check(t, w.KillDaemon())
+	leave(0)
+	refused(t, w.Run("who"), exitFailed, "did not start", "nearly full")
+	leave(2 << 20)
+	wantSendsRefusedAndReadsServed()
+	close(second)
+	leave(diskSize)
+	wantAnswer(ask)
+
+	world.MustJSON[bus.Progress](t, w, "message", "send", "worker", "last", "--until", "delivered")
+	last, err := w.Model.Wait(world.Context(t), model.Told("\nlast\n"))
+	check(t, err)
+	if last.Count("first question") != 1 || last.Count("second question") != 1 {
+		t.Errorf("want each question once:\n%s", last.Of(model.User).Text())
+	}
+}
