@@ -73,10 +73,11 @@ var binDir = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return cache("lab", fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, root, raced()))))
+	return cache("lab", fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, root, Raced()))))
 })
 
-func raced() bool {
+// Raced reports whether this process, and so the daemon that it builds, has the race detector.
+func Raced() bool {
 	info, ok := debug.ReadBuildInfo()
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
@@ -102,7 +103,7 @@ var binaries = sync.OnceValues(func() (string, error) {
 	if err := build(dir, "./cmd/supercode", false); err != nil {
 		return "", err
 	}
-	return dir, build(dir, "./cmd/supercoded", raced())
+	return dir, build(dir, "./cmd/supercoded", Raced())
 })
 
 func build(dir, pkg string, race bool) error {
