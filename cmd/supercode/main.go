@@ -34,6 +34,7 @@ func (a *app) root() *cobra.Command {
 		a.attach(),
 		a.message(),
 		a.agent(),
+		a.openAgent(),
 		a.name(),
 		a.approvals(),
 		a.approve(),

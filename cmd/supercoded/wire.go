@@ -89,7 +89,7 @@ func (w *wiring) build() (err error) {
 	w.serveStore()
 
 	w.host = runtimes.New(runtimes.Options{
-		Home: w.dir, Store: w.store, Client: w.client, Turns: w.turns, Base: w.base,
+		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
 		FindHarness: all.Find, End: proc.End, IdleTimeout: time.Duration(w.config.IdleTimeout),
 	})
 	w.host.Serve(w.mux)

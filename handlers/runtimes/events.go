@@ -58,6 +58,8 @@ func (r *runtime) beginTurn() {
 	began := bus.Output{Kind: bus.TurnBegan}
 	if len(r.submitted) > 0 {
 		began.Input, r.turn.ByPerson = r.submitted[0].ID, r.submitted[0].person
+	} else if r.lease != nil {
+		r.turn.ByPerson = true // it was typed in the terminal UI
 	}
 	r.emit(began)
 	r.turn.silent = true

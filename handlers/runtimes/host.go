@@ -10,6 +10,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/home"
+	"supercode/bus/service"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -20,6 +21,8 @@ const lastWords = 10 * time.Second
 // TurnLog is stream TURNS.
 type TurnLog interface {
 	Append(mailbox string, out bus.Output)
+	Last(mailbox string) uint64
+	Before(ctx context.Context, mailbox string, before uint64, limit int) (outputs []bus.Output, older, truncated bool, err error)
 }
 
 // Options are what a Host works with.
@@ -27,6 +30,7 @@ type Options struct {
 	Home        home.Dir
 	Store       *projections.Store
 	Client      *client.Client
+	Cues        *service.Cues
 	Turns       TurnLog
 	Base        harness.Base
 	FindHarness func(name string) (harness.Harness, error)

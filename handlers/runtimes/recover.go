@@ -30,7 +30,7 @@ const (
 func (h *Host) Recover() error {
 	boxes, err := projections.Query(h.Store, func(v *projections.View) ([]projections.Mailbox, error) {
 		return slices.DeleteFunc(v.Mailboxes(), func(b projections.Mailbox) bool {
-			return !b.Running() && b.Turn == nil && len(handed(v, b)) == 0
+			return !b.Running() && b.Turn == nil && len(handed(v, b)) == 0 && !h.hasLease(b.ID)
 		}), nil
 	})
 	err = errors.Join(err, attachment.Sweep(h.Home))
@@ -39,11 +39,12 @@ func (h *Host) Recover() error {
 		r := h.runtime(b.ID)
 		r.tasks <- func() {
 			r.clearUp(b)
+			r.recoverLease()
 			recovered <- struct{}{}
-			if b.Turn == nil {
+			if b.Turn == nil && (r.lease == nil || !r.lease.Shared) {
 				return
 			}
-			if err := r.start(); bus.CodeOf(err) == bus.Busy {
+			if err := r.start(); bus.CodeOf(err) == bus.Busy && b.Turn != nil {
 				r.abandon(*b.Turn, "it was cut short by a restart")
 			}
 		}

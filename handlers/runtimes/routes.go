@@ -27,6 +27,7 @@ func (h *Host) Serve(mux *service.Mux) {
 		}
 		return r.describe()
 	})
+	service.Handle(mux, bus.OpenRuntime, h.serveOpen)
 	service.Handle(mux, bus.CheckAgents, h.checkAgents)
 	service.Handle(mux, bus.SubmitInput, h.serveInput)
 	service.Handle(mux, bus.InterruptTurn, h.serveInterrupt)
@@ -94,12 +95,12 @@ func (r *runtime) describe() (bus.Runtime, error) {
 }
 
 func (r *runtime) reset() error {
-	r.stop("the owner reset it")
 	b, err := r.mailbox()
-	if err == nil && b.Session.State.Live() {
-		err = bus.Errorf(bus.Busy, "the session of %s is open in a terminal; close it there first", b.Name())
+	if err == nil {
+		err = r.vacant(b)
 	}
 	if err == nil {
+		r.stop("the owner reset it")
 		_, err = client.Call(r.recording, r.Client, bus.RecordReset, bus.Target{Name: b.Name()})
 	}
 	r.revise()

@@ -31,6 +31,7 @@ type runtime struct {
 	conn  harness.Conn   // nil while stopped
 	route envelope.Route // how it can answer mail
 	turn  *turn
+	lease *lease // nil unless `open` has its session
 	// launched is its environment, if its harness keeps launch records.
 	launched map[string]string
 	// resuming is the turn that the next one continues.

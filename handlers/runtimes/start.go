@@ -29,8 +29,10 @@ func (r *runtime) start() error {
 	switch {
 	case b.Deleted:
 		return bus.Errorf(bus.NotFound, "%s was deleted", b.Name())
+	case r.lease != nil && !r.lease.Shared:
+		return errOpen(b, r.lease.Process)
 	case b.Session.State.Live():
-		return bus.Errorf(bus.Busy, "the session of %s is open in a terminal (pid %d), and a session has one writer; close it there first", b.Name(), b.Session.Process.PID)
+		return errOpen(b, b.Session.Process)
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, startLimit)
 	defer cancel()
@@ -69,7 +71,7 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	if info, err := os.Stat(spec.Agent.Cwd); err != nil || !info.IsDir() {
 		return fmt.Errorf("its directory %s has gone; restore it, or delete the agent and create it anew", spec.Agent.Cwd)
 	}
-	if r.conn, err = h.Start(ctx, spec); err != nil {
+	if r.conn, err = r.launch(ctx, h, spec); err != nil {
 		r.conn = nil
 		return err
 	}

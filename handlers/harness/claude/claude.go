@@ -72,17 +72,8 @@ func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	session := bus.Session{Harness: Name, ID: spec.Session.ID, Cwd: spec.Agent.Cwd, Model: spec.Agent.Model}
-	session.Home = h.Home(func(name string) string { return spec.Env[name] })
-	if !filepath.IsAbs(session.Home) {
-		session.Home = filepath.Join(session.Cwd, session.Home)
-	}
-	if uuid.Validate(session.ID) != nil {
-		session.ID = uuid.NewString()
-	}
-
-	var stored bool
-	if session.Transcript, stored = Transcript(session.Home, session.Cwd, session.ID); stored {
+	session, stored := h.locate(spec)
+	if stored {
 		c, err := open(ctx, spec, session, append([]string{"--resume", session.ID}, args...))
 		if err == nil {
 			return c, nil
@@ -99,6 +90,20 @@ func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 		return nil, err
 	}
 	return c, nil
+}
+
+// locate gives the session that spec names, or a new one, and whether it has a transcript.
+func (h Harness) locate(spec harness.Spec) (session bus.Session, stored bool) {
+	session = bus.Session{Harness: Name, ID: spec.Session.ID, Cwd: spec.Agent.Cwd, Model: spec.Agent.Model}
+	session.Home = h.Home(func(name string) string { return spec.Env[name] })
+	if !filepath.IsAbs(session.Home) {
+		session.Home = filepath.Join(session.Cwd, session.Home)
+	}
+	if uuid.Validate(session.ID) != nil {
+		session.ID = uuid.NewString()
+	}
+	session.Transcript, stored = Transcript(session.Home, session.Cwd, session.ID)
+	return session, stored
 }
 
 // agentArgs gives the arguments that follow from the agent. It names no

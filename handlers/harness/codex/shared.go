@@ -64,10 +64,10 @@ func (t summary) isHelper() bool {
 	return t.Ephemeral || t.Parent != "" || slices.Contains([]string{"thread_title", "subagent", "guardian_review", "memory_consolidation"}, t.Source)
 }
 
-// dialShared connects, and calls news whenever a thread changes or the connection ends.
-func dialShared(ctx context.Context, home string, news func()) (*shared, error) {
+// dial opens an app-server's WebSocket.
+func dial(ctx context.Context, link string) (*websocket.Conn, error) {
 	// The link's own path can be too long for a socket's address.
-	path, err := filepath.EvalSymlinks(controlSocket(home))
+	path, err := filepath.EvalSymlinks(link)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +80,16 @@ func dialShared(ctx context.Context, home string, news func()) (*shared, error) 
 		return nil, err
 	}
 	socket.SetReadLimit(harness.MaxLine)
+	return socket, nil
+}
+
+// dialShared connects, and calls news whenever a thread changes or the connection ends.
+func dialShared(ctx context.Context, home string, news func()) (*shared, error) {
+	path := controlSocket(home)
+	socket, err := dial(ctx, path)
+	if err != nil {
+		return nil, err
+	}
 	s := &shared{socket: socket, ended: make(chan struct{}), changed: map[string]bool{}}
 	s.peer.Send = func(message []byte) error { return socket.Write(context.Background(), websocket.MessageText, message) }
 	s.peer.Handle = func(r jsonrpc.Request) {

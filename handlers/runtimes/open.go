@@ -1,0 +1,250 @@
+package runtimes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/launch"
+	"supercode/handlers/harness/proc"
+	"supercode/projections"
+)
+
+// lease says that a terminal UI has an agent's session. It is on disk before
+// that can start, and ends only with its process, whatever becomes of the daemon.
+type lease struct {
+	Process bus.Process `json:"process"`
+	Since   time.Time   `json:"since"`
+	// Shared is true if the terminal UI is a client of the runtime. Otherwise no runtime may start.
+	Shared bool `json:"shared,omitempty"`
+	// Places are the transcripts that it has written, and from where. Seq is where TURNS stood before them.
+	Places []place `json:"places,omitempty"`
+	Seq    uint64  `json:"seq,omitempty"`
+}
+
+type place struct {
+	Transcript string `json:"transcript"`
+	Offset     int64  `json:"offset"`
+}
+
+const leaseFile = "lease.json"
+
+func (r *runtime) leasePath() string { return filepath.Join(r.scratch(r.id), leaseFile) }
+
+func (r *runtime) saveLease(l *lease) error {
+	text, err := json.Marshal(l)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(r.leasePath(), text, 0o600)
+}
+
+func errOpen(b projections.Mailbox, process bus.Process) error {
+	return bus.Errorf(bus.Busy, "the session of %s is open in a terminal (pid %d), and a session has one writer; close it there first", b.Name(), process.PID)
+}
+
+// vacant refuses a session that a terminal has.
+func (r *runtime) vacant(b projections.Mailbox) error {
+	if r.lease != nil {
+		return errOpen(b, r.lease.Process)
+	}
+	if b.Outside() {
+		return errOpen(b, b.Session.Process)
+	}
+	return nil
+}
+
+func (h *Host) serveOpen(ctx context.Context, _ bus.Caller, q bus.Opening) (bus.Opened, error) {
+	r, err := h.hosted(q.Name)
+	if err != nil {
+		return bus.Opened{}, err
+	}
+	if !proc.Alive(q.Process) {
+		return bus.Opened{}, bus.Errorf(bus.Invalid, "the daemon cannot see process %d; run this outside any container or sandbox", q.Process.PID)
+	}
+	return within(ctx, r, func() (bus.Opened, error) { return r.open(q.Process) })
+}
+
+func (r *runtime) open(process bus.Process) (opened bus.Opened, err error) {
+	b, err := r.mailbox()
+	if err != nil {
+		return opened, err
+	}
+	h, err := r.FindHarness(b.Harness())
+	if err != nil {
+		return opened, err
+	}
+	opener, opens := h.(harness.Opener)
+	_, shares := h.(harness.Sharer)
+	if !opens && !shares {
+		return opened, bus.Errorf(bus.Unsupported, "the terminal UI of %s cannot be opened on an agent; use `supercode attach`", b.Harness())
+	}
+	if err := r.release(b); err != nil {
+		return opened, err
+	}
+	spec, err := r.Base.Spec(*b.Agent, b.Session)
+	if err != nil {
+		return opened, err
+	}
+	l := &lease{Process: process, Since: time.Now(), Shared: shares, Seq: r.Turns.Last(r.id)}
+	if opened.Agent = *b.Agent; shares {
+		opened.Argv, err = r.share(l)
+	} else {
+		opened.Argv, err = r.lend(l, opener, spec)
+	}
+	b, _ = r.mailbox()
+	opened.SessionID = b.Session.ID
+	return opened, err
+}
+
+// release ends the runtime, if that costs no work.
+func (r *runtime) release(b projections.Mailbox) error {
+	if err := r.vacant(b); err != nil {
+		return err
+	}
+	if lack := r.lacks(*b.Agent); lack != nil {
+		return bus.Errorf(bus.Failed, "%s cannot be opened: %v", b.Name(), lack)
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
+	defer cancel()
+	if !r.busy() && r.conn != nil && r.conn.Background(ctx) {
+		return bus.Errorf(bus.Busy, "%s has a command running in the background; wait for it, or end it with `supercode agent stop`", b.Name())
+	}
+	if r.drain(); r.busy() || len(r.waiting) > 0 {
+		return bus.Errorf(bus.Busy, "%s is in a turn; wait for its end, watch it with `supercode attach`, or stop it with `supercode agent interrupt`", b.Name())
+	}
+	r.stop("it was opened in a terminal")
+	return nil
+}
+
+// share starts a runtime that the terminal UI can join.
+func (r *runtime) share(l *lease) ([]string, error) {
+	if err := r.hold(l); err != nil {
+		return nil, err
+	}
+	if err := r.start(); err != nil {
+		return nil, err
+	}
+	shared, ok := r.conn.(harness.SharedConn)
+	if !ok {
+		return nil, bus.Errorf(bus.Failed, "the harness ended as it started; see `supercode daemon logs`")
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
+	defer cancel()
+	return shared.Terminal(ctx)
+}
+
+// lend gives the session to a terminal UI that will write it. Presence finds its door once it has started.
+func (r *runtime) lend(l *lease, opener harness.Opener, spec harness.Spec) ([]string, error) {
+	argv, session, err := opener.Terminal(spec)
+	if err != nil {
+		return nil, err
+	}
+	l.Places = []place{{Transcript: session.Transcript}}
+	if info, err := os.Stat(session.Transcript); err == nil {
+		l.Places[0].Offset = info.Size()
+	}
+	if err := r.hold(l); err != nil {
+		return nil, err
+	}
+	session.Process, session.State, session.Door = l.Process, bus.Idle, bus.InboxDoor
+	session.Reason = "its terminal UI is starting, or waits at a dialog"
+	record(r.Host, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
+	return argv, launch.Record(r.recording, r.Client, session, spec.Env)
+}
+
+// hold takes a lease into force, and watches for its end.
+func (r *runtime) hold(l *lease) error {
+	if err := r.saveLease(l); err != nil {
+		return err
+	}
+	r.lease = l
+	unpin := r.Pin(r.id)
+	cued, stop := r.Cues.Watch(r.id)
+	ended := make(chan struct{})
+	r.running.Go(func() {
+		defer close(ended)
+		for proc.Wait(r.ctx, l.Process) != nil && r.ctx.Err() == nil {
+			select { // it could not be watched, as when descriptors run out
+			case <-time.After(time.Second):
+			case <-r.ctx.Done():
+			}
+		}
+	})
+	r.running.Go(func() {
+		defer unpin()
+		defer stop()
+		for over := false; !over; {
+			select {
+			case <-cued:
+			case <-ended:
+				over = true
+			}
+			_, _ = within(r.ctx, r, func() (bus.None, error) { return bus.None{}, r.tendLease() }) // which logs its own errors
+		}
+	})
+	return nil
+}
+
+// tendLease notes the transcript that the terminal UI writes now, and ends the lease once that has ended.
+func (r *runtime) tendLease() error {
+	l := r.lease
+	if l == nil {
+		return nil
+	}
+	b, err := r.mailbox()
+	if now := b.Session.Transcript; err == nil && !l.Shared && !b.Deleted && now != "" &&
+		!slices.ContainsFunc(l.Places, func(p place) bool { return p.Transcript == now }) {
+		l.Places = append(l.Places, place{Transcript: now})
+		err = r.saveLease(l)
+	}
+	if !proc.Alive(l.Process) && r.ctx.Err() == nil {
+		if !l.Shared && !b.Deleted {
+			err = errors.Join(err, r.importHistory(l, b.Harness()))
+			r.recordStopped("its terminal UI was closed")
+		}
+		r.lease, err = nil, errors.Join(err, os.RemoveAll(r.leasePath()))
+	}
+	if err != nil {
+		slog.Warn("an opened session was not followed", "agent", r.id, "error", err)
+	}
+	return err
+}
+
+// recoverLease takes up the lease that an earlier daemon left.
+func (r *runtime) recoverLease() {
+	text, err := os.ReadFile(r.leasePath())
+	l := &lease{}
+	if err == nil {
+		err = json.Unmarshal(text, l)
+	}
+	if err == nil {
+		err = r.hold(l)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		slog.Warn("an opened session was not taken up", "agent", r.id, "error", err)
+	}
+}
+
+func (h *Host) hasLease(mailbox string) bool {
+	_, err := os.Stat(filepath.Join(h.scratch(mailbox), leaseFile))
+	return err == nil
+}
+
+// launch starts the harness, in a way that its terminal UI can join if one is open.
+func (r *runtime) launch(ctx context.Context, h harness.Harness, spec harness.Spec) (harness.Conn, error) {
+	if sharer, ok := h.(harness.Sharer); ok && r.lease != nil {
+		return sharer.Share(ctx, spec)
+	}
+	return h.Start(ctx, spec)
+}
