@@ -42,7 +42,7 @@ type Door struct {
 	// freed is closed and replaced whenever there may be room for another relay.
 	freed  chan struct{}
 	closed bool
-	// doubts gives, by a session's socket, when a relay failed with a send that may have reached it.
+	// doubts gives, by its last message, when a relay failed with a send that may have reached the session.
 	doubts map[string]time.Time
 }
 

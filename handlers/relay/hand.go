@@ -164,7 +164,11 @@ func (d *Door) delay(r *relay, delivery bus.Delivery, begun bool) (held *delay, 
 	now, socket := time.Now(), delivery.Session.Socket
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if failed, doubted := d.doubts[socket]; doubted {
+	for _, m := range delivery.Messages {
+		failed, doubted := d.doubts[m.ID]
+		if !doubted {
+			continue
+		}
 		// Only the transcript can say whether to send it again, and only once the session has rested.
 		wait := wakeTime - min(now.Sub(failed), now.Sub(delivery.Session.Since))
 		if delivery.Session.State.InTurn() {
@@ -173,7 +177,7 @@ func (d *Door) delay(r *relay, delivery bus.Delivery, begun bool) (held *delay, 
 		if wait > 0 {
 			return &delay{"a relay failed in the middle of a send; mail waits until the session is idle, so that none arrives twice", wait}, nil
 		}
-		delete(d.doubts, socket)
+		delete(d.doubts, m.ID)
 	}
 	if wait := r.paces[socket].wait(now); wait > 0 {
 		return &delay{pacedReason, wait}, nil

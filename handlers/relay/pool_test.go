@@ -211,9 +211,12 @@ func TestASendInDoubtIsNotRepeatedUntilTheSessionHasRested(t *testing.T) {
 		{bus.Idle, long, s.start.Add(time.Hour), true},
 		{bus.Idle, long, long, false},
 	} {
-		s.doubts, s.session.State, s.session.Since = map[string]time.Time{s.session.Socket: c.failed}, c.state, c.since
-		if held, err := s.delay(s.relay("lead"), bus.Delivery{Mailbox: "session", Session: s.session}, false); err != nil || (held != nil) != c.waits {
-			t.Errorf("%+v gave %+v, %v", c, held, err)
+		s.doubts, s.session.State, s.session.Since = map[string]time.Time{"doubted": c.failed}, c.state, c.since
+		for id, waits := range map[string]bool{"doubted": c.waits, "another": false} {
+			delivery := bus.Delivery{Mailbox: "session", Session: s.session, Messages: []bus.Message{{ID: id}}}
+			if held, err := s.delay(s.relay("lead"), delivery, false); err != nil || (held != nil) != waits {
+				t.Errorf("%s at %+v gave %+v, %v", id, c, held, err)
+			}
 		}
 	}
 }

@@ -118,7 +118,7 @@ func (r *relay) transmit(ctx context.Context, p parcel, s send) (peer.Result, er
 		if err != nil && unsent.Relay == "" {
 			d.mu.Lock()
 			defer d.mu.Unlock()
-			d.doubts[s.socket] = time.Now()
+			d.doubts[s.mail[len(s.mail)-1]] = time.Now()
 		}
 		return result, errors.Join(err, takeErr)
 	}
