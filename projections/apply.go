@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"supercode/bus"
@@ -33,6 +32,6 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 	default:
 		return fmt.Errorf("event %d is a %s, which this release does not know; upgrade supercode", seq, event.Type)
 	}
-	tx.set(positionKey, binary.BigEndian.AppendUint64(nil, seq))
+	tx.position = seq
 	return tx.err
 }

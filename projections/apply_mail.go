@@ -2,14 +2,13 @@ package projections
 
 import (
 	"cmp"
-	"slices"
 
 	"supercode/bus"
 )
 
 func (tx *Tx) applyMail(seq uint64, event bus.Event) {
 	if event.Type == bus.MailStored {
-		tx.store(seq, event)
+		tx.storeMail(seq, event)
 		return
 	}
 	receipt := *event.Receipt
@@ -21,16 +20,16 @@ func (tx *Tx) applyMail(seq uint64, event bus.Event) {
 	})
 }
 
-func (tx *Tx) store(seq uint64, event bus.Event) {
+func (tx *Tx) storeMail(seq uint64, event bus.Event) {
 	m := Mail{Message: *event.Message, Seq: seq, Size: len(event.Message.Body)}
-	tx.set(bodyKey(m.ID), []byte(m.Body))
+	tx.set(bodyKey(seq), []byte(m.Body))
 	m.Body = ""
 	if event.Receipt != nil {
 		hold := *event.Receipt
 		hold.At = event.At
 		m.note(hold)
 	}
-	tx.saveMail(&m, nil)
+	tx.saveMail(m, nil)
 	tx.keepStandIns(m.Message)
 	tx.set(threadPrefix(m.Thread).at(seq), []byte(m.ID))
 	if m.Key != "" {
@@ -88,7 +87,7 @@ func (tx *Tx) noteOnMailbox(m *Mail, receipt bus.Receipt) {
 		// Mail that the owner released is a person's input, so the count starts again there too.
 		if found && !b.Plain() && b.Remote == nil && (b.Rested || m.Released || hops > b.Hops) {
 			b.Hops, b.Rested = hops, false
-			save(tx, mailboxKey(b.ID), b)
+			tx.saveMailbox(b)
 		}
 	}
 }
@@ -102,22 +101,7 @@ func (tx *Tx) changeMail(id string, edit func(*Mail)) {
 	}
 	before := m.lists()
 	edit(&m)
-	tx.saveMail(&m, before)
-}
-
-func (tx *Tx) saveMail(m *Mail, before []List) {
-	after := m.lists()
-	for _, l := range before {
-		if !slices.Contains(after, l) {
-			tx.delist(l, m)
-		}
-	}
-	for _, l := range after {
-		if !slices.Contains(before, l) {
-			tx.enlist(l, m)
-		}
-	}
-	save(tx, mailKey(m.ID), m)
+	tx.saveMail(m, before)
 }
 
 // changeEach edits every message of a list, which the edits may shorten.

@@ -149,7 +149,7 @@ func (tx *Tx) bind(event bus.Event) {
 
 // changeMailbox edits a mailbox, made if it is new, and keeps the indexes in step.
 func (tx *Tx) changeMailbox(id string, edit func(*Mailbox)) {
-	b, _ := load[Mailbox](tx.View, mailboxKey(id))
+	b, _ := loadPacked[Mailbox](tx.View, mailboxKey(id))
 	b.ID = id
 	before := b.indexes()
 	former := b.Session.ID
@@ -170,7 +170,7 @@ func (tx *Tx) changeMailbox(id string, edit func(*Mailbox)) {
 	if b.Session.ID != "" && b.Session.ID != former {
 		tx.set(sessionKey(b.Session.Harness, b.Session.ID), []byte(id))
 	}
-	save(tx, mailboxKey(id), b)
+	tx.saveMailbox(b)
 }
 
 // indexes gives the keys that lead to it in its present state.
@@ -189,7 +189,11 @@ func (b Mailbox) indexes() []key {
 	if b.retired() || b.Agent == nil && b.Session.ID == "" {
 		return keys
 	}
-	keys = append(keys, namePrefix(b.Name()).and(b.ID))
+	if b.Agent != nil {
+		keys = append(keys, agentKey(b.Name()))
+	} else {
+		keys = append(keys, namePrefix(b.Name()).and(b.ID))
+	}
 	if b.Agent != nil || live {
 		keys = append(keys, listedPrefix.and(b.ID))
 	}

@@ -77,8 +77,11 @@ type Batch struct {
 // a turn of its own shares it only with the queued mail before it.
 func (v *View) Due(b Mailbox, skip func(Mail) bool) Batch {
 	busy, batch := b.State().InTurn(), Batch{Mode: bus.Queue}
+	if b.Plain() || b.Remote != nil || b.closed().reason != "" {
+		return batch
+	}
 	steerable := v.Count(Owed(b.ID, bus.Wake)) + v.Count(Owed(b.ID, bus.Queue))
-	if b.Remote != nil || b.closed().reason != "" || busy && steerable == 0 || !busy && !v.wakes(b) {
+	if busy && steerable == 0 || !busy && !v.wakes(b) {
 		return batch
 	}
 	room := bus.MaxShownBatch

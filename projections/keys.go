@@ -3,6 +3,8 @@ package projections
 import (
 	"encoding/binary"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -22,7 +24,9 @@ const (
 
 func (k key) and(field string) key { return k + key(field) + "\x00" }
 
-func (k key) at(seq uint64) key { return key(binary.BigEndian.AppendUint64([]byte(k), seq)) }
+func (k key) at(seq uint64) key {
+	return k + key(binary.BigEndian.AppendUint64(make([]byte, 0, 8), seq))
+}
 
 // end is the least key after all those that start with k.
 func (k key) end() []byte {
@@ -35,15 +39,28 @@ func mailboxKey(id string) key             { return allMailboxes.and(id) }
 func namePrefix(name string) key           { return key("n").and(fold(name)) }
 func sessionKey(harness, id string) key    { return key("s").and(harness).and(id) }
 func pidKey(pid int) key                   { return key("p").and(strconv.Itoa(pid)) }
-func mailKey(id string) key                { return key("m").and(id) }
-func bodyKey(id string) key                { return key("y").and(id) }
+func agentKey(name string) key             { return key("a").and(fold(name)) }
+func placeKey(id string) key               { return key("i").and(id) }
 func threadPrefix(thread string) key       { return key("t").and(thread) }
 func sendKey(sender, senderKey string) key { return key("k").and(sender).and(senderKey) }
 func ratePrefix(from, to string) key       { return key("r").and(from).and(to) }
 func approvalKey(mailbox, id string) key   { return allApprovals.and(mailbox).and(id) }
 
+// A message lies under its place in the log, so that new ones are written, and neighbours read, together.
+func mailKey(seq uint64) key { return key("m").at(seq) }
+func bodyKey(seq uint64) key { return key("y").at(seq) }
+
+// isHot reports whether k is of a table that hotRows keeps: the store's own rows,
+// the heads of lists, agents' names, mailboxes and processes.
+func (k key) isHot() bool { return strings.IndexByte("#^abp", k[0]) >= 0 }
+
 // fold gives the form in which two spellings of one name are equal.
-func fold(name string) string { return norm.NFC.String(cases.Fold().String(norm.NFD.String(name))) }
+func fold(name string) string {
+	if utf8.RuneCountInString(name) == len(name) {
+		return strings.ToLower(name)
+	}
+	return norm.NFC.String(cases.Fold().String(norm.NFD.String(name)))
+}
 
 // SameName reports whether a and b are spellings of one name.
 func SameName(a, b string) bool { return fold(a) == fold(b) }

@@ -66,7 +66,7 @@ func (v *View) Shared(name string) []Mailbox {
 	if agent, found := v.AgentNamed(name); found {
 		return []Mailbox{agent}
 	}
-	return slices.DeleteFunc(v.named(name), func(b Mailbox) bool { return !b.State().Live() })
+	return slices.DeleteFunc(v.sessionsNamed(name), func(b Mailbox) bool { return !b.State().Live() })
 }
 
 // Presence gives what link may see of this machine.

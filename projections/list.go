@@ -1,8 +1,13 @@
 package projections
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
+	"maps"
+	"slices"
+
+	"github.com/cockroachdb/pebble/v2"
 
 	"supercode/bus"
 )
@@ -44,7 +49,15 @@ type head struct{ count, first uint64 }
 
 func (l List) headKey() key { return "^" + l.rows }
 
+// updateLists comes before any read of a list.
+func (v *View) updateLists() {
+	if v.tx != nil {
+		v.tx.writeDrafts()
+	}
+}
+
 func (v *View) head(l List) (h head) {
+	v.updateLists()
 	v.get(l.headKey(), func(value []byte) {
 		h = head{count: binary.BigEndian.Uint64(value), first: binary.BigEndian.Uint64(value[8:])}
 	})
@@ -101,8 +114,8 @@ func (v *View) IDs(l List, after uint64) iter.Seq2[uint64, string] {
 // Each gives the messages of a list, without their bodies.
 func (v *View) Each(l List) iter.Seq[Mail] {
 	return func(yield func(Mail) bool) {
-		for _, id := range v.IDs(l, 0) {
-			if m, found := v.Mail(id); found && !yield(m) {
+		for seq, id := range v.IDs(l, 0) {
+			if m, found := v.mailAt(seq, id); found && !yield(m) {
 				return
 			}
 		}
@@ -112,27 +125,61 @@ func (v *View) Each(l List) iter.Seq[Mail] {
 // WithUnread gives the mailboxes that have unread mail.
 func (v *View) WithUnread() []string { return v.having(unreadKind) }
 
-func (v *View) having(kind key) []string { return v.fields("^" + kind) }
-
-func (tx *Tx) enlist(l List, m *Mail) {
-	h := tx.head(l)
-	if h.count == 0 || m.Seq < h.first {
-		h.first = m.Seq
-	}
-	h.count++
-	tx.set(l.rows.at(m.Seq), []byte(m.ID))
-	tx.setHead(l, h)
+func (v *View) having(kind key) []string {
+	v.updateLists()
+	return v.fields("^" + kind)
 }
 
-func (tx *Tx) delist(l List, m *Mail) {
-	h := tx.head(l)
-	h.count--
-	tx.remove(l.rows.at(m.Seq))
-	if h.count > 0 && h.first == m.Seq {
-		for seq := range tx.scan(l.rows, l.rows.at(m.Seq+1)) {
-			h.first = binary.BigEndian.Uint64(seq)
-			break
-		}
+// listChanges is the heads of the lists whose rows are being changed.
+type listChanges map[List]*changedHead
+
+type changedHead struct {
+	head
+	beheaded bool // first has left, and is only a lower bound
+}
+
+func (c listChanges) of(tx *Tx, l List) *changedHead {
+	if c[l] == nil {
+		c[l] = &changedHead{head: tx.head(l)}
 	}
-	tx.setHead(l, h)
+	return c[l]
+}
+
+func (c listChanges) enlist(tx *Tx, l List, seq uint64, id string) {
+	h := c.of(tx, l)
+	if h.count == 0 || seq < h.first {
+		h.first, h.beheaded = seq, false
+	}
+	h.count++
+	tx.set(l.rows.at(seq), []byte(id))
+}
+
+func (c listChanges) delist(tx *Tx, l List, seq uint64) {
+	h := c.of(tx, l)
+	h.count--
+	h.beheaded = h.beheaded || h.first == seq
+	// A row is never set twice without a removal between, so the two may cancel out and leave no tombstone.
+	tx.fail(tx.batch.SingleDelete([]byte(l.rows.at(seq)), nil))
+}
+
+func (c listChanges) writeHeads(tx *Tx) {
+	// Opening an iterator costs more than moving one forward, so all the lists share one, in order.
+	var rows *pebble.Iterator
+	for _, l := range slices.SortedFunc(maps.Keys(c), func(a, b List) int { return cmp.Compare(a.rows, b.rows) }) {
+		h := c[l]
+		if h.beheaded && h.count > 0 {
+			if rows == nil {
+				var err error
+				if rows, err = tx.batch.NewIter(nil); err != nil {
+					tx.fail(err)
+					return
+				}
+				defer func() { tx.fail(rows.Close()) }()
+			}
+			if rows.SeekGE([]byte(l.rows.at(h.first))) {
+				h.first = binary.BigEndian.Uint64(rows.Key()[len(l.rows):])
+			}
+		}
+		tx.setHead(l, h.head)
+	}
 }

@@ -82,7 +82,24 @@ func (m Mail) lists() []List {
 }
 
 // Mail finds a message by its exact id.
-func (v *View) Mail(id string) (Mail, bool) { return load[Mail](v, mailKey(id)) }
+func (v *View) Mail(id string) (Mail, bool) {
+	if v.tx != nil && v.tx.draftOf[id] != nil {
+		return v.tx.draftOf[id].mail, true
+	}
+	var seq uint64
+	if !v.get(placeKey(id), func(value []byte) { seq = binary.BigEndian.Uint64(value) }) {
+		return Mail{}, false
+	}
+	return loadPacked[Mail](v, mailKey(seq))
+}
+
+// mailAt is Mail, for an id whose place in the log is known.
+func (v *View) mailAt(seq uint64, id string) (Mail, bool) {
+	if v.tx != nil && v.tx.draftOf[id] != nil {
+		return v.Mail(id)
+	}
+	return loadPacked[Mail](v, mailKey(seq))
+}
 
 // FindMail finds a message by its id as somebody typed it.
 func (v *View) FindMail(typed string) (Mail, error) {
@@ -99,7 +116,7 @@ func (v *View) FindMail(typed string) (Mail, error) {
 
 // Whole gives the message with its body.
 func (v *View) Whole(m Mail) bus.Message {
-	m.Body = v.text(bodyKey(m.ID))
+	m.Body = v.text(bodyKey(m.Seq))
 	return m.Message
 }
 
@@ -147,7 +164,7 @@ func (v *View) Page(ids iter.Seq2[uint64, string], limit, budget int, skip func(
 	const overhead = 128
 	page, last := bus.Page{Messages: []bus.Message{}}, uint64(0)
 	for seq, id := range ids {
-		m, found := v.Mail(id)
+		m, found := v.mailAt(seq, id)
 		if !found || skip != nil && skip(m) {
 			continue
 		}

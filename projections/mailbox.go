@@ -113,7 +113,7 @@ func (b Mailbox) Door() bus.Door {
 // Mailbox finds a mailbox by its id, following a session's to the agent that it was bound to.
 // A deleted agent's is found too.
 func (v *View) Mailbox(id string) (Mailbox, bool) {
-	b, found := load[Mailbox](v, mailboxKey(id))
+	b, found := loadPacked[Mailbox](v, mailboxKey(id))
 	if b.MovedTo != "" {
 		return v.Mailbox(b.MovedTo)
 	}
@@ -170,7 +170,11 @@ func (v *View) Peer(b Mailbox) bus.Peer {
 func (v *View) Peers(all bool) []bus.Peer {
 	var boxes []Mailbox
 	if all {
-		boxes = slices.DeleteFunc(loadAll[Mailbox](v, allMailboxes), func(b Mailbox) bool { return b.retired() || b.Remote != nil })
+		for _, value := range v.scan(allMailboxes, allMailboxes) {
+			if b := unpack[Mailbox](value); !b.retired() && b.Remote == nil {
+				boxes = append(boxes, b)
+			}
+		}
 	} else {
 		boxes = v.Mailboxes()
 	}

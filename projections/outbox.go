@@ -60,7 +60,9 @@ func (tx *Tx) returnReceipt(seq uint64, m *Mail, receipt bus.Receipt) {
 		return
 	}
 	if _, linked := tx.Link(m.FromMachine); linked {
-		tx.enlist(returning(m.FromMachine), &Mail{Message: m.Message, Seq: seq})
+		changes := listChanges{}
+		changes.enlist(tx, returning(m.FromMachine), seq, m.ID)
+		changes.writeHeads(tx)
 		save(tx, returningKey(seq), bus.Receipt{ID: m.ID, State: receipt.State, At: receipt.At, Reason: receipt.Reason, Far: seq})
 	}
 }

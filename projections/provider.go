@@ -124,7 +124,10 @@ func (v *View) AllOwned(tenant string) []Owned {
 
 // NameInUse reports whether an agent or a session other than self has that name.
 func (v *View) NameInUse(name, self string) bool {
-	return SameName(name, SystemMailbox) || slices.ContainsFunc(v.named(name), func(b Mailbox) bool { return b.ID != self })
+	if agent, taken := v.AgentNamed(name); taken && agent.ID != self {
+		return true
+	}
+	return SameName(name, SystemMailbox) || slices.ContainsFunc(v.sessionsNamed(name), func(b Mailbox) bool { return b.ID != self })
 }
 
 // TenantTurn finds a turn by its tenant's id for it.

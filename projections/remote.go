@@ -91,7 +91,7 @@ func (tx *Tx) keepStandIns(m bus.Message) {
 		id, remote = m.FromMailbox, Remote{Machine: m.FromMachine, Name: m.FromName, Address: m.From}
 	}
 	if remote.Machine != "" && !tx.get(mailboxKey(id), func([]byte) {}) {
-		save(tx, mailboxKey(id), Mailbox{ID: id, Created: m.CreatedAt, Remote: &remote})
+		tx.saveMailbox(Mailbox{ID: id, Created: m.CreatedAt, Remote: &remote})
 		tx.set(remotePrefix(remote.Machine).and(id), nil)
 	}
 }

@@ -23,9 +23,11 @@ func (v *View) Resolve(typed string) (Mailbox, error) {
 	if address.Name == "" {
 		return v.resolveAddress(address)
 	}
-	named := v.named(address.Name)
+	if agent, found := v.AgentNamed(address.Name); found {
+		return agent, nil
+	}
+	named := v.sessionsNamed(address.Name)
 	for _, wins := range []func(Mailbox) bool{
-		func(b Mailbox) bool { return b.Agent != nil },
 		func(b Mailbox) bool { return b.State().Live() },
 		func(Mailbox) bool { return true },
 	} {
@@ -55,7 +57,7 @@ func (v *View) resolveAddress(address bus.Address) (Mailbox, error) {
 	return b, nil
 }
 
-func (v *View) named(name string) []Mailbox {
+func (v *View) sessionsNamed(name string) []Mailbox {
 	var boxes []Mailbox
 	for _, id := range v.fields(namePrefix(name)) {
 		if b, found := v.Mailbox(id); found {
@@ -67,12 +69,11 @@ func (v *View) named(name string) []Mailbox {
 
 // AgentNamed finds the agent of that name.
 func (v *View) AgentNamed(name string) (Mailbox, bool) {
-	for _, b := range v.named(name) {
-		if b.Agent != nil {
-			return b, true
-		}
+	id := v.text(agentKey(name))
+	if id == "" {
+		return Mailbox{}, false
 	}
-	return Mailbox{}, false
+	return v.Mailbox(id)
 }
 
 func (v *View) ambiguous(name string, matches []Mailbox) error {

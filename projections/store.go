@@ -6,11 +6,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 	"syscall"
 	"time"
@@ -22,7 +24,13 @@ import (
 )
 
 // Format is the version of the keys and records. A store of any other is rebuilt.
-const Format = 1
+const Format = 2
+
+// The bounds of Pebble's memory. It takes none before it has a use for it.
+const (
+	memTableSize   = 4 << 20
+	blockCacheSize = 12 << 20
+)
 
 // damagedMark is the file that tells the next Open to rebuild.
 const damagedMark = "DAMAGED"
@@ -33,6 +41,7 @@ var ErrDamaged = fmt.Errorf("the projections are damaged, so %w", bus.ErrRestart
 // Store is the projections. Any goroutine may Query it; only the writer may Begin.
 type Store struct {
 	db      *pebble.DB
+	hot     hotRows
 	dir     string
 	damaged chan struct{}
 	once    sync.Once
@@ -47,6 +56,7 @@ type Origin struct {
 type stamp struct {
 	Format int    `json:"format"`
 	Log    string `json:"log"`
+	Layout uint32 `json:"layout"` // a checksum of the packed records' fields
 }
 
 // Open opens the store in dir. One that is damaged, of another format, or not
@@ -70,9 +80,10 @@ func open(dir string, origin Origin) (*Store, error) {
 	s := &Store{dir: dir, damaged: make(chan struct{})}
 	options := &pebble.Options{
 		// The log is the write-ahead log: after a crash, Position says where to replay from.
-		DisableWAL:         true,
-		CacheSize:          16 << 20,
-		MemTableSize:       8 << 20,
+		DisableWAL: true,
+		// Pebble takes its memtables, of which there are often three, out of the cache's size.
+		CacheSize:          3*memTableSize + blockCacheSize,
+		MemTableSize:       memTableSize,
 		FormatMajorVersion: pebble.FormatNewest,
 		Logger:             logger{},
 		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
@@ -92,12 +103,13 @@ func (s *Store) check(origin Origin) error {
 	tx := s.Begin()
 	defer tx.Close()
 	want := stamp{Format: Format, Log: origin.Log}
+	want.Layout = crc32.ChecksumIEEE([]byte(layout(reflect.TypeFor[Mail]()) + layout(reflect.TypeFor[Mailbox]())))
 	found, stamped := load[stamp](tx.View, stampKey)
 	switch position := tx.Position(); {
 	case tx.err != nil:
 		return tx.err
 	case stamped && found != want:
-		return fmt.Errorf("they are of format %d and log %s, not %d and %s", found.Format, found.Log, want.Format, want.Log)
+		return fmt.Errorf("they are stamped %+v, not %+v", found, want)
 	case position > origin.Last:
 		return fmt.Errorf("they reach event %d, but the log ends at %d", position, origin.Last)
 	case stamped:
@@ -139,9 +151,9 @@ func (s *Store) Close() error {
 
 // Query runs ask against one consistent state of the store. The View must not outlive it.
 func Query[T any](s *Store, ask func(*View) (T, error)) (T, error) {
-	snapshot := s.db.NewSnapshot()
-	defer snapshot.Close()
-	view := &View{store: s, reader: snapshot}
+	view := &View{store: s, version: s.hot.now()}
+	view.reader = s.db.NewSnapshot()
+	defer view.reader.Close()
 	answer, err := ask(view)
 	if view.err != nil {
 		return answer, view.err
@@ -149,34 +161,11 @@ func Query[T any](s *Store, ask func(*View) (T, error)) (T, error) {
 	return answer, err
 }
 
-// Tx is the store plus events that are not committed yet.
-type Tx struct {
-	*View
-	batch *pebble.Batch
-}
-
-// Begin starts a Tx, which must be closed.
-func (s *Store) Begin() *Tx {
-	batch := s.db.NewIndexedBatch()
-	return &Tx{View: &View{store: s, reader: batch}, batch: batch}
-}
-
-// Size is the number of bytes waiting to be committed.
-func (tx *Tx) Size() int { return tx.batch.Len() }
-
-// Commit makes the applied events visible to queries, all at once.
-func (tx *Tx) Commit() error {
-	if tx.err != nil {
-		return tx.err
-	}
-	return tx.batch.Commit(pebble.NoSync)
-}
-
-// Close drops whatever was not committed.
-func (tx *Tx) Close() { _ = tx.batch.Close() }
-
 // Position is the sequence number of the last event applied.
 func (v *View) Position() uint64 {
+	if v.tx != nil && v.tx.position != 0 {
+		return v.tx.position
+	}
 	var position uint64
 	v.get(positionKey, func(value []byte) { position = binary.BigEndian.Uint64(value) })
 	return position

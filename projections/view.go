@@ -18,6 +18,8 @@ type View struct {
 	reader  pebble.Reader
 	err     error
 	machine bus.Machine
+	version uint64 // of the hot rows, when the View began
+	tx      *Tx    // nil in a Query
 }
 
 // Err is the first read that failed.
@@ -36,6 +38,33 @@ func (v *View) fail(err error) {
 
 // get calls use with the value of k, which is only valid meanwhile.
 func (v *View) get(k key, use func(value []byte)) bool {
+	if !k.isHot() {
+		return v.read(k, use)
+	}
+	value := v.hotValue(k)
+	if value != nil {
+		use(value)
+	}
+	return value != nil
+}
+
+func (v *View) hotValue(k key) []byte {
+	if v.tx != nil {
+		if value, written := v.tx.hotWrites[k]; written {
+			return value
+		}
+	}
+	if value, known := v.store.hot.get(k, v.version); known {
+		return value
+	}
+	var value []byte
+	if v.read(k, func(found []byte) { value = append([]byte{}, found...) }); v.err == nil {
+		v.store.hot.learn(k, value, v.version)
+	}
+	return value
+}
+
+func (v *View) read(k key, use func(value []byte)) bool {
 	value, closer, err := v.reader.Get([]byte(k))
 	if err != nil {
 		if !errors.Is(err, pebble.ErrNotFound) {
@@ -90,16 +119,6 @@ func (v *View) fields(prefix key) []string {
 		fields = append(fields, string(rest[:len(rest)-1]))
 	}
 	return fields
-}
-
-func (tx *Tx) set(k key, value []byte) { tx.fail(tx.batch.Set([]byte(k), value, nil)) }
-
-func (tx *Tx) remove(k key) { tx.fail(tx.batch.Delete([]byte(k), nil)) }
-
-func save[T any](tx *Tx, k key, record T) {
-	value, err := bus.Encode(record)
-	tx.fail(err)
-	tx.set(k, value)
 }
 
 // Machine is this daemon's name and its owner's mailbox.

@@ -5,9 +5,7 @@ package commands
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strconv"
 	"time"
@@ -108,7 +106,7 @@ func (w *Writer) write(ctx context.Context, first *job) error {
 		}
 	} else {
 		slog.Error("an append failed", "error", appendErr)
-		if err := w.catchUp(ctx, w.publish); err != nil {
+		if err := w.catchUp(ctx, w.publishReplayed); err != nil {
 			return errors.Join(appendErr, err)
 		}
 	}
@@ -200,50 +198,4 @@ func (w *Writer) publish(seq uint64, record bus.Record) {
 	if err := w.publisher.PublishMsg(&nats.Msg{Subject: bus.EventPrefix + record.Topic, Header: header, Data: record.Data}); err != nil {
 		slog.Error("an event was not published", "sequence", seq, "error", err)
 	}
-}
-
-// CatchUp applies whatever the log has beyond the projections, and tells progress of each event.
-func (w *Writer) CatchUp(ctx context.Context, progress func(seq uint64)) error {
-	return w.catchUp(ctx, func(seq uint64, _ bus.Record) { progress(seq) })
-}
-
-// catchUp calls applied for each event once queries can see it.
-func (w *Writer) catchUp(ctx context.Context, applied func(uint64, bus.Record)) error {
-	type entry struct {
-		seq    uint64
-		record bus.Record
-	}
-	var entries []entry
-	tx := w.store.Begin()
-	defer func() { tx.Close() }()
-	commit := func() error {
-		if err := tx.Commit(); err != nil {
-			return err
-		}
-		for _, e := range entries {
-			applied(e.seq, e.record)
-		}
-		tx.Close()
-		tx, entries = w.store.Begin(), entries[:0]
-		return nil
-	}
-	err := w.log.Replay(ctx, tx.Position(), func(seq uint64, data []byte) error {
-		var event bus.Event
-		if err := json.Unmarshal(data, &event); err != nil {
-			return fmt.Errorf("event %d cannot be read: %w", seq, err)
-		}
-		if err := tx.Apply(seq, event); err != nil {
-			return err
-		}
-		entries = append(entries, entry{seq, bus.Record{Topic: event.Topic(), Data: data}})
-		if tx.Size() < 1<<20 {
-			return nil
-		}
-		return commit()
-	})
-	if err != nil {
-		return err
-	}
-	w.position = w.log.Last()
-	return commit()
 }
