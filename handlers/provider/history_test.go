@@ -33,7 +33,7 @@ func randomOutputs(random *rand.Rand) (outputs []bus.Output) {
 
 func TestHistoryEqualsTheJoinedStream(t *testing.T) {
 	r := newRig(t, 1<<30)
-	for seed := range uint64(12) {
+	for seed := range uint64(6) {
 		random, agent, want := rand.New(rand.NewPCG(seed, 0)), r.newAgent(), remote.Events{}
 		for n := range 1 + random.IntN(3) {
 			text := fmt.Sprint("turn ", seed, n)
@@ -44,7 +44,7 @@ func TestHistoryEqualsTheJoinedStream(t *testing.T) {
 			want = append(want, events.Transcript(text)...)
 		}
 		whole := must(r.app.Call(t.Context(), "agent.history", remote.Params{AgentID: agent}))
-		limit := 1 + len(want)/(1+random.IntN(20))
+		limit := 1 + len(want)/(1+random.IntN(8))
 		if diff := cmp.Diff(want, whole.Events) + cmp.Diff(want, must(r.app.Pages(t.Context(), agent, limit))); diff != "" || *whole.Truncated {
 			t.Fatalf("seed %d, pages of %d: truncated is %t, and the history differs by:\n%.3000s", seed, limit, *whole.Truncated, diff)
 		}

@@ -107,7 +107,7 @@ type Stream struct {
 
 // Send opens a stream, and returns once the turn is accepted.
 func (c Client) Send(ctx context.Context, params Params) (*Stream, error) {
-	response, err := c.post(ctx, "agent.send", params) //nolint:bodyclose // Read does
+	response, err := c.post(ctx, "agent.send", params)
 	if err != nil {
 		return nil, err
 	}

@@ -45,6 +45,7 @@ func TestConformance(t *testing.T) {
 				{"sends take turns", r.sendsTakeTurns},
 				{"cancel", r.cancel},
 				{"approvals", r.approvals},
+				{"compaction", r.compaction},
 				{"another door", r.anotherDoor},
 				{"failures", r.failures},
 				{"a crash", r.aCrash},
@@ -221,6 +222,13 @@ func (r *run) approvals(t *testing.T) {
 		r.turn(t, r.answer(turn, "no, ultramarine"), "turn_completed")
 		r.told(t, "no, ultramarine")
 	}
+}
+
+func (r *run) compaction(t *testing.T) {
+	r.turn(t, r.say(r.cue(model.Reply{Usage: model.Usage{Input: 990_000, Output: 5}})), "turn_completed")
+	compacted := r.turn(t, r.say(r.cue()), "turn_completed").Last("context_compact")
+	same(t, "the kind", compacted.Kind, "context_compact")
+	same(t, "the history's", r.history(t).Last("context_compact"), compacted)
 }
 
 func (r *run) anotherDoor(t *testing.T) {
