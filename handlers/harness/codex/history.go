@@ -3,10 +3,12 @@ package codex
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 )
 
@@ -16,6 +18,7 @@ type record struct {
 	Type      string
 	Payload   struct {
 		Type    string
+		Role    string
 		Item    item
 		ID      string
 		Content parts
@@ -32,34 +35,63 @@ type record struct {
 
 // History implements harness.Historian.
 func (Harness) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
-	var tokens bus.Tokens
-	return harness.FileLines(transcript, offset, func(line []byte) { replay(line, &tokens, each) })
+	h := history{each: each}
+	return harness.FileLines(transcript, offset, h.read)
 }
 
-// replay maps one line. tokens carries the running turn's count from line to line.
-func replay(line []byte, tokens *bus.Tokens, each func(bus.Output)) {
+// history maps lines to output.
+type history struct {
+	each   func(bus.Output)
+	tokens bus.Tokens // of the running turn
+	// early is the mail of an input that was given before its event.
+	early []string
+}
+
+// readRaw takes from the model's raw input what was injected, which has no event, and any mail. Codex
+// resumes from these lines and writes them first, so a kill can leave mail there with no event either.
+func (h *history) readRaw(r record, give func(bus.Output)) {
+	text := r.Payload.Content.text()
+	taken := bus.Output{Kind: bus.InputTaken, Text: text}
+	if strings.HasPrefix(r.Payload.ID, injectedPrefix) {
+		h.early = nil
+		give(taken)
+	} else if mail := envelope.IDs(text); r.Payload.Role == "user" && len(mail) > 0 {
+		h.early = nil
+		give(taken)
+		h.early = mail
+	}
+}
+
+func (h *history) read(line []byte) {
 	// Most of a transcript is the model's raw input, which repeats the events.
-	if !bytes.Contains(line, []byte(`"event_msg"`)) && !bytes.Contains(line, []byte(`"token_usage_record"`)) && !bytes.Contains(line, []byte(injectedPrefix)) {
+	wanted := func(word string) bool { return bytes.Contains(line, []byte(word)) }
+	if !wanted(`"event_msg"`) && !wanted(`"token_usage_record"`) && !wanted(injectedPrefix) && !wanted(`"user"`) {
 		return
 	}
 	r, _ := decode[record](line)
-	if r.Type == "token_usage_record" {
-		*tokens = bus.Tokens(r.Payload.Tokens)
-	}
 	at, _ := time.Parse(time.RFC3339, r.Timestamp)
 	give := func(output bus.Output) {
+		if output.Kind == bus.InputTaken && h.early != nil && slices.Equal(h.early, envelope.IDs(output.Text)) {
+			h.early = nil
+			return
+		}
 		output.At = at
-		each(output)
+		h.each(output)
 	}
-	if r.Type == "response_item" && strings.HasPrefix(r.Payload.ID, injectedPrefix) {
-		give(bus.Output{Kind: bus.InputTaken, Text: r.Payload.Content.text()})
+	switch r.Type {
+	case "token_usage_record":
+		h.tokens = bus.Tokens(r.Payload.Tokens)
+	case "response_item":
+		h.readRaw(r, give)
+	case "event_msg":
+		h.readEvent(r, give)
 	}
-	if r.Type != "event_msg" {
-		return
-	}
+}
+
+func (h *history) readEvent(r record, give func(bus.Output)) {
 	switch event := r.Payload; event.Type {
 	case "task_started":
-		*tokens = bus.Tokens{}
+		h.tokens = bus.Tokens{}
 		give(bus.Output{Kind: bus.TurnBegan})
 	case "item_completed":
 		event.Item.replay(give)
@@ -69,12 +101,12 @@ func replay(line []byte, tokens *bus.Tokens, each func(bus.Output)) {
 	case "agent_message":
 		item{Type: agentMessage, Text: event.Message}.replay(give)
 	case "task_complete":
-		end := &bus.Turn{Status: bus.TurnCompleted, Text: event.Text, Tokens: *tokens}
+		end := &bus.Turn{Status: bus.TurnCompleted, Text: event.Text, Tokens: h.tokens}
 		if event.Error != nil {
 			end.Status, end.Error = bus.TurnFailed, cmp.Or(event.Error.text(), noReason)
 		}
 		give(bus.Output{Kind: bus.TurnEnded, End: end})
 	case "turn_aborted":
-		give(bus.Output{Kind: bus.TurnEnded, End: &bus.Turn{Status: bus.TurnInterrupted, Tokens: *tokens}})
+		give(bus.Output{Kind: bus.TurnEnded, End: &bus.Turn{Status: bus.TurnInterrupted, Tokens: h.tokens}})
 	}
 }

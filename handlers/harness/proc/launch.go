@@ -160,6 +160,7 @@ func (p *process) wait(reports *json.Decoder) {
 	var end ended
 	lost := reports.Decode(&end) != nil
 	if lost {
+		End(p.started.Guardian)
 		End(p.started.Process)
 	}
 	_ = p.guardian.Wait() // its reports say more than its status

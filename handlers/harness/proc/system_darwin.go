@@ -60,6 +60,9 @@ func subscribe(queue, pid int, notes uint32) error {
 // are wall-clock times here, so no record matches a process of a later boot.
 func launched(bus.Process) bool { return true }
 
+// wards gives nothing, as no sign of its guardian stays on a process here.
+func wards(bus.Process) []bus.Process { return nil }
+
 func stat(pid int) (status, error) {
 	if pid <= 0 {
 		return status{}, ErrGone

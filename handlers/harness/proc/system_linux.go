@@ -13,17 +13,37 @@ import (
 	"supercode/bus"
 )
 
-// mark is the soft RLIMIT_LOCKS of a guardian and of everything under it. The
+// A mark is the soft RLIMIT_LOCKS of a guardian and of everything under it. The
 // kernel hands that limit down but does not enforce it. Start times count from
-// boot, so the mark is what tells a survivor from a stranger that has the same
-// id and start time after a reboot.
-const mark = 0x5c0de
+// boot, so its top byte is what tells a survivor from a stranger that has the same
+// id and start time after a reboot. The rest names the guardian, whose orphans
+// can be found by it after it was killed itself.
+const (
+	markByte  = 0x5c
+	markShift = 56
+	pidBits   = 22
+)
+
+func markOf(guardian bus.Process) uint64 {
+	return markByte<<markShift | (guardian.Start<<pidBits|uint64(guardian.PID))&(1<<markShift-1)
+}
+
+func readMark(pid int) uint64 {
+	var limit unix.Rlimit
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) // it fails on another user's process, which is unmarked
+	return limit.Cur
+}
 
 // executable names this program even after its file was replaced or removed.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
 // adopt makes this process the parent of every orphan below it.
 func adopt(*tree) error {
+	self, err := Find(os.Getpid())
+	if err != nil {
+		return err
+	}
+	mark := markOf(self)
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err == nil && limit.Max >= mark {
 		limit.Cur = mark
@@ -36,9 +56,16 @@ func adopt(*tree) error {
 }
 
 // launched reports whether p may be a process that Launch started.
-func launched(p bus.Process) bool {
-	var limit unix.Rlimit
-	return unix.Prlimit(p.PID, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == mark
+func launched(p bus.Process) bool { return readMark(p.PID)>>markShift == markByte }
+
+// wards gives the processes that were started under a guardian, wherever they are now.
+func wards(guardian bus.Process) (found []bus.Process) {
+	for _, s := range table() {
+		if readMark(s.PID) == markOf(guardian) {
+			found = append(found, s.Process)
+		}
+	}
+	return found
 }
 
 // stat avoids os.File, whose set-up would double its cost in every CLI call.

@@ -1,7 +1,9 @@
 package proc
 
 import (
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -11,6 +13,24 @@ func TestEndSparesAProcessThatWasNotLaunched(t *testing.T) {
 	End(p)
 	if !Alive(p) {
 		t.Error("it was ended")
+	}
+}
+
+func TestOrphansDoNotOutliveAKilledGuardian(t *testing.T) {
+	bystander := shell(t, "exec sleep 600")
+	p := must(Launch(role("harness")))
+	defer p.Stop()
+	family := readProcesses(p.Stdout(), 4)
+	if err := syscall.Kill(p.Guardian().PID, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	<-p.Done()
+	if i := slices.IndexFunc(family, Alive); i >= 0 {
+		_ = syscall.Kill(family[i].PID, syscall.SIGKILL)
+		t.Errorf("process %d of the tree is left over", i)
+	}
+	if !Alive(bystander.ID()) {
+		t.Error("another guardian's process was ended")
 	}
 }
 

@@ -21,8 +21,12 @@ const (
 // under it, and waits. It leaves any other process alone, so a record from
 // long ago, even from before a reboot, is safe to pass.
 func End(p bus.Process) {
+	roots := wards(p)
 	if Alive(p) && launched(p) {
-		newTree(p).end()
+		roots = append(roots, p)
+	}
+	if len(roots) > 0 {
+		newTree(roots...).end()
 	}
 }
 
@@ -34,8 +38,12 @@ type tree struct {
 	sessions map[int]bool // those that a member began; only its descendants can be in one
 }
 
-func newTree(root bus.Process) *tree {
-	return &tree{known: map[bus.Process]bool{root: true}}
+func newTree(roots ...bus.Process) *tree {
+	t := &tree{known: map[bus.Process]bool{}}
+	for _, root := range roots {
+		t.known[root] = true
+	}
+	return t
 }
 
 // members gives those that run now, this process excepted.

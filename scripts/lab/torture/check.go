@@ -148,9 +148,10 @@ func (c *checker) checkRequests(requests []model.Request) {
 			c.conversations[r.Seq], last[held[0].to] = held, held
 		}
 	}
-	c.forgotten = len(c.arrivals)
-	for _, held := range last {
-		c.forgotten -= len(held)
+	for _, l := range c.arrivals {
+		if !slices.Contains(last[l.to], l) {
+			c.forgotten++
+		}
 	}
 }
 

@@ -28,7 +28,10 @@ type process struct {
 	name, parentName string
 }
 
-func (p process) String() string { return fmt.Sprintf("%s (pid %d)", p.name, p.PID) }
+func (p process) String() string {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
+	return fmt.Sprintf("%s (pid %d, %.80q)", p.name, p.PID, strings.ReplaceAll(string(command), "\x00", " "))
+}
 
 // adoptOrphans keeps whatever the run starts among our descendants, so that nothing left over can hide.
 func adoptOrphans() error {
