@@ -1,9 +1,12 @@
 package presence
 
 import (
+	"errors"
+	"syscall"
 	"testing"
 
 	"supercode/bus"
+	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
@@ -63,6 +66,21 @@ func TestCodexTerminal(t *testing.T) {
 		d.who(t, name) // its title thread is loaded too
 	})
 	d.follow(t, name, term)
+	step(t, "a hand-over that a killed daemon left undone is made once", func(t *testing.T) {
+		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.is(t, name, bus.Idle).SessionID + ".lock"
+		server := must(proc.Find(proc.Lockers([]string{lock})[lock]))(t)
+		if err := syscall.Kill(server.PID, syscall.SIGSTOP); err != nil {
+			t.Fatal(err)
+		}
+		word := newWord()
+		sent := d.message(t, 0, "send", name, word, "--until", "stored")
+		if err := errors.Join(d.KillDaemon(), syscall.Kill(server.PID, syscall.SIGCONT)); err != nil {
+			t.Fatal(err)
+		}
+		d.Must(t, "who")
+		d.reaches(t, sent.ID, bus.Delivered)
+		d.once(t, name, word)
+	})
 	step(t, "the address follows /new", func(t *testing.T) {
 		d.is(t, name, bus.Idle)
 		term.MustSubmit(t, "/new")
