@@ -39,7 +39,7 @@ func (Harness) Examine(_ func(string) string, sessions []bus.Peer) (findings []b
 	for _, session := range sessions {
 		if session.Door == bus.InboxDoor {
 			findings = append(findings, bus.Faulty(check, session.Name+" is on no shared app-server, so mail cannot wake it: "+session.Reason,
-				"close it, and run `codex resume "+session.SessionID+"` without --no-daemon, --remote or -c"))
+				"close it, and run `codex resume "+session.SessionID+"` without --no-daemon"))
 		}
 	}
 	if len(findings) == 0 {
