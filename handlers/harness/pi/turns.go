@@ -102,13 +102,16 @@ func (c *conn) responded(e event) {
 }
 
 func (c *conn) observe(now state) {
+	if now.SessionID == "" {
+		return // pi could not say
+	}
 	was := c.session
 	c.session.ID, c.session.Transcript = now.SessionID, now.SessionFile
 	if cmp.Or(now.Model.ID, "unknown") != "unknown" {
 		c.session.Model = now.Model.Provider + "/" + now.Model.ID
 	}
 	switch {
-	case was.ID == "" && now.SessionID != "":
+	case was.ID == "":
 		close(c.ready)
 	case was.ID != now.SessionID || was.Model != c.session.Model:
 		c.Output(bus.Output{Kind: harness.SessionChanged})

@@ -1,0 +1,48 @@
+package hosted
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"supercode/bus"
+	"supercode/handlers/harness"
+)
+
+// WantOrderly reads events to their end. Whatever the harness said, turns must alternate and no input be settled twice.
+func WantOrderly(t *testing.T, events <-chan harness.Event) {
+	t.Helper()
+	inTurn, settled := false, map[string]bool{}
+	for event := range events {
+		switch event.Kind {
+		case bus.TurnBegan, bus.TurnEnded:
+			if inTurn == (event.Kind == bus.TurnBegan) {
+				t.Errorf("%s came twice in a row", event.Kind)
+			}
+			inTurn = !inTurn
+		case bus.InputTaken, harness.InputDropped:
+			if event.Input != "" && settled[event.Input] {
+				t.Errorf("input %s was settled twice", event.Input)
+			}
+			settled[event.Input] = true
+		}
+	}
+}
+
+// FuzzHistory checks that any transcript is read up to its last whole line, and that each turn's end has a status.
+func FuzzHistory(f *testing.F, historian harness.Historian) {
+	path := f.TempDir() + "/transcript"
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		offset, err := historian.History(path, 0, func(out bus.Output) {
+			if out.Kind == bus.TurnEnded && out.End.Status == "" {
+				t.Error("a turn ended with no status")
+			}
+		})
+		if want := bytes.LastIndexByte(data, '\n') + 1; err != nil || offset != int64(want) {
+			t.Errorf("it read %d bytes, want %d: %v", offset, want, err)
+		}
+	})
+}
