@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
+	"supercode/scripts/lab/world"
 )
 
 // bareVariable makes this program a bare JetStream server on that directory.
@@ -49,6 +50,16 @@ func (b bare) publish(ctx context.Context, body string) {
 	must(b.js.Publish(ctx, bus.LogPrefix+"mail.worker.stored", []byte(body)))
 }
 
+// spawnBare runs serveBare in a process of its own, and returns once that answers.
+func (s *site) spawnBare(dir string) *world.Running {
+	cmd := s.Command(s.ctx, must(os.Executable()))
+	cmd.Env = append(cmd.Env, bareVariable+"="+dir)
+	must(cmd.StdinPipe())
+	running := s.Background(cmd)
+	check(running.Stdout.Await(s.ctx, "\n"))
+	return running
+}
+
 // serveBare starts a bare server, says how long its stream is, and waits to be killed.
 func serveBare(dir string) {
 	b := startBare(context.Background(), dir)
@@ -59,9 +70,14 @@ func serveBare(dir string) {
 	os.Exit(0)
 }
 
+// quiet drops Pebble's routine reports.
+type quiet struct{ pebble.Logger }
+
+func (quiet) Infof(string, ...any) {}
+
 // replay is the least that any projection does: it decodes each event, and writes two keys for it.
 func (b bare) replay(ctx context.Context, dir string) {
-	db := must(pebble.Open(dir, &pebble.Options{DisableWAL: true}))
+	db := must(pebble.Open(dir, &pebble.Options{DisableWAL: true, Logger: quiet{pebble.DefaultLogger}}))
 	defer db.Close()
 	events := must(must(b.events.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})).Messages(jetstream.PullMaxMessages(2000)))
 	defer events.Stop()

@@ -60,12 +60,21 @@ func runGroup(ctx context.Context, o options, g group) ([]row, error) {
 	ctx, cancel := context.WithTimeout(ctx, groupLimit+o.soak)
 	defer cancel()
 	b, began := &bench{options: o, ctx: ctx}, time.Now()
-	err := attempt(func() { g.run(b) })
+	err := attempt(func() { b.scoped(func() { g.run(b) }) })
+	fmt.Fprintf(os.Stderr, "bench: %s took %s\n", g.name, time.Since(began).Round(time.Second))
+	return b.rows, err
+}
+
+// scoped runs work, and then the cleanups that it added.
+func (b *bench) scoped(work func()) {
+	outer := b.cleanups
+	b.cleanups = nil
+	err := attempt(work)
 	for _, cleanup := range slices.Backward(b.cleanups) {
 		err = errors.Join(err, cleanup())
 	}
-	fmt.Fprintf(os.Stderr, "bench: %s took %s\n", g.name, time.Since(began).Round(time.Second))
-	return b.rows, err
+	b.cleanups = outer
+	check(err)
 }
 
 func (b *bench) cleanup(undo func()) {

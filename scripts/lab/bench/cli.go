@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,7 +85,7 @@ func (s *site) fillAMQ(body string) {
 
 // reading times the printing and acknowledging of n messages, which it has sent beforehand.
 func (s *site) reading(mailbox string, n int) trial {
-	read := s.cli("message", "inbox", "--as", mailbox, "--limit", count(n), "--json")
+	read := s.cli("message", "inbox", "--as", mailbox, "--limit", strconv.Itoa(n), "--json")
 	unread := func() int { return call(s, bus.FindPeer, bus.Target{Name: mailbox}).Unread }
 	return func() time.Duration {
 		s.fill(n, bus.Send{As: "lead", To: mailbox, Body: prose(bodySize)})

@@ -28,7 +28,14 @@ func groups() []group {
 		{"cli", "Commands", benchCLI},
 		{"bus", "Senders on the bus", benchBus},
 		{"scale", "A long log", benchScale},
+		{"idle", "At rest", benchIdle},
+		{"harnesses", "Hosted harnesses", benchHarnesses},
+		{"relay", "The Claude relay", benchRelay},
+		{"attach", "Attaching", benchAttach},
+		{"provider", "The provider API", benchProvider},
 		{"links", "Linked machines", benchLinks},
+		{"sweep", "Every command, on small and large inputs", benchSweep},
+		{"transcript", "A long transcript", benchTranscript},
 		{"soak", "Soak", benchSoak},
 	}
 }
@@ -67,7 +74,7 @@ func main() {
 func usage() {
 	fmt.Fprintln(os.Stderr, "Usage: scripts/bench [flags] [GROUP...]\n\nGroups (by default all, and soak only with --soak):")
 	for _, g := range groups() {
-		fmt.Fprintf(os.Stderr, "  %-9s %s\n", g.name, g.title)
+		fmt.Fprintf(os.Stderr, "  %-11s %s\n", g.name, g.title)
 	}
 	fmt.Fprintln(os.Stderr, "\nFlags:")
 	flag.PrintDefaults()

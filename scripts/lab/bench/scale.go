@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -85,17 +87,12 @@ func (s *site) restarting() time.Duration {
 // restartingBare times the start of a bare server whose predecessor was killed.
 func (s *site) restartingBare(dir string) trial {
 	start := func() time.Duration {
-		cmd := s.Command(s.ctx, must(os.Executable()))
-		cmd.Env, cmd.Stderr = append(cmd.Env, bareVariable+"="+dir), os.Stderr
-		must(cmd.StdinPipe())
-		ready, began := must(cmd.StdoutPipe()), time.Now()
-		check(cmd.Start())
-		var events int
-		_, err := fmt.Fscanln(ready, &events)
+		began := time.Now()
+		server := s.spawnBare(dir)
+		defer server.Kill()
 		took := time.Since(began)
-		check(cmd.Process.Kill())
-		_ = cmd.Wait() // it reports the kill
-		expect(err == nil && events >= s.events, "the bare server found %d events: %v", events, err)
+		events := must(strconv.Atoi(strings.TrimSpace(server.Stdout.String())))
+		expect(events >= s.events, "the bare server found %d events", events)
 		return took
 	}
 	start()

@@ -14,6 +14,7 @@ import (
 const (
 	resident     = "VmRSS" // its program's own pages included
 	peakResident = "VmHWM"
+	anonymous    = "RssAnon"
 )
 
 func memory(pid int, field string) quantity {
