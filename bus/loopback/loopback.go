@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -93,6 +94,8 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			limit := int64(bus.MaxHTTPRequest)
 			if r.ContentLength > limit {
+				// Once such a reader has overflowed, the server lingers, so that a client that still writes gets its refusal.
+				_, _ = io.ReadAll(http.MaxBytesReader(w, io.NopCloser(strings.NewReader(" ")), 0))
 				r.Body = tooLarge{}
 			} else {
 				r.Body = http.MaxBytesReader(w, r.Body, limit)

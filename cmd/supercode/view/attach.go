@@ -114,7 +114,7 @@ func (a *attach) observe(event harness.Event) {
 	case bus.RuntimeEnded:
 		a.stopped = true
 	case bus.RequestRaised:
-		a.requests = append(a.requests, *event.Request)
+		a.requests, a.page.top = append(a.requests, *event.Request), nil
 	case bus.RequestClosed:
 		a.drop(event.Request.ID)
 	case remote.Lost, remote.Back:

@@ -40,39 +40,43 @@ type watcher struct {
 	line    client.Line
 	cued    chan struct{}
 	reports map[string]bus.Report // as of the last reading
+	// heard is the log's last event, and replayed what that was when this watch began.
+	heard, replayed uint64
 
 	mu      sync.Mutex
 	recent  []string        // ids, oldest first
 	changes map[string]bool // since the last reading began
 }
 
-func watchBoard(line client.Line) func(context.Context, func(tea.Msg)) {
-	return func(ctx context.Context, send func(tea.Msg)) {
-		w := &watcher{line: line, cued: make(chan struct{}, 1), changes: map[string]bool{}}
-		cue := func() { service.Signal(w.cued) }
-		var watching sync.WaitGroup
-		defer watching.Wait()
-		for _, watch := range []func() error{
-			func() error { return line.WatchRecent(ctx, ">", recentEvents, cue, w.hear) },
-			func() error { return line.Stay(ctx, cue) },
-		} {
-			watching.Go(func() {
-				if err := watch(); err != nil {
-					send(fatal{err})
-				}
-			})
-		}
-		for {
-			select {
-			case <-w.cued:
-			case <-ctx.Done():
-				return
+func newWatcher(line client.Line) *watcher {
+	return &watcher{line: line, cued: make(chan struct{}, 1), changes: map[string]bool{}}
+}
+
+// watch may be called again after it has returned, and then goes on with the mail that it knew.
+func (w *watcher) watch(ctx context.Context, send func(tea.Msg)) {
+	w.reports, w.replayed = nil, w.heard
+	cue := func() { service.Signal(w.cued) }
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	for _, watch := range []func() error{
+		func() error { return w.line.WatchRecent(ctx, ">", recentEvents, cue, w.hear) },
+		func() error { return w.line.Stay(ctx, cue) },
+	} {
+		watching.Go(func() {
+			if err := watch(); err != nil {
+				send(fatal{err})
 			}
+		})
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-w.cued:
 			send(w.read(ctx))
-			select {
-			case <-time.After(rest):
-			case <-ctx.Done():
-			}
+		case <-ctx.Done():
+		}
+		select {
+		case <-time.After(rest):
+		case <-ctx.Done():
 		}
 	}
 }
@@ -80,17 +84,17 @@ func watchBoard(line client.Line) func(context.Context, func(tea.Msg)) {
 // fatal ends top.
 type fatal struct{ err error }
 
-func (w *watcher) hear(_ uint64, data []byte) error {
+func (w *watcher) hear(sequence uint64, data []byte) error {
 	var event struct{ Message, Receipt struct{ ID string } }
 	if err := json.Unmarshal(data, &event); err != nil {
 		return err
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if id := event.Message.ID; id != "" && !slices.Contains(w.recent, id) {
+	if id := event.Message.ID; id != "" && sequence > w.replayed && !slices.Contains(w.recent, id) {
 		w.recent = append(w.recent[max(len(w.recent)+1-recentMail, 0):], id)
 	}
-	w.changes[event.Receipt.ID] = true
+	w.changes[event.Receipt.ID], w.heard = true, sequence
 	service.Signal(w.cued)
 	return nil
 }

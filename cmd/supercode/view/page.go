@@ -22,8 +22,12 @@ type line struct {
 func (l line) rows(width int) []string {
 	text := strings.ReplaceAll(l.text, "\t", "    ")
 	rows := strings.Split(ansi.Wrap(text, max(width-ansi.StringWidth(l.margin), 1), ""), "\n")
+	margin := l.margin
 	for i, row := range rows {
-		rows[i] = paint(l.voice, l.margin+row)
+		rows[i] = paint(l.voice, margin+row)
+		if margin == "• " || margin == "· " || margin == "$ " { // these mark an item, where the others mark a voice
+			margin = "  "
+		}
 	}
 	return rows
 }

@@ -51,9 +51,9 @@ type item struct {
 type aged struct{}
 
 func showTop(ctx context.Context, line client.Line) error {
-	t := &top{ctx: ctx, line: line}
+	t, watcher := &top{ctx: ctx, line: line}, newWatcher(line)
 	for {
-		if err := run(ctx, t, watchBoard(line)); err != nil {
+		if err := run(ctx, t, watcher.watch); err != nil {
 			return err
 		}
 		if t.attachTo == "" || ctx.Err() != nil {

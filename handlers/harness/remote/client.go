@@ -70,6 +70,9 @@ func Call[Params, Result any](ctx context.Context, c *Client, method protocol.Me
 		return result, protocol.Errorf(protocol.InvalidArgument, "the params cannot be sent: %v", err)
 	}
 	body, _ := bus.Encode(call) // its parts have been encoded
+	if len(body) > bus.MaxHTTPRequest {
+		return result, protocol.Errorf(protocol.InvalidArgument, "the request is over the limit of 32 MiB; send fewer or smaller images")
+	}
 	response, err := c.send(ctx, http.MethodPost, protocol.RPCPath, body)
 	if err != nil {
 		return result, err

@@ -86,8 +86,7 @@ func canonical(path string) string {
 }
 
 func checkDescriptor(d protocol.Descriptor, receipt bus.Endpoint) error {
-	// A receipt may name its runtime apart from the session in it.
-	if d.SessionID == cmp.Or(receipt.SessionID, receipt.Source.SessionID) && d.SourceHarness == receipt.Source.Harness {
+	if d.SessionID == receipt.SessionID && d.SessionID == receipt.Source.SessionID && d.SourceHarness == receipt.Source.Harness {
 		return nil
 	}
 	return bus.Errorf(bus.Invalid, "the runtime at %s is %s session %q, but the receipt says %s session %q; ask for its receipt again",
