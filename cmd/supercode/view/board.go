@@ -105,10 +105,19 @@ func (w *watcher) read(ctx context.Context) tea.Msg {
 	if err != nil {
 		return away{err}
 	}
+	w.mu.Lock()
+	heard, recent, changes := w.heard, slices.Clone(w.recent), w.changes
+	w.changes = map[string]bool{}
+	w.mu.Unlock()
 	daemon, daemonErr := client.Call(ctx, c, bus.DaemonStatus, bus.None{})
 	peers, peersErr := client.Call(ctx, c, bus.ListPeers, bus.Who{})
 	problems, problemsErr := client.Call(ctx, c, bus.ListProblems, bus.None{})
-	mail, mailErr := w.readMail(ctx, c)
+	mail, mailErr := w.readMail(ctx, c, recent, changes)
+	// An event is in the log a moment before the queries know of it.
+	if daemonErr == nil && daemon.Events < heard {
+		w.reports = nil
+		service.Signal(w.cued)
+	}
 	if err := errors.Join(daemonErr, peersErr, problemsErr, mailErr); err != nil {
 		return away{err}
 	}
@@ -116,11 +125,7 @@ func (w *watcher) read(ctx context.Context) tea.Msg {
 }
 
 // readMail asks the daemon rather than trust the events, as it knows the state, and what this caller may see.
-func (w *watcher) readMail(ctx context.Context, c *client.Client) (mail []bus.Report, err error) {
-	w.mu.Lock()
-	recent, changes := slices.Clone(w.recent), w.changes
-	w.changes = map[string]bool{}
-	w.mu.Unlock()
+func (w *watcher) readMail(ctx context.Context, c *client.Client, recent []string, changes map[string]bool) (mail []bus.Report, err error) {
 	known := w.reports
 	w.reports = map[string]bus.Report{}
 	for _, id := range slices.Backward(recent) {

@@ -73,7 +73,7 @@ func (s *stage) permissions(t *testing.T) {
 		t.Errorf("an observer is offered %+v", actions)
 	}
 	for _, got := range []struct {
-		err  *protocol.Error
+		err  protocol.Error
 		want protocol.Permission
 	}{
 		{refused(t, protocol.Unauthorized, observer, protocol.SendInput, say("hello")), protocol.Interact},

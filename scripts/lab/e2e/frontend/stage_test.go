@@ -3,6 +3,7 @@ package frontend_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -102,13 +103,14 @@ func call[Params, Result any](t *testing.T, c *remote.Client, method protocol.Me
 	return must(remote.Call(world.Context(t), c, method, params))(t)
 }
 
-func refused[Params, Result any](t *testing.T, want protocol.ErrorName, c *remote.Client, method protocol.Method[Params, Result], params Params) *protocol.Error {
+func refused[Params, Result any](t *testing.T, want protocol.ErrorName, c *remote.Client, method protocol.Method[Params, Result], params Params) protocol.Error {
 	t.Helper()
 	_, err := remote.Call(world.Context(t), c, method, params)
 	if remote.NameOf(err) != want {
 		t.Fatalf("%s gave %s (%v), want %s", method, remote.NameOf(err), err, want)
 	}
-	return err.(*protocol.Error) //nolint:errorlint // the client wraps nothing
+	refusal, _ := errors.AsType[*protocol.Error](err)
+	return *refusal
 }
 
 func say(text string) protocol.Prompt { return protocol.Prompt{Prompt: text} }

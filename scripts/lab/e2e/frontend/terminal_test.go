@@ -134,7 +134,7 @@ func (s *stage) top(t *testing.T) {
 	check(t, os.Remove(s.Workspace+"/approved"))
 
 	s.Must(t, "message", "send", "owner", "--as", "lead", "Ship it?\x1b[2J\nSecond line.")
-	shows(t, term, `lead → owner stored Ship it?\x1b[2J`)
+	shows(t, term, `lead → owner stored Ship it?\x1b[2J`, "Nothing is stuck.")
 	term.MustPress(t, "PageUp", "PageUp", "Tab", "Enter")
 	shows(t, term, "thread of m-", "│ Second line.")
 	term.MustPress(t, "m")
@@ -144,7 +144,9 @@ func (s *stage) top(t *testing.T) {
 	if inbox := world.MustJSON[[]bus.Message](t, s.World, "message", "inbox", "--as", "lead"); len(inbox) != 1 || inbox[0].InReplyTo == "" {
 		t.Errorf("lead has %+v", inbox)
 	}
-	term.MustPress(t, "q", "Up", "Up")
+	term.MustPress(t, "q")
+	shows(t, term, "owner → lead delivered Yes, ship it.")
+	term.MustPress(t, "Up", "Up")
 	shows(t, term, "› reviewer")
 	term.MustPress(t, "Enter")
 	shows(t, term, "ctrl+c detach", "That is done.")
