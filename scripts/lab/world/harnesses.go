@@ -52,6 +52,10 @@ env_key = "OPENAI_API_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 
+# The sandbox puts placeholders in each writable root, and /tmp is not ours.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+
 [analytics]
 enabled = false
 
