@@ -143,6 +143,21 @@ func TestOpenHoldsMailDuringADialog(t *testing.T) {
 	}
 }
 
+func TestMailAtTheInstantOfOpening(t *testing.T) {
+	r := newRoom(t, "claude-code")
+	r.must("agent", "create", "worker", "--harness", "claude-code")
+	r.ask("hosted")
+	// If the mail wins, open is refused until its turn is over. If not, the mail waits for the terminal UI.
+	term := terminal.ForTest(t, r.World, terminal.Options{}, "sh", "-c",
+		"supercode message send worker say-racing >/dev/null 2>&1 & until supercode open worker; do :; done")
+	term.MustShow(t, "said-racing")
+	r.until("worker", func(p bus.Peer) bool { return p.Door == bus.RelayDoor && p.State == bus.Idle && p.Unread == 0 })
+	r.say(term, "after")
+	if n := r.told("say-after").Count("say-racing"); n != 1 {
+		t.Errorf("the mail is in the conversation %d times", n)
+	}
+}
+
 func TestOpenCodex(t *testing.T) {
 	r := newRoom(t, "codex")
 	r.begin("codex")
