@@ -20,6 +20,9 @@ const (
 	listedPrefix key = "l" // the mailboxes that `who` shows
 	allMailboxes key = "b"
 	allApprovals key = "g"
+	// These two come after every other table: see splitFiles.
+	allMail   key = "y"
+	allBodies key = "z"
 )
 
 func (k key) and(field string) key { return k + key(field) + "\x00" }
@@ -47,8 +50,8 @@ func ratePrefix(from, to string) key       { return key("r").and(from).and(to) }
 func approvalKey(mailbox, id string) key   { return allApprovals.and(mailbox).and(id) }
 
 // A message lies under its place in the log, so that new ones are written, and neighbours read, together.
-func mailKey(seq uint64) key { return key("m").at(seq) }
-func bodyKey(seq uint64) key { return key("y").at(seq) }
+func mailKey(seq uint64) key { return allMail.at(seq) }
+func bodyKey(seq uint64) key { return allBodies.at(seq) }
 
 // isHot reports whether k is of a table that hotRows keeps: the store's own rows,
 // the heads of lists, agents' names, mailboxes and processes.

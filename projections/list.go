@@ -34,6 +34,9 @@ func Owed(mailbox string, mode bus.Mode) List { return List{key("D").and(mailbox
 // Held is the mail that a guard or the recipient holds.
 func Held(mailbox string) List { return List{heldKind.and(mailbox)} }
 
+// Faulty is the stored mail at which an attempt has failed.
+func Faulty(mailbox string) List { return List{key("E").and(mailbox)} }
+
 // Asked is the delivered asks that have no answer.
 func Asked(mailbox string) List { return List{askedKind.and(mailbox)} }
 

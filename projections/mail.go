@@ -72,6 +72,9 @@ func (m Mail) lists() []List {
 	case m.State == bus.Delivered && m.Ask:
 		lists = append(lists, Asked(m.ToMailbox))
 	}
+	if m.State == bus.Stored && m.Faults > 0 {
+		lists = append(lists, Faulty(m.ToMailbox))
+	}
 	if m.State == bus.Stored && m.ToMachine != "" {
 		lists = append(lists, Outbound(m.ToMachine))
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 // Format is the version of the keys and records. A store of any other is rebuilt.
-const Format = 2
+const Format = 3
 
 // The bounds of Pebble's memory. It takes none before it has a use for it.
 const (
@@ -88,6 +88,7 @@ func open(dir string, origin Origin) (*Store, error) {
 		Logger:             logger{},
 		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
 	}
+	options.Experimental.SpanPolicyFunc = splitFiles
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	var err error
 	if s.db, err = pebble.Open(dir, options); err != nil {
@@ -97,6 +98,17 @@ func open(dir string, origin Origin) (*Store, error) {
 		return nil, errors.Join(err, s.db.Close())
 	}
 	return s, nil
+}
+
+// splitFiles gives the messages and their bodies files of their own. They are most of
+// the store, and new ones lie after the old, so Pebble then moves those files and need not rewrite them.
+func splitFiles(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	for _, bound := range []key{allMail, allBodies} {
+		if key(first) < bound {
+			return pebble.SpanPolicy{}, []byte(bound), nil
+		}
+	}
+	return pebble.SpanPolicy{}, nil, nil
 }
 
 func (s *Store) check(origin Origin) error {

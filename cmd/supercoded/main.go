@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"supercode/bus"
@@ -28,6 +29,8 @@ type flags struct {
 func main() {
 	proc.Guard()
 	view.Divert()
+	// Most of the heap is Pebble's caches, which hold no pointers, so collecting twice as often costs little.
+	debug.SetGCPercent(50)
 
 	var f flags
 	flag.BoolVar(&f.rebuild, "rebuild", false, "derive the projections from the log again")

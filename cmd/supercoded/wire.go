@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"supercode/bus"
@@ -152,6 +153,8 @@ func (w *wiring) listen(ctx context.Context, report *report) error {
 		return err
 	}
 	slog.Info("started", "version", bus.Version, "pid", os.Getpid(), "events", w.server.Log().Last())
+	// A start leaves garbage, much of it after a replay, and an idle daemon would keep that for minutes.
+	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop()
 	report.finish(nil)
 	return w.server.Serve(ctx)
 }

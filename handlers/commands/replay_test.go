@@ -65,6 +65,7 @@ func listsOf(id string) map[string]listRule {
 		"unread": {projections.Unread(id), func(m projections.Mail) bool { return m.State.Unread() }},
 		"held":   {projections.Held(id), func(m projections.Mail) bool { return m.State == bus.Held }},
 		"asked":  {projections.Asked(id), func(m projections.Mail) bool { return m.Ask && m.State == bus.Delivered }},
+		"faulty": {projections.Faulty(id), func(m projections.Mail) bool { return m.Faults > 0 && m.State == bus.Stored }},
 		"queued": {projections.Owed(id, bus.Queue), func(m projections.Mail) bool { return m.Mode == bus.Queue && m.State == bus.Stored }},
 	}
 }

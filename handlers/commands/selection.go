@@ -57,7 +57,7 @@ func release(s situation, cmd bus.Selection) (d decision[bus.Changed], err error
 		if err != nil {
 			return d, err
 		}
-		for _, l := range []projections.List{projections.Held(b.ID), projections.Unread(b.ID)} {
+		for _, l := range []projections.List{projections.Held(b.ID), projections.Faulty(b.ID)} {
 			for m := range s.Each(l) {
 				if releasable(m) {
 					ids = append(ids, m.ID)

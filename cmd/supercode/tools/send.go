@@ -89,13 +89,18 @@ type statusInput struct {
 }
 
 func messageStatus(ctx context.Context, c call, in statusInput) (string, error) {
-	report, err := show(ctx, c, in.ID)
+	id, err := bus.ParseMessageID(in.ID)
 	if err != nil {
 		return "", err
 	}
-	text := describe(bus.Progress{ID: report.ID, ToName: report.ToName, State: report.State, Reason: report.Reason})
-	if report.State == bus.Answered {
-		text += fmt.Sprintf("; the answer is %s", report.AnswerID)
+	// Every message has come that far, so this waits for nothing, and it fetches no body.
+	p, err := client.Request(ctx, c.line, bus.AwaitProgress, bus.Await{ID: id, Until: bus.Stored})
+	if err != nil {
+		return "", err
+	}
+	text := describe(bus.Progress{ID: p.ID, ToName: p.ToName, State: p.State, Reason: p.Reason})
+	if p.State == bus.Answered {
+		text += fmt.Sprintf("; the answer is %s", p.AnswerID)
 	}
 	return text, nil
 }
