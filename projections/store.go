@@ -19,6 +19,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"supercode/bus"
 )
@@ -85,6 +86,7 @@ func open(dir string, origin Origin) (*Store, error) {
 		CacheSize:          3*memTableSize + blockCacheSize,
 		MemTableSize:       memTableSize,
 		FormatMajorVersion: pebble.FormatNewest,
+		FS:                 privateFS{vfs.Default},
 		Logger:             logger{},
 		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
 	}
