@@ -81,6 +81,8 @@ type Session struct {
 	Steers bool `json:"steers,omitempty"`
 	// Promptless is true of a session that is known to run without permission prompts.
 	Promptless bool `json:"promptless,omitempty"`
+	// Halted is where the log stood when the owner stopped it. Only later mail resumes it.
+	Halted uint64 `json:"halted,omitempty"`
 
 	State  Activity  `json:"state"`
 	Reason string    `json:"reason,omitempty"` // why it is in that state, or why no door is open

@@ -96,4 +96,6 @@ type Daemon struct {
 type Shutdown struct {
 	Force    bool `json:"force,omitempty"`     // cut them short
 	WhenIdle bool `json:"when_idle,omitempty"` // wait for them
+	// Waiter is an _INBOX subject to which the caller subscribes while it waits. If it gives up, the daemon stays.
+	Waiter string `json:"waiter,omitempty"`
 }

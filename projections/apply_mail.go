@@ -76,6 +76,11 @@ func (m *Mail) note(receipt bus.Receipt) {
 // noteOnMailbox keeps what a receipt says about the recipient's turn.
 func (tx *Tx) noteOnMailbox(m *Mail, receipt bus.Receipt) {
 	switch {
+	case receipt.Released:
+		if b, _ := tx.Mailbox(m.ToMailbox); b.Session.Halted != 0 {
+			b.Session.Halted = 0
+			tx.saveMailbox(b)
+		}
 	case receipt.Overflow:
 		tx.changeMailbox(m.ToMailbox, func(b *Mailbox) { b.Full = true })
 	case receipt.State == bus.Handed || receipt.State == bus.Delivered:

@@ -19,7 +19,7 @@ type obstacle struct {
 }
 
 // closed says why no mail at all can be handed to b.
-func (b Mailbox) closed() obstacle {
+func (v *View) closed(b Mailbox) obstacle {
 	name := b.Name()
 	switch {
 	case b.Plain():
@@ -28,9 +28,9 @@ func (b Mailbox) closed() obstacle {
 		return obstacle{fmt.Sprintf("the session of %s has gone; the mail waits for its return", name), bus.Pending, false}
 	case b.Door() == bus.InboxDoor:
 		return obstacle{fmt.Sprintf("no door to %s is open (%s); it waits until the session reads its inbox", name, b.Session.Reason), bus.Pending, false}
-	case b.State().InTurn() && !b.Session.Steers:
+	case !b.Session.Steers && v.busy(b):
 		return obstacle{fmt.Sprintf("%s is busy and cannot be steered; it waits for the turn to end", name), bus.Pending, true}
-	case b.State().InTurn() && b.Full:
+	case b.Full && v.busy(b):
 		return obstacle{fmt.Sprintf("the running turn of %s has had as much mail as a model is shown at once; it waits for the turn to end", name), bus.Pending, true}
 	}
 	return obstacle{}
@@ -41,12 +41,15 @@ func (v *View) obstacle(b Mailbox, m Mail) obstacle {
 	if b.Remote != nil {
 		return v.linkObstacle(b.Remote.Machine)
 	}
-	if closed := b.closed(); closed.reason != "" {
+	if closed := v.closed(b); closed.reason != "" {
 		return closed
 	}
-	if !b.State().InTurn() && !v.starting(b) {
+	if !v.busy(b) && !v.starting(b) {
 		if m.Mode == bus.Queue && !v.wakes(b) {
 			return obstacle{fmt.Sprintf("%s is %s and was left alone; it enters with the next turn", b.Name(), b.State()), bus.NotWoken, true}
+		}
+		if b.Session.Halted != 0 && !v.wakes(b) {
+			return obstacle{fmt.Sprintf("the owner stopped %s; it waits for `supercode agent start` or new mail", b.Name()), bus.Pending, false}
 		}
 		return obstacle{}
 	}
@@ -59,9 +62,33 @@ func (v *View) obstacle(b Mailbox, m Mail) obstacle {
 	return obstacle{}
 }
 
+// busy reports whether b is in a turn, or its runtime has been handed the mail that starts one.
+func (v *View) busy(b Mailbox) bool {
+	return b.State().InTurn() || b.Running() && v.Handed(b.ID) > 0
+}
+
+// Busy names the hosted agents that are at work.
+func (v *View) Busy() (names []string) {
+	for _, b := range v.Mailboxes() {
+		if b.Running() && v.busy(b) {
+			names = append(names, b.Name())
+		}
+	}
+	return names
+}
+
 // wakes reports whether b is owed mail that may start a turn.
 func (v *View) wakes(b Mailbox) bool {
-	return v.Count(Owed(b.ID, bus.Wake)) > 0 || v.Count(Owed(b.ID, bus.AfterTurn)) > 0
+	for _, mode := range []bus.Mode{bus.Wake, bus.AfterTurn} {
+		owed := Owed(b.ID, mode)
+		if b.Session.Halted == 0 && v.Count(owed) > 0 {
+			return true
+		}
+		for range v.IDs(owed, b.Session.Halted) {
+			return true
+		}
+	}
+	return false
 }
 
 // Batch is the mail that is due to a session now.
@@ -76,8 +103,8 @@ type Batch struct {
 // Due gives the next batch for b, less what skip picks. A message that asks for
 // a turn of its own shares it only with the queued mail before it.
 func (v *View) Due(b Mailbox, skip func(Mail) bool) Batch {
-	busy, batch := b.State().InTurn(), Batch{Mode: bus.Queue}
-	if b.Plain() || b.Remote != nil || b.closed().reason != "" {
+	busy, batch := v.busy(b), Batch{Mode: bus.Queue}
+	if b.Plain() || b.Remote != nil || v.closed(b).reason != "" {
 		return batch
 	}
 	steerable := v.Count(Owed(b.ID, bus.Wake)) + v.Count(Owed(b.ID, bus.Queue))

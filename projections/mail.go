@@ -124,12 +124,18 @@ func (v *View) Whole(m Mail) bus.Message {
 }
 
 // Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
+// The same goes for mail that was withdrawn, or failed, before it arrived.
 func (v *View) Withhold(caller bus.Caller, m *bus.Message) {
-	if m.State != bus.Held {
+	if m.State != bus.Held && m.State != bus.Undone {
 		return
 	}
-	if own, inSession := v.SessionOf(caller); inSession && own.ID == m.ToMailbox {
+	if own, inSession := v.SessionOf(caller); !inSession || own.ID != m.ToMailbox {
+		return
+	}
+	if m.State == bus.Held {
 		m.Subject, m.Body = "", "(held for the owner)"
+	} else if mail, _ := v.Mail(m.ID); !slices.ContainsFunc(mail.Receipts, func(r bus.Receipt) bool { return r.State == bus.Delivered }) {
+		m.Subject, m.Body = "", "(never delivered)"
 	}
 }
 
@@ -171,7 +177,7 @@ func (v *View) Page(ids iter.Seq2[uint64, string], limit, budget int, skip func(
 		if !found || skip != nil && skip(m) {
 			continue
 		}
-		budget -= m.Size + overhead
+		budget -= m.Size + len(m.FromName) + len(m.Subject) + overhead
 		if len(page.Messages) == limit || budget < 0 && len(page.Messages) > 0 {
 			page.Next = last
 			break

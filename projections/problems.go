@@ -99,6 +99,8 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 		p.NeedsOwner = b.ID == v.Machine().Owner
 	case m.State == bus.Handed:
 		p.Remedy = "supercode message show " + m.ID
+	case b.Session.Halted != 0 && blocked.reason != "" && !blocked.passing:
+		p.Remedy, p.NeedsOwner = "supercode agent start "+shellWord(b.Name()), true
 	case m.Last().Fault:
 		p.Remedy, p.NeedsOwner = "supercode message release "+m.ID, m.Faults >= MaxFaults
 	default:

@@ -29,11 +29,16 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 	faulty := m.State == bus.Stored && m.Last().Fault
 	switch until {
 	case "":
-		progress.Reached = m.State != bus.Stored || blocked.passing || blocked.reason == "" && m.Last().Paced || blocked.reason != "" && m.Mode != bus.Wake
-		return progress, progress.Reached || blocked.reason != "" || faulty
+		moving := m.State != bus.Stored || blocked.passing || blocked.reason == "" && m.Last().Paced
+		progress.Reached = moving || m.Mode != bus.Wake
+		return progress, moving || blocked.reason != "" || faulty
 	case bus.Answered:
 		progress.Reached = m.State == bus.Answered
 		progress.Answer, progress.AnswerKind = v.answer(m)
+		// With nobody there to take it, an asker would sit out its whole wait in silence.
+		if blocked.reason != "" && !blocked.passing && b.Remote == nil && !b.State().Live() {
+			return progress, true
+		}
 	default:
 		progress.Reached = rank(m.State) >= rank(until)
 	}
@@ -60,6 +65,8 @@ func (v *View) reason(b Mailbox, m Mail, blocked obstacle) string {
 		return last.Reason
 	case m.State == bus.Answered:
 		return ""
+	case m.State == bus.Delivered && m.Ask && b.Remote == nil && b.State() == bus.Departed:
+		return fmt.Sprintf("the session of %s read it, and has gone without answering", b.Name())
 	case m.State == bus.Delivered && m.Ask:
 		return fmt.Sprintf("it waits for %s to answer%s", b.Name(), v.approvalWait(b))
 	case m.State == bus.Delivered && m.TurnError != "":

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -81,6 +82,9 @@ func dialError(err error) error {
 		if errors.Is(err, cause) {
 			return fmt.Errorf("%w: %w", ErrNoDaemon, err)
 		}
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return fmt.Errorf("the daemon has not answered for %s; `supercode daemon restart --force` replaces it (%w)", handshakeTimeout, err)
 	}
 	return fmt.Errorf("connecting to the daemon: %w", err)
 }

@@ -16,7 +16,7 @@ func (a *app) agent() *cobra.Command {
 		a.agentCreate(),
 		a.peers("list", "List the agents", "supercode agent list", isAgent),
 		a.runtimeVerb("start", "Start an agent's harness now, or resume its session", bus.StartRuntime),
-		a.runtimeVerb("stop", "End an agent's harness; later mail resumes it", bus.StopRuntime),
+		a.runtimeVerb("stop", "End an agent's harness; only later mail resumes it", bus.StopRuntime),
 		a.runtimeVerb("reset", "Give an agent a fresh session, and keep its mailbox", bus.ResetRuntime),
 		a.agentInterrupt(),
 		a.agentEndpoint(),

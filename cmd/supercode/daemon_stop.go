@@ -2,17 +2,26 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"syscall"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/handlers/harness/proc"
 )
 
-const exitTimeout = 2 * time.Minute
+const (
+	exitTimeout = 2 * time.Minute
+	// forceAfter is how long --force lets the daemon end by itself. It is less than a handshake may take.
+	forceAfter = 15 * time.Second
+)
 
 func (a *app) daemonStop() *cobra.Command {
 	type stopped struct {
@@ -26,7 +35,10 @@ func (a *app) daemonStop() *cobra.Command {
 		Example: "  supercode daemon stop --when-idle",
 		Args:    arguments(0, 0),
 	}, func(ctx context.Context, _ []string) error {
-		if _, err := a.line.Running(); errors.Is(err, client.ErrNoDaemon) {
+		socket, err := a.line.Home().Dial()
+		if err == nil {
+			socket.Close()
+		} else if _, err := a.line.Running(); errors.Is(err, client.ErrNoDaemon) {
 			return result(a, stopped{false}, "no daemon is running")
 		}
 		starter, err := a.stopDaemon(ctx, shutdown)
@@ -41,13 +53,38 @@ func (a *app) daemonStop() *cobra.Command {
 }
 
 func shutdownFlags(cmd *cobra.Command, shutdown *bus.Shutdown) {
-	cmd.Flags().BoolVar(&shutdown.Force, "force", false, "cut running turns short")
+	cmd.Flags().BoolVar(&shutdown.Force, "force", false, "cut running turns short, and kill a daemon that hangs")
 	cmd.Flags().BoolVar(&shutdown.WhenIdle, "when-idle", false, "wait for running turns to end")
 	cmd.MarkFlagsMutuallyExclusive("force", "when-idle")
 }
 
 // stopDaemon returns once no daemon runs. None can start until the caller closes the Starter.
 func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.Starter, error) {
+	// A daemon that hangs cannot say who is the owner, so that is judged here.
+	if !shutdown.Force || a.line.Caller().Session != nil || proc.Guarded() {
+		return a.askToStop(ctx, shutdown)
+	}
+	var holder bus.Process
+	if text, err := os.ReadFile(a.line.Home().Lock()); err == nil {
+		_ = json.Unmarshal(text, &holder) // without it, nothing is killed
+	}
+	kill := time.AfterFunc(forceAfter, func() {
+		if proc.Alive(holder) {
+			note("The daemon (pid %d) has not ended within %s, so it is killed. No mail is lost.", holder.PID, forceAfter)
+			// The mark keeps waiting commands from starting another.
+			if err := errors.Join(os.WriteFile(a.line.Home().Stopped(), nil, 0o600), syscall.Kill(holder.PID, syscall.SIGKILL)); err != nil {
+				note("supercode: %v", err)
+			}
+		}
+	})
+	starter, err := a.askToStop(ctx, shutdown)
+	if !kill.Stop() && err != nil {
+		return a.askToStop(ctx, shutdown)
+	}
+	return starter, err
+}
+
+func (a *app) askToStop(ctx context.Context, shutdown bus.Shutdown) (*client.Starter, error) {
 	if err := a.ownerOnly(ctx); err != nil {
 		return nil, err
 	}
@@ -83,8 +120,12 @@ func (a *app) requestStop(ctx context.Context, shutdown bus.Shutdown) error {
 	if err != nil {
 		return err
 	}
+	shutdown.Waiter = nats.InboxPrefix + "stop." + bus.RandomHex(12)
+	if _, err = c.Conn().SubscribeSync(shutdown.Waiter); err == nil {
+		_, err = client.Call(ctx, c, bus.StopDaemon, shutdown)
+	}
 	// A daemon that is already on its way out hangs up instead of replying.
-	if _, err = client.Call(ctx, c, bus.StopDaemon, shutdown); c.HungUp(ctx, err) {
+	if c.HungUp(ctx, err) {
 		return nil
 	}
 	return err

@@ -117,8 +117,9 @@ func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Prog
 		note("supercode: %v", err)
 	}
 	advice := fmt.Sprintf("Its answer will arrive as mail, or `supercode message wait %s` prints it.", p.ID)
-	if waiter.Yield {
-		advice = plain.Pending
+	if pending && waiter.Yield {
+		self, _ := a.self(ctx) // with no daemon to ask, the usual advice will do
+		advice = plain.Pending(self, "`supercode message inbox`")
 	}
 	return fellShort(p, fmt.Sprintf("pending: %s %s\n%s %s", p.ID, plain.Progress(p), plain.DoNotResend, advice))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/home"
+	"supercode/handlers/harness/proc"
 )
 
 var errRunning = errors.New("a daemon is running in this home already")
@@ -42,4 +44,14 @@ func lock(ctx context.Context, dir home.Dir, report *report) (unlock func(), _ e
 			return nil, fmt.Errorf("a process holds %s but does not answer; see `supercode daemon logs`", dir.Lock())
 		}
 	}
+}
+
+// signLock says in the lock file which process holds it.
+func signLock(dir home.Dir) error {
+	self, err := proc.Find(os.Getpid())
+	if err != nil {
+		return err
+	}
+	text, err := json.Marshal(self)
+	return errors.Join(err, os.WriteFile(dir.Lock(), text, 0o600))
 }

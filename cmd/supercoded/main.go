@@ -78,6 +78,10 @@ func start(f flags, report *report) error {
 		return err
 	}
 	defer unlock()
+	slog.SetDefault(slog.New(slog.NewTextHandler(boundedLog{os.Stderr, dir.DaemonLog()}, nil)))
+	if err := signLock(dir); err != nil {
+		slog.Warn("`supercode daemon stop --force` cannot end this daemon if it hangs", "error", err)
+	}
 	report.share(dir)
 
 	// A disk that spoils every rebuild is for the owner to mend.

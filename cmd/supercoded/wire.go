@@ -98,7 +98,7 @@ func (w *wiring) build() (err error) {
 	w.prepare = append(w.prepare, w.introduce, func(context.Context) error { return w.host.Recover() })
 
 	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
-	w.group.add("control", control.New(w.mux, w.store, w.cues, self).Run)
+	w.group.add("control", control.New(w.mux, w.store, w.cues, self, w.server.Listening).Run)
 	w.handle("mailer", mailer.New(w.mux, w.store, w.client, w.cues, w.doors, w.server.Listening).Run)
 	notifier, err := notify.New(w.store, w.cues, w.base, w.config.NotifyCommand)
 	if err != nil {

@@ -18,11 +18,13 @@ type Control struct {
 	self    bus.Daemon
 	stopped chan struct{}
 	stop    func()
+	// listening reports whether some client still subscribes to a subject.
+	listening func(subject string) bool
 }
 
 // New adds the routes to mux. self is the daemon less what the projections know.
-func New(mux *service.Mux, store *projections.Store, cues *service.Cues, self bus.Daemon) *Control {
-	c := &Control{store: store, cues: cues, self: self, stopped: make(chan struct{})}
+func New(mux *service.Mux, store *projections.Store, cues *service.Cues, self bus.Daemon, listening func(string) bool) *Control {
+	c := &Control{store: store, cues: cues, self: self, listening: listening, stopped: make(chan struct{})}
 	c.stop = sync.OnceFunc(func() { close(c.stopped) })
 	service.Handle(mux, bus.DaemonStatus, func(context.Context, bus.Caller, bus.None) (bus.Daemon, error) { return c.describe() })
 	service.Handle(mux, bus.StopDaemon, c.serveStop)
@@ -50,7 +52,10 @@ func (c *Control) serveStop(ctx context.Context, _ bus.Caller, q bus.Shutdown) (
 	cued, unwatch := c.cues.Watch(service.AnyMailbox)
 	defer unwatch()
 	for !q.Force {
-		busy, err := projections.Query(c.store, busyAgents)
+		if q.Waiter != "" && !c.listening(q.Waiter) {
+			return bus.Daemon{}, bus.Errorf(bus.Failed, "nobody subscribes to %s, so the daemon stays", q.Waiter)
+		}
+		busy, err := projections.Query(c.store, func(v *projections.View) ([]string, error) { return v.Busy(), nil })
 		if err != nil {
 			return bus.Daemon{}, err
 		}
@@ -68,14 +73,4 @@ func (c *Control) serveStop(ctx context.Context, _ bus.Caller, q bus.Shutdown) (
 	}
 	defer c.stop()
 	return c.describe()
-}
-
-// busyAgents names the hosted agents that are in a turn, or have been handed the mail that starts one.
-func busyAgents(v *projections.View) (names []string, _ error) {
-	for _, b := range v.Mailboxes() {
-		if b.Running() && (b.State().InTurn() || v.Handed(b.ID) > 0) {
-			names = append(names, b.Name())
-		}
-	}
-	return names, nil
 }

@@ -26,7 +26,7 @@ func (h *Host) Hand(ctx context.Context, delivery bus.Delivery) error {
 }
 
 func (r *runtime) hand(d bus.Delivery) error {
-	if r.conn == nil && d.Mode == bus.Queue {
+	if r.conn == nil && (d.Mode == bus.Queue || d.AsOf < r.revised) {
 		return bus.ErrStale
 	}
 	if err := r.start(); err != nil {

@@ -15,10 +15,7 @@ import (
 // Serve adds the routes that act on runtimes to mux.
 func (h *Host) Serve(mux *service.Mux) {
 	h.serveTarget(mux, bus.StartRuntime, false, (*runtime).start)
-	h.serveTarget(mux, bus.StopRuntime, true, func(r *runtime) error {
-		r.stop("the owner stopped it")
-		return nil
-	})
+	h.serveTarget(mux, bus.StopRuntime, true, (*runtime).halt)
 	h.serveTarget(mux, bus.ResetRuntime, true, (*runtime).reset)
 	service.Handle(mux, bus.DescribeRuntime, func(_ context.Context, _ bus.Caller, q bus.Target) (bus.Runtime, error) {
 		r, err := h.hosted(q.Name)

@@ -45,6 +45,8 @@ func (r *runtime) start() error {
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("it was not ready within %s: %w", startLimit, err)
+	} else if ctx.Err() != nil {
+		err = errors.New("it was stopped before it was ready")
 	}
 	err = bus.Errorf(bus.Failed, "%s could not start: %v", b.Name(), err)
 	if r.ctx.Err() != nil {

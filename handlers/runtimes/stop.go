@@ -6,6 +6,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/attachment"
+	"supercode/projections"
 )
 
 // stop ends the harness because somebody wants it ended. A running turn is interrupted.
@@ -21,6 +22,24 @@ func (r *runtime) stop(why string) {
 	r.settle(why, false)
 	r.endOpenTurn(bus.Turn{Status: bus.TurnInterrupted, Error: "the turn that took it was ended: " + why})
 	r.emit(bus.Output{Kind: bus.RuntimeEnded, Text: why})
+}
+
+// halt is the owner's stop. The mail that waits already must not undo it.
+func (r *runtime) halt() error {
+	r.stop("the owner stopped it")
+	defer r.revise()
+	session, err := projections.Query(r.Store, func(v *projections.View) (bus.Session, error) {
+		b, _ := v.Mailbox(r.id)
+		if b.Session.State.Live() || v.Count(projections.Unread(r.id)) == 0 {
+			return bus.Session{}, nil
+		}
+		b.Session.Harness, b.Session.State, b.Session.Halted = b.Harness(), bus.Stopped, v.Position()
+		return b.Session, nil
+	})
+	if session.Halted != 0 {
+		record(r.Host, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
+	}
+	return err
 }
 
 // suspend ends the harness with the daemon. A running turn stays open in the log, for the next daemon to resume.

@@ -31,8 +31,13 @@ func Progress(p bus.Progress) string {
 	return Line(text)
 }
 
-// What a sender is told about a message that has not come as far as it asked.
-const (
-	DoNotResend = "It is stored; do not send it again."
-	Pending     = "The answer will arrive as mail. End your turn; do not poll or ask again."
-)
+// DoNotResend is what a sender is told about a message that has not come as far as it asked.
+const DoNotResend = "It is stored; do not send it again."
+
+// Pending tells a session how the answer to its ask will come. inbox is how it reads its mail.
+func Pending(self bus.Peer, inbox string) string {
+	if self.Door == bus.InboxDoor {
+		return "Mail cannot wake you, so read the answer later with " + inbox + ". Do not poll or ask again."
+	}
+	return "The answer will arrive as mail. End your turn; do not poll or ask again."
+}

@@ -77,7 +77,7 @@ func askAgent(ctx context.Context, c call, in askInput) (string, error) {
 	case p.State == bus.Undone:
 		return "", errors.New(describe(p))
 	case !p.Reached:
-		return "pending: " + describe(p) + "\n" + plain.Pending, nil
+		return "pending: " + describe(p) + "\n" + plain.Pending(self, readTool), nil
 	}
 	now := time.Now()
 	answer := bus.Message{ID: p.AnswerID, FromName: p.ToName, InReplyTo: p.ID, Body: p.Answer, CreatedAt: now}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -217,7 +218,9 @@ func (t *tail) Write(data []byte) (int, error) {
 }
 
 func (t *tail) suffix() string {
-	text := strings.TrimSpace(strings.ToValidUTF8(string(*t), ""))
+	// Some programs colour their errors even in a pipe.
+	styles := regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]`)
+	text := strings.TrimSpace(styles.ReplaceAllString(strings.ToValidUTF8(string(*t), ""), ""))
 	if text == "" {
 		return ""
 	}

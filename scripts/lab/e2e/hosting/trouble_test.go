@@ -21,7 +21,7 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 	broken, moved := s.Dir+"/broken", s.Workspace+"/moved"
 	for _, err := range []error{
 		syscall.Mkfifo(notices, 0o600), os.Mkdir(broken, 0o700), os.Mkdir(moved, 0o700), os.Mkdir(s.Dir+"/empty", 0o700),
-		os.WriteFile(broken+"/codex", []byte("#!/bin/sh\necho 'out of cheese' >&2\nexit 7\n"), 0o700),
+		os.WriteFile(broken+"/codex", []byte("#!/bin/sh\nprintf 'out of \\033[1;31mcheese\\033[0m' >&2\nexit 7\n"), 0o700),
 	} {
 		if err != nil {
 			t.Fatal(err)
