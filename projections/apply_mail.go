@@ -31,7 +31,9 @@ func (tx *Tx) storeMail(seq uint64, event bus.Event) {
 	}
 	tx.saveMail(m, nil)
 	tx.keepStandIns(m.Message)
-	tx.set(threadPrefix(m.Thread).at(seq), []byte(m.ID))
+	if m.Thread != m.ID {
+		tx.set(threadPrefix(m.Thread).at(seq), []byte(m.ID))
+	}
 	if m.Key != "" {
 		tx.set(sendKey(m.FromMailbox, m.Key), []byte(m.ID))
 	}

@@ -147,11 +147,23 @@ func (v *View) Keyed(sender, senderKey string) (Mail, bool) {
 // Thread gives the ids of a thread's messages that are later than the event after.
 func (v *View) Thread(thread string, after uint64) iter.Seq2[uint64, string] {
 	return func(yield func(uint64, string) bool) {
+		// The message that a thread is named after has no row, as most threads have no other.
+		first, due := v.Mail(thread)
+		due = due && first.Thread == thread && first.Seq > after
 		prefix := threadPrefix(thread)
-		for seq, id := range v.scan(prefix, prefix.at(after+1)) {
-			if !yield(binary.BigEndian.Uint64(seq), string(id)) {
+		for place, id := range v.scan(prefix, prefix.at(after+1)) {
+			seq := binary.BigEndian.Uint64(place)
+			if due && first.Seq < seq {
+				if due = false; !yield(first.Seq, first.ID) {
+					return
+				}
+			}
+			if !yield(seq, string(id)) {
 				return
 			}
+		}
+		if due {
+			yield(first.Seq, first.ID)
 		}
 	}
 }

@@ -25,12 +25,12 @@ import (
 )
 
 // Format is the version of the keys and records. A store of any other is rebuilt.
-const Format = 3
+const Format = 4
 
 // The bounds of Pebble's memory. It takes none before it has a use for it.
 const (
-	memTableSize   = 4 << 20
-	blockCacheSize = 12 << 20
+	memTableSize   = 8 << 20
+	blockCacheSize = 8 << 20
 )
 
 // damagedMark is the file that tells the next Open to rebuild.
@@ -83,12 +83,15 @@ func open(dir string, origin Origin) (*Store, error) {
 		// The log is the write-ahead log: after a crash, Position says where to replay from.
 		DisableWAL: true,
 		// Pebble takes its memtables, of which there are often three, out of the cache's size.
-		CacheSize:          3*memTableSize + blockCacheSize,
-		MemTableSize:       memTableSize,
-		FormatMajorVersion: pebble.FormatNewest,
-		FS:                 privateFS{vfs.Default},
-		Logger:             logger{},
-		EventListener:      &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
+		CacheSize:    3*memTableSize + blockCacheSize,
+		MemTableSize: memTableSize,
+		// Ids are random, so each compaction rewrites their whole table. It waits for eight flushes, not two.
+		L0CompactionThreshold: 16,
+		L0StopWritesThreshold: 32,
+		FormatMajorVersion:    pebble.FormatNewest,
+		FS:                    privateFS{vfs.Default},
+		Logger:                logger{},
+		EventListener:         &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
 	}
 	options.Experimental.SpanPolicyFunc = splitFiles
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
