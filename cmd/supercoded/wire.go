@@ -95,7 +95,7 @@ func (w *wiring) build() (err error) {
 	})
 	w.host.Serve(w.mux)
 	w.doors[bus.RuntimeDoor] = w.host
-	w.prepare = append(w.prepare, w.introduce, func(context.Context) error { return w.host.Recover() })
+	w.prepare = append(w.prepare, w.introduce, w.host.Recover)
 
 	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
 	w.group.add("control", control.New(w.mux, w.store, w.cues, self, w.server.Listening).Run)

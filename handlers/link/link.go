@@ -79,8 +79,11 @@ func (l *Linker) Prepare(ctx context.Context) error {
 	if err := l.resume(); err != nil {
 		slog.Warn("the links are down", "error", err)
 	}
-	_, err := l.record(ctx)
-	return err
+	// A full disk must not stop the start. A network records the state again when it can.
+	if _, err := l.record(ctx); err != nil {
+		slog.Warn("the links' state was not recorded", "error", err)
+	}
+	return nil
 }
 
 // Run keeps the links until ctx ends.

@@ -65,7 +65,9 @@ func New(mux *service.Mux, options Options) *Presence {
 }
 
 // Prepare catches up with what happened while no daemon ran. It comes before any caller or mail.
-func (p *Presence) Prepare(context.Context) error {
+func (p *Presence) Prepare(ctx context.Context) error {
+	// A start that is given up must not wait for a writer that may have ended.
+	defer context.AfterFunc(ctx, p.cancel)()
 	var homes []bus.HarnessHome
 	boxes, err := projections.Query(p.Store, func(v *projections.View) (ids []string, _ error) {
 		p.inherited, homes = v.Position(), v.Homes()

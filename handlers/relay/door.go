@@ -5,7 +5,7 @@ package relay
 
 import (
 	"context"
-	"errors"
+	"log/slog"
 	"os"
 	"sync"
 	"time"
@@ -66,8 +66,10 @@ func New(options Options) (*Door, error) {
 func (d *Door) Recover(ctx context.Context) error {
 	owed, err := projections.Query(d.Store, func(v *projections.View) ([]string, error) { return v.RelaysOwed(), nil })
 	for _, id := range owed {
-		_, takeErr := client.Call(ctx, d.Client, bus.TakeRelaySend, id)
-		err = errors.Join(err, takeErr)
+		// A full disk must not stop the start. No relay has that id again, so the send can wait for the next.
+		if _, err := client.Call(ctx, d.Client, bus.TakeRelaySend, id); err != nil {
+			slog.Warn("an earlier relay's send was not withdrawn", "error", err)
+		}
 	}
 	return err
 }

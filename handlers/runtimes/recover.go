@@ -27,7 +27,7 @@ const (
 
 // Recover ends what an earlier daemon left running, takes back the mail that it
 // had handed over, and sets about resuming the turns that it cut short.
-func (h *Host) Recover() error {
+func (h *Host) Recover(ctx context.Context) error {
 	boxes, err := projections.Query(h.Store, func(v *projections.View) ([]projections.Mailbox, error) {
 		return slices.DeleteFunc(v.Mailboxes(), func(b projections.Mailbox) bool {
 			return !b.Running() && b.Turn == nil && len(handed(v, b)) == 0 && !h.hasLease(b.ID)
@@ -52,6 +52,8 @@ func (h *Host) Recover() error {
 	for range boxes {
 		select {
 		case <-recovered:
+		case <-ctx.Done(): // the writer may have ended, and would never answer
+			return ctx.Err()
 		case <-h.stalled: // reads must not wait for room, and an agent's mail waits behind its recovery anyway
 		}
 	}

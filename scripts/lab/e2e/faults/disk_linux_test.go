@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/scripts/lab/linked"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
@@ -79,6 +80,13 @@ func TestAFullDisk(t *testing.T) {
 		}
 		return model.Reply{Text: "the answer", Hold: first}
 	})
+	// A link that is up is something that each start has to record.
+	hub, err := linked.Name(w, "hub", "")
+	check(t, err)
+	leaf, err := linked.Name(world.ForTest(t), "leaf", "")
+	check(t, err)
+	defer linked.Unwire(leaf)
+	check(t, linked.Link(world.Context(t), hub, leaf))
 	w.Must(t, "agent", "create", "reviewer")
 	w.Must(t, "agent", "create", "worker", "--harness", "claude-code")
 	askAndWaitForTurn := func(question string) string {
@@ -117,6 +125,7 @@ func TestAFullDisk(t *testing.T) {
 	// With next to nothing left, or nothing at all, it waits for room.
 	leave(diskSize)
 	ask = askAndWaitForTurn("second question")
+	check(t, hub.Sees(world.Context(t), bus.Up, leaf))
 	leave(0)
 	wantSendsRefusedAndReadsServed()
 	check(t, w.KillDaemon())

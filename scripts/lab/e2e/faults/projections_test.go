@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
 
@@ -100,5 +101,26 @@ func TestDamagedProjectionsAreRebuiltByThemselves(t *testing.T) {
 		if !strings.Contains(said, "rebuilding the projections: 1 of ") {
 			t.Errorf("%s: no progress was shown, only %q", c.name, said)
 		}
+	}
+}
+
+func TestATurnOutlastsDamageToTheProjections(t *testing.T) {
+	t.Parallel()
+	w := world.ForTest(t, "claude-code")
+	answer := make(chan struct{})
+	w.Model.Script(func(model.Request) model.Reply { return model.Reply{Text: "the answer", Hold: answer} })
+	w.Must(t, "agent", "create", "reviewer")
+	w.Must(t, "agent", "create", "worker", "--harness", "claude-code")
+	id := sendAtOnce(t, dial(t, w), 300, 1000)[0]
+	w.Must(t, "daemon", "restart")
+	ask := w.Start("message", "ask", "worker", "the question")
+	_, err := w.Model.Wait(world.Context(t), model.Told("the question"))
+	check(t, err)
+
+	spoil(t, w.State.Projections()+"/*.sst", flip(10, 90))
+	answers(t, w, id)
+	close(answer)
+	if result := ask.Wait(); result.Code != 0 || !strings.Contains(result.Stdout, "the answer") || !strings.Contains(w.DaemonLog(), "starting afresh") {
+		t.Error(result)
 	}
 }
