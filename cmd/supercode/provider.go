@@ -17,17 +17,17 @@ func (a *app) provider() *cobra.Command {
   supercode provider key list
   supercode provider key revoke phone`
 	return group("provider", "Let a remote app drive agents over HTTP", example,
-		group("key", "Make, list and revoke the provider API's keys", example, a.keyCreate(), a.keyList(), a.keyRevoke()),
-		a.keyList(),
-		a.keyRevoke(),
+		group("key", "Make, list and revoke the provider API's keys", example, a.keyCreate(), a.keyList("provider key"), a.keyRevoke("provider key")),
+		a.keyList("provider"),
+		a.keyRevoke("provider"),
 	)
 }
 
-func (a *app) keyList() *cobra.Command {
+func (a *app) keyList(parent string) *cobra.Command {
 	return a.verb(&cobra.Command{
 		Use:     "list",
 		Short:   "List the keys, without their secrets",
-		Example: "  supercode provider key list",
+		Example: "  supercode " + parent + " list",
 		Args:    arguments(0, 0),
 	}, func(ctx context.Context, _ []string) error {
 		keys, err := client.Request(ctx, a.line, bus.ListKeys, bus.None{})
@@ -45,15 +45,13 @@ func (a *app) keyList() *cobra.Command {
 	})
 }
 
-func (a *app) keyRevoke() *cobra.Command {
+func (a *app) keyRevoke(parent string) *cobra.Command {
 	return a.verb(&cobra.Command{
-		Use:   "revoke ID|TENANT",
-		Short: "Revoke a key, or all of a tenant's",
-		Long:  "Revokes at once, and ends the key's open streams. The tenant's agents stay, and turns that run go on.",
-		Example: `
-  supercode provider key revoke k-3fa29c01
-  supercode provider key revoke phone`,
-		Args: arguments(1, 1),
+		Use:     "revoke ID|TENANT",
+		Short:   "Revoke a key, or all of a tenant's",
+		Long:    "Revokes at once, and ends the key's open streams. The tenant's agents stay, and turns that run go on.",
+		Example: "  supercode " + parent + " revoke k-3fa29c01\n  supercode " + parent + " revoke phone",
+		Args:    arguments(1, 1),
 	}, func(ctx context.Context, args []string) error {
 		keys, err := client.Request(ctx, a.line, bus.RevokeKeys, bus.Target{Name: args[0]})
 		if err != nil {
