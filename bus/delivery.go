@@ -14,6 +14,9 @@ type Delivery struct {
 	More int
 	// Mode is Queue if no message may start a turn, and AfterTurn if one may not join a running turn.
 	Mode Mode
+	// Contested reports whether a cancel or a read waits for this hand-over to end.
+	// A door that has taken a while to open asks, and lets that go first with ErrStale.
+	Contested func() bool
 }
 
 // ErrStale is a door's answer to a Delivery that the session has moved past: a

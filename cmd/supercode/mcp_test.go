@@ -99,7 +99,7 @@ func TestToolsCarryMail(t *testing.T) {
 	c.expect(t, "read_messages", toolInput{}, "No unread mail")
 
 	// The answer to an ask that ran out arrives as mail.
-	c.expect(t, "ask_agent", toolInput{To: "worker", Message: "slow?", Seconds: 0.01}, "pending: ", "End your turn")
+	c.expect(t, "ask_agent", toolInput{To: "worker", Message: "slow?", Seconds: 0.01}, "pending: ", "Mail cannot wake you")
 	w.Must(t, "message", "reply", nextAsk(), "--as", "worker", "late")
 	if mail := w.Must(t, "message", "inbox", "--wait"); !strings.Contains(mail, "late") {
 		t.Errorf("the inbox has %q", mail)

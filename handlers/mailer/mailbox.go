@@ -69,6 +69,12 @@ func (b *mailbox) retire() bool {
 	return true
 }
 
+func (b *mailbox) hasTasks() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.tasks) > 0
+}
+
 // plan is what to do now.
 type plan struct {
 	door     bus.Door
@@ -112,7 +118,7 @@ func (b *mailbox) plan(v *projections.View) (p plan, _ error) {
 		return plan{pause: pause}, nil
 	}
 	p = plan{door: box.Door(), overflow: batch.Overflow}
-	p.delivery = bus.Delivery{Mailbox: b.id, Session: box.Session, AsOf: v.Position(), Mode: batch.Mode, More: batch.More}
+	p.delivery = bus.Delivery{Mailbox: b.id, Session: box.Session, AsOf: v.Position(), Mode: batch.Mode, More: batch.More, Contested: b.hasTasks}
 	for _, m := range batch.Mail {
 		p.delivery.Messages = append(p.delivery.Messages, v.Whole(m))
 	}

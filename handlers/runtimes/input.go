@@ -26,7 +26,8 @@ func (h *Host) Hand(ctx context.Context, delivery bus.Delivery) error {
 }
 
 func (r *runtime) hand(d bus.Delivery) error {
-	if r.conn == nil && (d.Mode == bus.Queue || d.AsOf < r.revised) {
+	stopped := r.conn == nil
+	if stopped && (d.Mode == bus.Queue || d.AsOf < r.revised) {
 		return bus.ErrStale
 	}
 	if err := r.start(); err != nil {
@@ -34,6 +35,9 @@ func (r *runtime) hand(d bus.Delivery) error {
 			return bus.ErrStale
 		}
 		return err
+	}
+	if stopped && d.Contested() {
+		return bus.ErrStale
 	}
 	if d.AsOf < r.revised || !r.admits(d.Mode) || r.turn != nil && len(r.turn.dropped) > 0 {
 		return bus.ErrStale

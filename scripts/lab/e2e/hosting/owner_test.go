@@ -122,7 +122,9 @@ func (s owned) held(t *testing.T) {
 	}
 }
 
+// cancelRace begins with a message that is cancelled while the harness starts for it.
 func (s owned) cancelRace(t *testing.T) {
+	s.Must(t, "agent", "stop", agent)
 	c := s.dial(t)
 	var kept, withdrawn []string
 	for i := range 20 {
@@ -133,10 +135,13 @@ func (s owned) cancelRace(t *testing.T) {
 		}
 		if _, err := client.Call(world.Context(t), c, bus.CancelMessages, bus.Selection{IDs: []string{sent.ID}}); err == nil {
 			withdrawn = append(withdrawn, body)
+		} else if i == 0 {
+			t.Fatal(err)
 		} else {
 			kept = append(kept, body)
 		}
 	}
+	s.Must(t, "agent", "start", agent)
 	inOrderOnce(t, s.conversation(t, agent), kept...)
 	for _, body := range withdrawn {
 		s.neverTold(t, body)
