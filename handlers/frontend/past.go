@@ -13,19 +13,25 @@ import (
 // pageLength is the turn log's own unit of reading.
 const pageLength = 256
 
+// outputsPerMessage is roughly how many outputs make one message of a history.
+const outputsPerMessage = 4
+
 // past is the output of an agent's present session, read backwards and only as far as it is asked for.
 type past struct {
 	read    func(before uint64, limit int) (outputs []bus.Output, older, truncated bool, err error)
 	belongs func(bus.Output) bool
 	before  uint64
+	guess   int
 	outputs []bus.Output // newest first
 	// ended is true if there is no more to read, and trimmed if there once was.
 	ended, trimmed bool
 	err            error
 }
 
-func (v *visit) past(ctx context.Context, last uint64) *past {
+// past reads that many outputs at first. Each read may have JetStream load a whole block, so a good guess pays.
+func (v *visit) past(ctx context.Context, last uint64, guess int) *past {
 	return &past{
+		guess:   guess,
 		before:  last + 1,
 		belongs: func(out bus.Output) bool { return !out.At.Before(v.reset) },
 		read: func(before uint64, limit int) ([]bus.Output, bool, bool, error) {
@@ -37,8 +43,7 @@ func (v *visit) past(ctx context.Context, last uint64) *past {
 // at gives the output that i others follow, or nil.
 func (p *past) at(i int) *bus.Output {
 	for i >= len(p.outputs) && !p.ended {
-		// Most calls want only the last output, and decoding is the cost.
-		page, older, trimmed, err := p.read(p.before, min(max(8*len(p.outputs), 4), 4*pageLength))
+		page, older, trimmed, err := p.read(p.before, min(max(8*len(p.outputs), p.guess, 4), 4*pageLength))
 		p.ended, p.trimmed, p.err = !older, trimmed, err
 		for _, out := range slices.Backward(page) {
 			if !p.belongs(out) {

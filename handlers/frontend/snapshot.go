@@ -19,7 +19,7 @@ const (
 )
 
 func (v *visit) describe(ctx context.Context, _ protocol.None) (protocol.Descriptor, error) {
-	past := v.past(ctx, v.Turns.Last(v.Mailbox))
+	past := v.past(ctx, v.Turns.Last(v.Mailbox), 1)
 	return v.descriptor(ctx, past)
 }
 
@@ -56,7 +56,7 @@ func (v *visit) attach(ctx context.Context, params protocol.AttachParams) (s pro
 		return s, protocol.Errorf(protocol.InvalidArgument, "the limit is from 0 to %d messages, not %d", protocol.MaxHistory, limit)
 	}
 	s.SnapshotCursor = v.Turns.Last(v.Mailbox)
-	past := v.past(ctx, s.SnapshotCursor)
+	past := v.past(ctx, s.SnapshotCursor, outputsPerMessage*limit)
 	if s.Descriptor, err = v.descriptor(ctx, past); err != nil {
 		return s, err
 	}

@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"supercode/bus"
@@ -47,8 +49,9 @@ func (s *site) recordTurns(outputs map[string]int) {
 		s.cleanup(server.Close)
 		turns := must(turnlog.Open(must(server.Connect("bench")), s.State))
 		s.cleanup(turns.Close)
-		for mailbox, left := range outputs {
-			for left > 0 {
+		// The longest comes last, which is its worst case: JetStream drops a block from memory whenever its last output is read.
+		for _, mailbox := range slices.SortedFunc(maps.Keys(outputs), func(a, b string) int { return outputs[a] - outputs[b] }) {
+			for left := outputs[mailbox]; left > 0; {
 				id, tool := bus.RandomHex(8), bus.Tool{ID: fmt.Sprint("call-", left), Name: "Bash", Input: json.RawMessage(`{"command":"git log"}`), Output: prose(bodySize)}
 				for _, out := range []bus.Output{
 					{Kind: bus.TurnBegan, Input: id}, {Kind: bus.InputTaken, Input: id, Text: prose(100)}, {Kind: bus.TurnEngaged, Input: id},

@@ -31,7 +31,7 @@ type probe struct {
 func benchSweep(b *bench) {
 	small, tenth, large := b.newLoad(1000), b.newLoad(10), b.newLoad(1)
 	for _, p := range slices.Concat(commandProbes(), toolProbes(), methodProbes(), daemonProbes()) {
-		smaller, against, limit := small, "a thousandth", atMost(1.5)
+		smaller, against, limit := small, "small", atMost(1.5)
 		if p.grows {
 			smaller, against, limit = tenth, "a tenth", atMost(12)
 		}
