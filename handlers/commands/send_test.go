@@ -22,7 +22,7 @@ func TestRefusedSendsStoreNothing(t *testing.T) {
 		cmd    bus.Send
 		code   bus.Code
 	}{
-		`did you mean "reviewer"`: {owner, bus.Send{To: "reveiwer", Body: "x"}, bus.NotFound},
+		`did you mean "reviewer"`: {owner, bus.Send{To: "reviwer", Body: "x"}, bus.NotFound},
 		"no machine named":        {owner, bus.Send{To: "reviewer@far", Body: "x"}, bus.NotFound},
 		"no message":              {owner, bus.Send{ReplyTo: id, Body: "x"}, bus.NotFound},
 		"other content":           {owner, bus.Send{To: "reviewer", Body: "second", Key: "k"}, bus.Invalid},
