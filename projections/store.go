@@ -93,6 +93,8 @@ func open(dir string, origin Origin) (*Store, error) {
 		Logger:                logger{},
 		EventListener:         &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
 	}
+	// The usual scheduler wakes ten times a second to see whether more compactions may run at once. Here that is always one.
+	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	options.Experimental.SpanPolicyFunc = splitFiles
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	var err error

@@ -17,6 +17,7 @@ func benchIdle(b *bench) {
 	s.must("message", "inbox", "--as", "worker")
 	b.pause(calming)
 	b.report(row{work: "The daemon's memory, idle", figure: memory(s.pid, resident), target: within(megabytes(40e6))})
+	b.report(row{work: "Of that, what is not the program's own file", figure: memory(s.pid, anonymous)})
 
 	names := numbered("worker", sessions)
 	b.parallel(2, sessions, func(i int) {
