@@ -3,6 +3,9 @@ package bus
 // OpenEndpoint starts an agent, unless it runs, and says how a frontend reaches it.
 var OpenEndpoint = Route[Target, Endpoint]{Subject: "ctl.runtime.endpoint", OwnerOnly: true}
 
+// FindEndpoint is OpenEndpoint for an observer. It starts only an agent that has had no session, since a receipt names one.
+var FindEndpoint = Route[Target, Endpoint]{Subject: "ctl.runtime.observe", OwnerOnly: true}
+
 // Endpoint is a runtime's receipt. Whoever has it acts as the owner on that runtime, and on no other.
 type Endpoint struct {
 	BaseURL   string `json:"base_url"`

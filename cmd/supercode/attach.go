@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/cmd/supercode/transcript"
 	"supercode/handlers/harness"
@@ -37,11 +36,10 @@ func (a *app) attach() *cobra.Command {
 			return a.follow(ctx, args[0])
 		}
 		// A refusal gets its exit status here.
-		runtime, err := client.Request(ctx, a.line, bus.StartRuntime, bus.Target{Name: args[0]})
-		if err != nil {
+		if _, err := transcript.Receipt(ctx, a.line, args[0], observe); err != nil {
 			return err
 		}
-		return client.ExecView("attach", runtime.Address, strconv.FormatBool(observe))
+		return client.ExecView("attach", args[0], strconv.FormatBool(observe))
 	})
 	cmd.Flags().BoolVar(&observe, "observe", false, "only watch")
 	return cmd

@@ -58,10 +58,11 @@ type Server struct {
 	leases  map[string]*lease // by mailbox
 }
 
-// New gives a Server, and adds its route to mux.
+// New gives a Server, and adds its routes to mux.
 func New(mux *service.Mux, options Options) *Server {
 	s := &Server{Options: options, opened: make(chan net.Listener, 1), leases: map[string]*lease{}}
-	service.Handle(mux, bus.OpenEndpoint, s.endpoint)
+	service.Handle(mux, bus.OpenEndpoint, s.openEndpoint)
+	service.Handle(mux, bus.FindEndpoint, s.findEndpoint)
 	return s
 }
 
@@ -108,15 +109,30 @@ func (s *Server) listen() error {
 	return nil
 }
 
-func (s *Server) endpoint(ctx context.Context, _ bus.Caller, q bus.Target) (bus.Endpoint, error) {
+func (s *Server) findEndpoint(ctx context.Context, caller bus.Caller, q bus.Target) (bus.Endpoint, error) {
+	runtime, err := client.Call(ctx, s.Client, bus.DescribeRuntime, q)
+	switch {
+	case err != nil:
+		return bus.Endpoint{}, err
+	case runtime.SessionID == "":
+		return s.openEndpoint(ctx, caller, q)
+	}
+	return s.receipt(runtime.Mailbox)
+}
+
+func (s *Server) openEndpoint(ctx context.Context, _ bus.Caller, q bus.Target) (bus.Endpoint, error) {
 	runtime, err := client.Call(ctx, s.Client, bus.StartRuntime, q)
 	if err != nil {
 		return bus.Endpoint{}, err
 	}
+	return s.receipt(runtime.Mailbox)
+}
+
+func (s *Server) receipt(mailbox string) (bus.Endpoint, error) {
 	if err := s.listen(); err != nil {
 		return bus.Endpoint{}, err
 	}
-	agent, err := s.agent(runtime.Mailbox)
+	agent, err := s.agent(mailbox)
 	return bus.Endpoint{
 		BaseURL: s.address + basePath + agent.Mailbox, Token: agent.token, SessionID: agent.SessionID,
 		Source: bus.Source{Harness: agent.Harness, SessionID: agent.SessionID, Workspace: agent.Cwd},

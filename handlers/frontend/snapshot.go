@@ -35,8 +35,10 @@ func (v *visit) descriptor(ctx context.Context, past *past) (protocol.Descriptor
 			Submit: can.Input && acts, Interrupt: can.Interrupt && acts, Steer: can.Steer && acts,
 			Respond: can.Respond && v.may(protocol.Approve), Detach: true, Close: v.may(protocol.Terminate),
 		},
-		Display:    protocol.Display{EventKinds: displayedKinds()},
-		Extensions: protocol.Extensions{Supercode: protocol.Details{Agent: runtime.Name, Images: can.Images, TurnID: past.openTurn()}},
+		Display: protocol.Display{EventKinds: displayedKinds()},
+		Extensions: protocol.Extensions{Supercode: protocol.Details{
+			Agent: runtime.Name, Images: can.Images, TurnID: past.openTurn(), Stopped: runtime.State == bus.Stopped,
+		}},
 	}
 	if d.Extensions.Supercode.TurnID != "" {
 		d.TurnState = protocol.TurnBusy

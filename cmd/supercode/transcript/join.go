@@ -13,9 +13,18 @@ import (
 // shownHistory is how many messages come before the live events.
 const shownHistory = 200
 
-// Join attaches to the agent of that name, which it starts if it is stopped.
+// Receipt gives that of the agent of that name, which it starts if it is stopped, except for an observer.
+func Receipt(ctx context.Context, line client.Line, name string, observe bool) (bus.Endpoint, error) {
+	route := bus.OpenEndpoint
+	if observe {
+		route = bus.FindEndpoint
+	}
+	return client.Request(ctx, line, route, bus.Target{Name: name})
+}
+
+// Join attaches to the agent of that name.
 func Join(ctx context.Context, line client.Line, name string, options remote.Options) (*remote.Conn, error) {
-	receipt, err := client.Request(ctx, line, bus.OpenEndpoint, bus.Target{Name: name})
+	receipt, err := Receipt(ctx, line, name, options.Observe)
 	if err != nil {
 		return nil, err
 	}

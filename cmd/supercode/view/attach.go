@@ -40,7 +40,7 @@ func showAttach(ctx context.Context, line client.Line, name string, observe bool
 		return err
 	}
 	acting, cancel := context.WithCancel(ctx)
-	a := &attach{ctx: acting, conn: conn}
+	a := &attach{ctx: acting, conn: conn, stopped: conn.Snapshot().Descriptor.Extensions.Supercode.Stopped}
 	a.writer.Page = &a.page
 	a.writer.History(conn.Snapshot())
 	if !observe {

@@ -88,8 +88,8 @@ func (t *top) send(send bus.Send) tea.Cmd {
 	}, func() {})
 }
 
-func (t *top) decide(decision bus.Decision, text, done string) tea.Cmd {
-	r := t.reading
+// decide answers the request of r, which need not be open still: a draft that failed comes back wherever one is.
+func (t *top) decide(r *reading, decision bus.Decision, text, done string) tea.Cmd {
 	return t.report(func() (string, error) {
 		approval, err := call(t, bus.AnswerApproval, bus.Verdict{ID: r.approval.ID, Decision: decision, Text: text})
 		return fmt.Sprintf("%s %s for %s", done, approval.ID, approval.Agent), err
@@ -108,13 +108,13 @@ func (t *top) read(key string) tea.Cmd {
 	case key == "esc" || key == "q":
 		t.reading = nil
 	case key == "y" && asks(bus.Permission):
-		return t.decide(bus.Allow, "", "approved")
+		return t.decide(r, bus.Allow, "", "approved")
 	case key == "s" && asks(bus.Permission):
-		return t.decide(bus.AllowForSession, "", "approved for the session")
+		return t.decide(r, bus.AllowForSession, "", "approved for the session")
 	case key == "a" && asks(bus.Question):
-		t.compose("your answer", func(text string) tea.Cmd { return t.decide(bus.Allow, text, "answered") })
+		t.compose("your answer", func(text string) tea.Cmd { return t.decide(r, bus.Allow, text, "answered") })
 	case key == "n" && r.approval != nil:
-		t.compose("deny, with a reason if you like", func(text string) tea.Cmd { return t.decide(bus.Deny, text, "denied") })
+		t.compose("deny, with a reason if you like", func(text string) tea.Cmd { return t.decide(r, bus.Deny, text, "denied") })
 	case key == "m" && r.last != nil:
 		to, name := r.last.From, r.last.FromName
 		if slices.ContainsFunc(t.peers, func(p bus.Peer) bool { return p.Owner && p.Machine == "" && p.Address == to }) {

@@ -193,20 +193,18 @@ func (c *Conn) TakeControl(ctx context.Context) (protocol.Lease, error) {
 	return Call(ctx, c.client, protocol.TakeControl, protocol.None{})
 }
 
-// heartbeatEvery leaves room for two to be lost within a lease.
-const heartbeatEvery = 9 * time.Second
-
+// keepAlive beats so often that two may be lost within a lease, whose length each answer gives.
 func (c *Conn) keepAlive() {
 	if c.options.Observe {
 		return
 	}
-	ticker := time.NewTicker(heartbeatEvery)
-	defer ticker.Stop()
-	for {
+	for pause := 9 * time.Second; ; {
+		// A lease that ran out is claimed by the next action.
+		if lease, _ := Call(c.ctx, c.client, protocol.Heartbeat, protocol.None{}); lease.TTLMs > 0 {
+			pause = time.Duration(lease.TTLMs) * time.Millisecond * 3 / 10
+		}
 		select {
-		case <-ticker.C:
-			// A lease that ran out is claimed by the next action.
-			_, _ = Call(c.ctx, c.client, protocol.Heartbeat, protocol.None{})
+		case <-time.After(pause):
 		case <-c.ctx.Done():
 			return
 		}

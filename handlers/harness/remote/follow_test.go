@@ -2,16 +2,48 @@ package remote_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"supercode/bus"
 	"supercode/handlers/harness/remote"
 	"supercode/handlers/harness/remote/protocol"
 )
+
+func TestHeartbeatsKeepPaceWithTheLease(t *testing.T) {
+	var beats atomic.Int32
+	kept := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+			return
+		}
+		body, _ := io.ReadAll(r.Body)
+		if strings.Contains(string(body), `"frontend.v2.heartbeat"`) && r.Header.Get("x-supercode-client-id") == "editor" && beats.Add(1) == 10 {
+			close(kept)
+		}
+		fmt.Fprint(w, `{"result":{"descriptor":{"session_id":"s"},"lease_ttl_ms":10}}`)
+	}))
+	defer server.Close()
+	source := bus.Source{SessionID: "s", Workspace: t.TempDir()}
+	conn, err := remote.Join(t.Context(), bus.Endpoint{BaseURL: server.URL, SessionID: "s", Source: source}, source, remote.Options{ClientID: "editor"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	select {
+	case <-kept:
+	case <-time.After(time.Minute):
+		t.Errorf("%d heartbeats came", beats.Load())
+	}
+}
 
 // A power loss, which no real daemon can be made to show: the cursor is refused, and the numbers jump.
 func TestALostCursorAttachesAgainAndADeadTokenEnds(t *testing.T) {

@@ -56,6 +56,8 @@ type Details struct {
 	Agent  string `json:"agent"`
 	TurnID string `json:"turn_id,omitempty"`
 	Images bool   `json:"images"`
+	// Stopped is true while no process runs. Input starts one.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // MaxHistory is the highest AttachParams.Limit.

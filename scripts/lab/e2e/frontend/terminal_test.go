@@ -160,6 +160,10 @@ func (s *stage) top(t *testing.T) {
 	}
 	s.Must(t, "who")
 	shows(t, term, "0 busy", "reviewer claude-code stopped")
+	shows(t, s.screen(t, nil, "attach", "reviewer", "--observe"), "only watching", "That is done.", "stopped ──")
+	if peer := must(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: "reviewer"}, func(bus.Peer) bool { return true }))(t); peer.State != bus.Stopped {
+		t.Errorf("an observer has made the agent %s", peer.State)
+	}
 	term.MustPress(t, "q")
 	check(t, term.Wait(world.Context(t)))
 }
