@@ -76,6 +76,8 @@ type Tool struct {
 	Input  json.RawMessage `json:"input,omitempty"`
 	Output string          `json:"output,omitempty"`
 	Failed bool            `json:"failed,omitempty"`
+	// Millis is how long it ran, if the runtime could measure that.
+	Millis int64 `json:"millis,omitempty"`
 }
 
 // Image is an attachment. It goes by file, since it can outgrow a bus message.

@@ -69,6 +69,8 @@ type Process interface {
 	ID() bus.Process
 	// Guardian is the parent that adopts its orphans.
 	Guardian() bus.Process
+	// HasOrphans reports whether the guardian has adopted a process that still runs, which it can only on Linux.
+	HasOrphans() bool
 	Stdin() io.WriteCloser
 	// Stdout ends once the whole tree has.
 	Stdout() io.Reader

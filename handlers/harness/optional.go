@@ -47,6 +47,7 @@ type Historian interface {
 // Summarizer is a Harness that can make one disposable call to a small model,
 // with no tools, that touches no session.
 type Summarizer interface {
-	// Summarize gives the model's answer to prompt. An empty Spec.Agent.Model selects a small one.
+	// Summarize gives the model's answer to prompt. An empty Spec.Agent.Model selects a small one
+	// or, if the harness knows of none, Spec.Session.Model: the words go to no other provider than the session's.
 	Summarize(ctx context.Context, spec Spec, prompt string) (string, error)
 }

@@ -40,6 +40,7 @@ type event struct {
 	Input   json.RawMessage `json:"input,omitempty"`
 	OK      *bool           `json:"ok,omitempty"`
 	Output  string          `json:"output,omitempty"`
+	Seconds float64         `json:"durationSeconds,omitempty"`
 	Error   *fault          `json:"error,omitempty"`
 	Prompt  string          `json:"prompt,omitempty"`
 }
@@ -59,7 +60,10 @@ func content(out bus.Output) (e event, shown bool) {
 	case bus.ToolStarted:
 		return event{Kind: toolStart, ToolID: out.Tool.ID, Tool: out.Tool.Name, Input: out.Tool.Input}, true
 	case bus.ToolEnded:
-		return event{Kind: toolEnd, ToolID: out.Tool.ID, Tool: out.Tool.Name, OK: new(!out.Tool.Failed), Output: out.Tool.Output}, true
+		return event{
+			Kind: toolEnd, ToolID: out.Tool.ID, Tool: out.Tool.Name, OK: new(!out.Tool.Failed), Output: out.Tool.Output,
+			Seconds: float64(out.Tool.Millis) / 1000,
+		}, true
 	case bus.Compacted:
 		return event{Kind: contextCompact, Text: out.Text}, true
 	default:

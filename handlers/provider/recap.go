@@ -104,7 +104,7 @@ func (d *Door) askModel(settings home.Provider, mailbox, words string) (string, 
 	}
 	agent := *b.Agent
 	agent.Model = settings.RecapModel
-	spec, err := d.Base.Spec(agent, bus.Session{})
+	spec, err := d.Base.Spec(agent, bus.Session{Model: b.Session.Model})
 	if err != nil {
 		return "", err
 	}

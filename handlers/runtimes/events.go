@@ -1,8 +1,10 @@
 package runtimes
 
 import (
+	"cmp"
 	"os"
 	"slices"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/attachment"
@@ -32,6 +34,9 @@ func (r *runtime) observe(event harness.Event) {
 			r.endTurn(*event.End)
 		}
 	case bus.RequestRaised:
+		if r.turn != nil {
+			clear(r.turn.timed) // any of them may be waiting for the answer
+		}
 		r.raise(*event.Request)
 	case bus.RequestClosed:
 		r.withdraw(event.Request.ID)
@@ -43,8 +48,27 @@ func (r *runtime) observe(event harness.Event) {
 		if r.turn != nil && event.Kind != bus.Compacted {
 			r.turn.unproven = nil
 		}
-		r.emit(event.Output)
+		r.emit(r.timeTool(event.Output))
 	}
+}
+
+// timeTool gives a tool's end its duration, unless a wait for a person may be part of that.
+func (r *runtime) timeTool(out bus.Output) bus.Output {
+	switch {
+	case r.turn == nil:
+	case out.Kind == bus.ToolStarted && len(r.approvals) == 0:
+		if r.turn.timed == nil {
+			r.turn.timed = map[string]time.Time{}
+		}
+		r.turn.timed[out.Tool.ID] = time.Now()
+	case out.Kind == bus.ToolEnded:
+		if began, timed := r.turn.timed[out.Tool.ID]; timed {
+			out.Tool = new(*out.Tool)
+			out.Tool.Millis = time.Since(began).Milliseconds()
+			delete(r.turn.timed, out.Tool.ID)
+		}
+	}
+	return out
 }
 
 func (r *runtime) beginTurn() {
@@ -95,6 +119,8 @@ func (r *runtime) taken(out bus.Output) {
 	r.receipts(out.Mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
 }
 
+const untaken = "the turn ended before it took the input"
+
 func (r *runtime) dropped(id string) {
 	// A harness that is closing may have kept more than it says; the next start looks.
 	if r.closing {
@@ -109,8 +135,8 @@ func (r *runtime) dropped(id string) {
 		r.endTurn(bus.Turn{Status: bus.TurnInterrupted})
 	case in.person && in.outcome == bus.Steered && !in.SteerOnly && !r.interrupting:
 		r.waiting = slices.Insert(r.waiting, 0, in)
-	case in.person:
-		r.refuse(in, "the turn ended before it took the input")
+	case in.person && (r.turn == nil || in.outcome != bus.Started):
+		r.refuse(in, untaken)
 	case r.turn != nil:
 		r.turn.dropped = append(r.turn.dropped, in)
 	default:
@@ -139,6 +165,13 @@ func (r *runtime) endTurn(end bus.Turn) {
 	r.closeApprovals()
 	end.ID, end.ByPerson, end.Resumed = r.turn.ID, r.turn.ByPerson, r.turn.Resumed
 	end.Text, end.Error = bus.Clip(end.Text, bus.MaxBody), bus.Clip(end.Error, bus.MaxShownBody)
+	// Some harnesses forget the input of a turn that fails, and its author wants the error.
+	r.turn.dropped = slices.DeleteFunc(r.turn.dropped, func(in *input) bool {
+		if in.person {
+			r.refuse(in, cmp.Or(end.Error, untaken))
+		}
+		return in.person
+	})
 	r.emit(bus.Output{Kind: bus.TurnEnded, End: new(end)})
 	// With nothing of ours in doubt, the next search of the transcript can start here.
 	if end.Status == bus.TurnCompleted && r.conn != nil && len(r.submitted) == 0 {

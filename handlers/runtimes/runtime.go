@@ -53,8 +53,10 @@ type turn struct {
 	silent bool
 	// unproven is the mail that the harness has echoed since the model was last heard.
 	unproven []string
-	// dropped is the inputs with mail that the harness has let go. They are given back when the turn ends, and says why.
+	// dropped is the inputs that the harness has let go. They are given back, or refused, when the turn ends and says why.
 	dropped []*input
+	// timed is when each running tool began, by its id.
+	timed map[string]time.Time
 }
 
 // input is one text for the harness.

@@ -126,6 +126,30 @@ func TestOpenCode(t *testing.T) {
 		s.End(t, bus.TurnCompleted)
 		s.Turn(t, "cue-second")
 	})
+
+	t.Run("an image for a model that takes none is refused", func(t *testing.T) {
+		in := harness.Input{Text: "look", Images: []bus.Image{{MediaType: "image/png", Path: os.DevNull}}}
+		if _, err := s.Submit(world.Context(t), in); bus.CodeOf(err) != bus.Unsupported {
+			t.Errorf("got %v", err)
+		}
+	})
+
+	t.Run("a compaction's summary is not the assistant's text", func(t *testing.T) {
+		w.Model.Script(func(r model.Request) model.Reply {
+			switch {
+			case r.Side:
+				return model.Reply{Text: "The summary."}
+			case r.Fresh().Has("cue-full"):
+				return model.Reply{Usage: model.Usage{Input: 990_000, Output: 5}}
+			}
+			return model.Reply{}
+		})
+		s.Seen = nil
+		s.Turn(t, "cue-full")
+		if said := s.Text(bus.TextDelta); s.Text(bus.Compacted) != "The summary." || strings.Contains(said, "summary") {
+			t.Errorf("it said %q, and compacted to %q", said, s.Text(bus.Compacted))
+		}
+	})
 }
 
 func TestOpenCodeIsPromptlessByDefault(t *testing.T) {
@@ -162,6 +186,24 @@ func TestGemini(t *testing.T) {
 		wantModel(t, w, "cue-make", "gemini-2.5-pro")
 	})
 
+	t.Run("a thought has its title, and a call its name and command", func(t *testing.T) {
+		w.Model.Script(func(r model.Request) model.Reply {
+			if r.Side || r.AfterTool() {
+				return model.Reply{}
+			}
+			return model.Reply{Thinking: "**The plan** Touch it.", Guarded: "touch it"}
+		})
+		s.Seen = nil
+		s.Turn(t, "cue-think")
+		call, result := s.Of(bus.ToolStarted)[0].Tool, s.Of(bus.ToolEnded)[0].Tool
+		if s.Text(bus.ThinkingTitle) != "The plan" || s.Text(bus.ThinkingDelta) != "Touch it." {
+			t.Errorf("it thought %q under %q", s.Text(bus.ThinkingDelta), s.Text(bus.ThinkingTitle))
+		}
+		if call.Name != "run_shell_command" || string(call.Input) != `{"command":"nice sh -c 'touch it'"}` || result.Output != "" {
+			t.Errorf("it called %s with %s, which gave %q", call.Name, call.Input, result.Output)
+		}
+	})
+
 	t.Run("commands stay text", func(t *testing.T) {
 		w.Model.Script(nil)
 		for _, text := range []string{"/memory show", " \n/help", "$about"} {
@@ -185,6 +227,28 @@ func TestGemini(t *testing.T) {
 			t.Errorf("its fate is %q, and the conversation holds %q", s.Fate[id], recalled)
 		}
 	})
+}
+
+func TestSummarize(t *testing.T) {
+	for name, h := range map[string]harness.Summarizer{"opencode": OpenCode{}, "gemini": Gemini{}} {
+		t.Run(name, func(t *testing.T) {
+			w := world.ForTest(t, name)
+			w.Model.Script(func(model.Request) model.Reply { return model.Reply{Text: "In short."} })
+			spec := hosted.Spec(t, w)
+			spec.Session.Model = "mock/other-model"
+			if text, err := h.Summarize(world.Context(t), spec, "cue-words @no-tools.toml @opencode.json"); err != nil || text != "In short." {
+				t.Fatalf("got %q, %v", text, err)
+			}
+			for _, r := range w.Model.Requests() {
+				if len(r.Tools) > 0 || !r.Has("cue-words") || r.Has(`"deny"`) || r.Model != "other-model" && !strings.Contains(r.Model, "flash-lite") {
+					t.Errorf("%s had the tools %v, and was told %s", r.Model, r.Tools, r.Text())
+				}
+			}
+			if kept := w.Background(w.Command(t.Context(), "grep", "-rl", "cue-words", w.Home)).Wait(); kept.Code != 1 {
+				t.Errorf("it left a session: %s", kept)
+			}
+		})
+	}
 }
 
 func TestAFailedStartNamesItsCause(t *testing.T) {

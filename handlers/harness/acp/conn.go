@@ -29,6 +29,7 @@ type conn struct {
 	session bus.Session
 	// keeps is true of an agent that stores a prompt before its model answers, and never takes it back.
 	keeps    bool
+	isGemini bool  // whichever harness it is hosted as
 	turn     *turn // nil while idle
 	requests map[string]*request
 	// inputs are those of the conversation: what the load replayed, then what was taken.
@@ -43,20 +44,23 @@ func (c *conn) listen() {
 }
 
 func (c *conn) handle(r jsonrpc.Request) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	switch {
 	case r.Method == "session/update":
 		note := parse[struct {
 			SessionID string
 			Update    update
 		}](r.Params)
+		c.classify(note.Update)
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		if c.session.ID == "" {
 			c.replayed(note.Update)
 		} else if c.turn != nil && note.SessionID == c.session.ID {
 			c.updated(note.Update)
 		}
 	case r.Method == "session/request_permission":
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		c.asked(r)
 	case r.ID != nil:
 		_ = jsonrpc.Refuse(&c.peer, r.ID, jsonrpc.MethodNotFound, "supercode does not offer "+r.Method)
@@ -82,8 +86,10 @@ func (c *conn) Session() bus.Session {
 func (c *conn) Capabilities() bus.Capabilities { return c.can }
 
 func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
-	if len(in.Images) > 0 && !c.can.Images {
-		return "", errors.New(c.argv[0] + " takes no images; send the text alone")
+	if len(in.Images) > 0 {
+		if err := c.checkSight(ctx); err != nil {
+			return "", err
+		}
 	}
 	blocks, err := stdio.Images(in)
 	if err != nil {
@@ -106,6 +112,17 @@ func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error
 	}
 	c.prompt(admitted, blocks)
 	return bus.Started, nil
+}
+
+// checkSight says why an image would not reach the model.
+func (c *conn) checkSight(ctx context.Context) error {
+	switch {
+	case !c.can.Images:
+		return errors.New(c.argv[0] + " takes no images; send the text alone")
+	case c.port != "":
+		return c.checkModelSight(ctx)
+	}
+	return nil
 }
 
 func (c *conn) Interrupt(context.Context) error {
@@ -135,6 +152,3 @@ func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error 
 	}
 	return nil
 }
-
-// Background is false, as the protocol does not tell.
-func (c *conn) Background(context.Context) bool { return false }

@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,6 +56,29 @@ func (h Gemini) Start(ctx context.Context, spec harness.Spec) (harness.Conn, err
 			return err
 		},
 	})
+}
+
+// geminiThought parts a thought from the subject in bold that heads it, even if that is empty.
+func geminiThought(thought string) (subject, text string) {
+	if head, text, headed := strings.Cut(thought, "**\n"); headed && strings.HasPrefix(head, "**") {
+		return head[2:], text
+	}
+	return "", thought
+}
+
+// geminiCall gives a tool's name, which leads the call's id, and what the title
+// tells of its input. Gemini sends neither by itself. A command's title is the command.
+func geminiCall(u update, title string) (name string, input json.RawMessage) {
+	name, _, named := strings.Cut(u.ToolCallID, "__")
+	if !named {
+		return title, nil
+	}
+	field := "description"
+	if u.Kind == "execute" {
+		field = "command"
+	}
+	input, _ = bus.Encode(map[string]string{field: title}) // a string always encodes
+	return name, input
 }
 
 // Home implements harness.Identifier.

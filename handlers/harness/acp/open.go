@@ -44,6 +44,9 @@ func (c *conn) open(ctx context.Context, spec harness.Spec) error {
 		return fmt.Errorf("%s cannot open the session: %s", program, explain(err))
 	}
 	id := cmp.Or(want.ID, opened.SessionID)
+	if id == "" {
+		return fmt.Errorf("%s gave its session no id, which ACP requires", program)
+	}
 	model, err := c.chooseModel(ctx, id, opened)
 	if err != nil {
 		return fmt.Errorf("%s refuses the model %q: %s", program, c.model, explain(err))
@@ -52,6 +55,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.session.ID, c.session.Model, c.keeps = id, cmp.Or(c.session.Model, model), agent.AgentInfo.Name == "OpenCode"
+	c.isGemini = agent.AgentInfo.Name == "gemini-cli"
 	if c.transcript != nil {
 		c.session.Transcript = c.transcript(id)
 	}

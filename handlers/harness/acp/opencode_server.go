@@ -27,6 +27,7 @@ type serverEvent struct {
 		Part struct{ SessionID, MessageID, Text string }
 		Info struct {
 			ID, SessionID, Role, ParentID string
+			Summary                       bool
 			Tokens                        struct {
 				Input, Output, Reasoning int64
 				Cache                    struct{ Read, Write int64 }
@@ -113,6 +114,27 @@ func (c *conn) request(ctx context.Context, method, path string, body []byte) (i
 	return response.Body, nil
 }
 
+// checkModelSight asks what the session's model takes. OpenCode would give one that takes no images a note in their place.
+func (c *conn) checkModelSight(ctx context.Context) error {
+	type model struct {
+		Capabilities struct{ Input struct{ Image bool } }
+	}
+	known, err := call[struct {
+		Providers []struct {
+			ID     string
+			Models map[string]model
+		}
+	}](ctx, c, http.MethodGet, "/config/providers", nil)
+	name := c.Session().Model
+	providerID, modelID, _ := strings.Cut(name, "/")
+	for _, provider := range known.Providers {
+		if m, listed := provider.Models[modelID]; listed && provider.ID == providerID && !m.Capabilities.Input.Image {
+			return stdio.ErrBlind(name)
+		}
+	}
+	return err
+}
+
 // serverAgent is one of OpenCode's modes of work.
 type serverAgent struct {
 	Permission []struct{ Permission, Pattern, Action string }
@@ -144,6 +166,7 @@ func (c *conn) observed(e serverEvent) {
 			t.open()
 		}
 	case e.Type == "message.updated" && info.SessionID == c.session.ID && info.Role == "assistant":
+		t.compacts[info.ID] = info.Summary
 		// A step reads the message that it answers and all before it. Ids rise with time.
 		ours := false
 		for _, in := range t.inputs {

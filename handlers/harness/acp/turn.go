@@ -16,8 +16,9 @@ import (
 type turn struct {
 	end         bus.Turn
 	interrupted bool
-	// inputs are in the order sent. The first is proven taken once the model is heard, which sets underWay.
+	// inputs are in the order sent. The one last prompted is proven taken once the model is heard, which sets underWay.
 	inputs   []*input
+	prompted *input
 	underWay bool
 	// opened is closed, by open, once the agent has stored the first input or never will.
 	opened chan struct{}
@@ -30,6 +31,10 @@ type turn struct {
 	message  string // its id, if the agent gives one
 	speaking bool
 	tools    map[string]*tool
+
+	// compacts says of each of OpenCode's messages whether it is a compaction's, whose text summary gathers.
+	compacts map[string]bool
+	summary  strings.Builder
 
 	// usage is that of the latest result. steps has that of each of OpenCode's steps, where its server tells.
 	usage    bus.Tokens
@@ -46,7 +51,7 @@ type input struct {
 
 type tool struct {
 	bus.Tool
-	started bool
+	started, ended bool
 }
 
 // admit adds an input to the running turn, or to a new one.
@@ -59,7 +64,10 @@ func (c *conn) admit(in harness.Input) (*input, error) {
 		return nil, harness.ErrIdle
 	case c.turn == nil:
 		opened := make(chan struct{})
-		c.turn = &turn{tools: map[string]*tool{}, steps: map[string]bus.Tokens{}, opened: opened, open: sync.OnceFunc(func() { close(opened) })}
+		c.turn = &turn{
+			prompted: admitted, tools: map[string]*tool{}, steps: map[string]bus.Tokens{}, compacts: map[string]bool{},
+			opened: opened, open: sync.OnceFunc(func() { close(opened) }),
+		}
 		c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
 	case !c.can.Steer:
 		return nil, errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
@@ -103,11 +111,13 @@ func (c *conn) returned(in *input, result promptResult, err error) *input {
 	} else {
 		c.settle(in, harness.InputDropped)
 	}
-	t.count(result)
+	if t.count(result); t.end.Status == bus.TurnCompleted {
+		c.compacted()
+	}
 
 	if t.followUp != "" && t.end.Status == bus.TurnCompleted {
 		next := &input{text: t.followUp}
-		t.inputs, t.followUp, t.speaking, t.underWay = append(t.inputs, next), "", false, false
+		t.inputs, t.prompted, t.followUp, t.speaking, t.underWay = append(t.inputs, next), next, "", false, false
 		return next
 	}
 	c.withdrawRequests()
@@ -159,6 +169,12 @@ func (c *conn) settle(in *input, fate bus.OutputKind) {
 
 func (c *conn) updated(u update) {
 	t := c.turn
+	if t.compacts[u.MessageID] {
+		if u.SessionUpdate == "agent_message_chunk" {
+			t.summary.WriteString(u.text())
+		}
+		return
+	}
 	switch u.SessionUpdate {
 	case "agent_message_chunk":
 		c.heard()
@@ -171,8 +187,14 @@ func (c *conn) updated(u update) {
 		c.Output(bus.Output{Kind: bus.TextDelta, Text: text})
 	case "agent_thought_chunk":
 		c.heard()
-		// Gemini heads each thought with its subject in bold, even an empty one.
-		c.Output(bus.Output{Kind: bus.ThinkingDelta, Text: strings.TrimPrefix(u.text(), "****\n")})
+		text, title := u.text(), ""
+		if c.isGemini {
+			title, text = geminiThought(text)
+		}
+		if title != "" {
+			c.Output(bus.Output{Kind: bus.ThinkingTitle, Text: title})
+		}
+		c.Output(bus.Output{Kind: bus.ThinkingDelta, Text: text})
 	case "tool_call", "tool_call_update":
 		c.heard()
 		t.speaking = false
@@ -187,24 +209,32 @@ func (c *conn) heard() {
 		c.cancel()
 	}
 	t.underWay = true
-	c.settle(t.inputs[0], bus.InputTaken)
+	c.settle(t.prompted, bus.InputTaken)
+	c.compacted()
 }
 
 func (c *conn) toolChanged(u update) {
 	call := c.turn.tools[u.ToolCallID]
-	if call == nil {
+	// An update that follows the end changes nothing, but a new call may use the id again.
+	if call == nil || call.ended && u.SessionUpdate == "tool_call" {
 		call = &tool{Tool: bus.Tool{ID: u.ToolCallID, Name: cmp.Or(u.Title, u.Kind, "tool")}}
+		if c.isGemini {
+			call.Name, call.Input = geminiCall(u, call.Name)
+		}
 		c.turn.tools[u.ToolCallID] = call
 	}
 	if u.RawInput != nil {
 		call.Input = u.RawInput
 	}
-	call.Output = cmp.Or(u.toolOutput(), call.Output)
+	if u.Status != "pending" { // until it runs, its content explains the call
+		call.Output = cmp.Or(u.toolOutput(), call.Output)
+	}
 	switch u.Status {
 	case "in_progress": // while it is pending, its input is incomplete
 		c.startTool(call)
 	case "completed", "failed":
-		c.endTool(call, u.Status == "failed")
+		// Gemini and OpenCode call a command completed that an interrupt has killed.
+		c.endTool(call, u.Status == "failed" || c.turn.interrupted)
 	}
 }
 
@@ -216,7 +246,10 @@ func (c *conn) startTool(call *tool) {
 }
 
 func (c *conn) endTool(call *tool, failed bool) {
+	if call.ended {
+		return
+	}
 	c.startTool(call)
-	delete(c.turn.tools, call.ID)
 	c.Output(bus.Output{Kind: bus.ToolEnded, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Output: call.Output, Failed: failed}})
+	*call = tool{started: true, ended: true}
 }

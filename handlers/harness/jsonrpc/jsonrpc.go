@@ -94,9 +94,15 @@ func (p *Peer) Receive(data []byte) {
 		p.Handle(Request{ID: m.ID, Method: m.Method, Params: body})
 	} else if m.Error != nil {
 		p.settle(string(m.ID), nil, m.Error)
-	} else {
+	} else if m.Result != nil || hasResult(data) {
 		p.settle(string(m.ID), body, nil)
 	}
+}
+
+// hasResult tells a response whose result is null from other JSON with an id, such as a log record.
+func hasResult(data []byte) bool {
+	var m struct{ Result json.RawMessage }
+	return json.Unmarshal(data, &m) == nil && m.Result != nil
 }
 
 func (p *Peer) settle(id string, result json.RawMessage, err error) {

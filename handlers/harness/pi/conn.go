@@ -21,6 +21,7 @@ type conn struct {
 
 	mu      sync.Mutex
 	session bus.Session
+	sees    bool      // its model takes images; pi leaves them out for one that does not
 	turn    *bus.Turn // nil while idle
 	held    []input
 	sent    []input // the prompt that is with pi, until it is echoed
@@ -69,6 +70,9 @@ func (c *conn) Submit(_ context.Context, in harness.Input) (bus.Outcome, error) 
 	if c.turn == nil && in.SteerOnly {
 		return "", harness.ErrIdle
 	}
+	if len(images) > 0 && !c.sees {
+		return "", stdio.ErrBlind(c.session.Model)
+	}
 	c.held = append(c.held, input{id: in.ID, text: in.Text, images: images})
 	if c.turn != nil {
 		return bus.Steered, nil
@@ -97,6 +101,3 @@ func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error 
 	})
 	return err
 }
-
-// Background is false, as pi has no background commands.
-func (c *conn) Background(context.Context) bool { return false }

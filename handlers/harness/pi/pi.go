@@ -96,8 +96,9 @@ func stored(home string, session bus.Session) string {
 	return ""
 }
 
-// Summarize implements harness.Summarizer. pi has no notion of a small model, so the default is its usual one.
+// Summarize implements harness.Summarizer. pi has no notion of a small model, so the default is the session's.
 func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) (string, error) {
+	spec.Agent.Model = cmp.Or(spec.Agent.Model, spec.Session.Model)
 	argv := append([]string{
 		Name, "--print", "--no-session", "--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates",
 		"--no-context-files", "--system-prompt", "Answer in plain text.",

@@ -2,6 +2,7 @@ package pi
 
 import (
 	"os"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -126,6 +127,30 @@ func TestSummarize(t *testing.T) {
 	}
 	if _, err := os.Stat(w.Home + "/.pi/agent/sessions"); err == nil || len(w.Model.Requests()[0].Tools) > 0 {
 		t.Error("it had tools, or left a session")
+	}
+}
+
+func TestATextModelAndACommandLeftBehind(t *testing.T) {
+	w := world.ForTest(t, "pi")
+	spec := hosted.Spec(t, w)
+	spec.Agent.Model = "mock/text-model"
+	s := hosted.Start(t, Harness{}, spec)
+	in := harness.Input{Text: "look", Images: []bus.Image{{MediaType: "image/png", Path: os.DevNull}}}
+	if _, err := s.Submit(world.Context(t), in); bus.CodeOf(err) != bus.Unsupported {
+		t.Errorf("an image gave %v", err)
+	}
+
+	gate := hosted.NewGate(t, w)
+	w.Model.Script(func(r model.Request) model.Reply {
+		if r.AfterTool() {
+			return model.Reply{}
+		}
+		return model.Reply{Shell: "(" + gate.Command + ") >/dev/null 2>&1 &"}
+	})
+	s.Turn(t, "cue-serve")
+	gate.Reached(t)
+	if got := s.Background(t.Context()); got != (runtime.GOOS == "linux") {
+		t.Errorf("it counts as a background command: %t", got)
 	}
 }
 

@@ -109,6 +109,7 @@ func (c *conn) observe(now state) {
 	c.session.ID, c.session.Transcript = now.SessionID, now.SessionFile
 	if cmp.Or(now.Model.ID, "unknown") != "unknown" {
 		c.session.Model = now.Model.Provider + "/" + now.Model.ID
+		c.sees = slices.Contains(now.Model.Input, "image")
 	}
 	switch {
 	case was.ID == "":

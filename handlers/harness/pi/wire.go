@@ -50,7 +50,10 @@ type event struct {
 type state struct {
 	SessionID, SessionFile string
 	IsStreaming            bool
-	Model                  struct{ Provider, ID string }
+	Model                  struct {
+		Provider, ID string
+		Input        []string
+	}
 }
 
 type message struct {

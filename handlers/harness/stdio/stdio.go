@@ -42,7 +42,10 @@ func (p *Pipe) Run(name string, receive func(line []byte), ended func(error)) {
 	p.workers.Go(func() {
 		_, err := harness.Lines(p.process.Stdout(), receive)
 		p.process.Stop()
-		err = fmt.Errorf("%s ended: %w", name, cmp.Or(err, p.process.Err(), errors.New("exit status 0")))
+		if err != nil {
+			err = fmt.Errorf("%s was ended: %w", name, err)
+		}
+		err = cmp.Or(err, p.process.Err(), errors.New(name+" ended with exit status 0"))
 		if p.closing.Load() {
 			p.Finish(nil)
 		} else {
@@ -98,6 +101,9 @@ func (p *Pipe) Output(output bus.Output) { p.Emit(harness.Event{Output: output})
 func (p *Pipe) Request(kind bus.OutputKind, request *harness.Request) {
 	p.Emit(harness.Event{Output: bus.Output{Kind: kind}, Request: request})
 }
+
+// Background implements harness.Conn. These harnesses do not tell, but a command that its shell has left behind shows.
+func (p *Pipe) Background(context.Context) bool { return p.process.HasOrphans() }
 
 // Close implements harness.Conn.
 func (p *Pipe) Close() error {
@@ -172,6 +178,11 @@ func Images(in harness.Input) ([]Block, error) {
 		blocks = append(blocks, Block{Type: "image", MimeType: image.MediaType, Data: data})
 	}
 	return blocks, nil
+}
+
+// ErrBlind refuses an input whose images the harness would keep from that model.
+func ErrBlind(model string) error {
+	return bus.Errorf(bus.Unsupported, "the model %s takes no images; send the text alone, or use an agent with another model", model)
 }
 
 // ProcessSession names the session of a harness that does not tell its commands its id.

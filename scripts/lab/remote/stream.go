@@ -27,6 +27,7 @@ type Event struct {
 	Input   json.RawMessage `json:"input"`
 	OK      *bool           `json:"ok"`
 	Output  string          `json:"output"`
+	Seconds float64         `json:"durationSeconds"`
 	Recap   string          `json:"recap"`
 	Error   *Error          `json:"error"`
 	Prompt  string          `json:"prompt"`

@@ -76,7 +76,7 @@ func (w *World) pi() error {
 	return errors.Join(
 		write(dir+"/models.json", fmt.Sprintf(`{"providers": {"mock": {
   "baseUrl": "%s/v1", "api": "openai-completions", "apiKey": %q,
-  "models": [{"id": "mock-model", "input": ["text", "image"]}, {"id": "other-model", "input": ["text", "image"]}]
+  "models": [{"id": "mock-model", "input": ["text", "image"]}, {"id": "other-model", "input": ["text", "image"]}, {"id": "text-model"}]
 }}}
 `, w.Model.URL, Key)),
 		write(dir+"/settings.json", `{"defaultProvider": "mock", "defaultModel": "mock-model"}`+"\n"))
@@ -96,7 +96,7 @@ func (w *World) opencode() error {
   "permission": {"bash": {"*": "ask", "%s *": "allow"}},
   "provider": {"mock": {
     "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": %q},
-    "models": {"mock-model": {"modalities": {"input": ["text", "image"], "output": ["text"]}}, "other-model": {}}
+    "models": {"mock-model": {"modalities": {"input": ["text", "image"], "output": ["text"]}}, "other-model": {"limit": {"context": 200000, "output": 8000}}}
   }}
 }
 `, model.FreeShell, w.Model.URL, Key)))

@@ -88,7 +88,7 @@ func (r *run) historyIsTheJoinedStream(t *testing.T) {
 
 func (r *run) aTurn(t *testing.T) {
 	warm := r.peer(t).PID
-	text := "/help " + r.cue(model.Reply{Thinking: "Hm.", Text: "Looking.", Shell: "echo found-it"}, model.Reply{Deltas: []string{"All ", "done."}})
+	text := "/help " + r.cue(model.Reply{Thinking: "Hm.", Text: "Looking.", Shell: "sleep 0.3; echo found-it"}, model.Reply{Deltas: []string{"All ", "done."}})
 	events := r.turn(t, r.say(text), "turn_completed")
 	kinds := strings.ReplaceAll(events.Joined().Kinds(), "thinking_title ", "")
 	same(t, "the stream", kinds, "turn_started thinking_delta text_delta tool_start tool_end text_delta done recap_start recap_end turn_completed")
@@ -96,7 +96,7 @@ func (r *run) aTurn(t *testing.T) {
 	if began.TurnID != text || began.AgentID != r.agent || began.At.Location() != time.UTC || time.Since(began.At) > time.Hour {
 		t.Errorf("it began with %+v", began)
 	}
-	if call.ToolID == "" || call.Tool == "" || result.ToolID != call.ToolID || result.Tool != call.Tool || !*result.OK {
+	if call.ToolID == "" || call.Tool == "" || result.ToolID != call.ToolID || result.Tool != call.Tool || !*result.OK || result.Seconds <= 0 {
 		t.Errorf("the tool was %+v, then %+v", call, result)
 	}
 	holds(t, "the tool's input", string(call.Input), "echo found-it")
@@ -173,22 +173,28 @@ func (r *run) cancel(t *testing.T) {
 	gate.Reached(t)
 	r.call(t, "turn.cancel", remote.Params{TurnID: slow})
 	gate.Gone(t)
-	if kinds := ends(t, stream, "turn_cancelled").Kinds(); strings.Contains(kinds, "recap") || strings.Contains(kinds, "done") {
+	events := ends(t, stream, "turn_cancelled")
+	if kinds := events.Kinds(); strings.Contains(kinds, "recap") || strings.Contains(kinds, "done") {
 		t.Errorf("a cancelled turn gave %s", kinds)
+	}
+	if ok := events.Last("tool_end").OK; ok != nil && *ok {
+		t.Error("the tool that was stopped is said to have succeeded")
 	}
 	same(t, "the runs of the turn that was cancelled first", r.runs(early), 0)
 }
 
-func (r *run) approvals(t *testing.T) {
-	ask := func(after ...model.Reply) (turn, file string) {
-		file = r.Workspace + "/" + bus.RandomHex(4)
-		turn = r.cue(append([]model.Reply{{Guarded: "touch " + file}}, after...)...)
-		holds(t, "the prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, file)
-		return turn, file
-	}
-	ran := func(file string) bool { _, err := os.Stat(file); return err == nil }
+// ask begins a turn that wants permission to make a file.
+func (r *run) ask(t *testing.T, after ...model.Reply) (turn, file string) {
+	file = r.Workspace + "/" + bus.RandomHex(4)
+	turn = r.cue(append([]model.Reply{{Guarded: "touch " + file}}, after...)...)
+	holds(t, "the prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, file)
+	return turn, file
+}
 
-	turn, file := ask(model.Reply{Text: "Touched."})
+func ran(file string) bool { _, err := os.Stat(file); return err == nil }
+
+func (r *run) approveAndDeny(t *testing.T) {
+	turn, file := r.ask(t, model.Reply{Text: "Touched."})
 	r.turn(t, r.say(turn), "turn_input_required")
 	same(t, "whether it ran unasked", ran(file), false)
 	rest := r.turn(t, r.answer(turn, " Yes. "), "turn_completed")
@@ -196,14 +202,20 @@ func (r *run) approvals(t *testing.T) {
 	same(t, "done", rest.Last("done").Text, "Touched.")
 	same(t, "a retried answer", r.turn(t, r.answer(turn, " Yes. "), "turn_completed"), rest)
 
-	turn, file = ask()
+	turn, file = r.ask(t)
 	r.turn(t, r.answer(turn, "yes, but don't do it today"), "turn_completed")
 	r.told(t, "yes, but don't do it today")
 	same(t, "whether it ran", ran(file), false)
+	history := r.history(t)
+	same(t, "what the history ends with", history[len(history)-1].Kind, "text_delta")
+}
+
+func (r *run) approvals(t *testing.T) {
+	r.approveAndDeny(t)
 
 	// A late yes must not reach the next request, which the tenant has not seen.
 	next := r.Workspace + "/unseen"
-	turn, _ = ask(model.Reply{Guarded: "touch " + next})
+	turn, _ := r.ask(t, model.Reply{Guarded: "touch " + next})
 	r.Must(t, "approve", world.MustJSON[[]bus.Approval](t, r.World, "approvals")[0].ID)
 	_, err := world.Until(world.Context(t), r.World, bus.ListApprovals, bus.None{}, func(all []bus.Approval) bool {
 		return len(all) == 1 && strings.Contains(all[0].Summary, next)
@@ -325,6 +337,15 @@ func TestOtherHarnesses(t *testing.T) {
 			same(t, "done", events.Last("done").Text, "Hello there.")
 			same(t, "the tool that ended", events.Last("tool_end").Tool, events.Last("tool_start").Tool)
 			same(t, "the history", a.history(t), events.Transcript(text))
+
+			r := &run{stage: s, app: a, harness: harness}
+			r.attachments(t)
+			if harness != "pi" {
+				r.approveAndDeny(t)
+			}
+			refusal := model.Reply{Status: 400, Text: "the model is out of cheese"}
+			holds(t, "the failure", r.turn(t, r.say(r.cue(refusal, refusal, refusal)), "turn_failed").Last("turn_failed").Error.Message, "out of cheese")
+			r.cancel(t)
 		})
 	}
 }
