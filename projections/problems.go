@@ -94,6 +94,11 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "accept it in the session's own terminal, in "+b.Session.Cwd, true
 	case m.State == bus.Held:
 		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "supercode message release "+m.ID, true
+	case m.State != bus.Stored && b.Session.State == bus.Blocked && b.Running():
+		p.Remedy = "supercode approvals"
+		if m.Ask && m.State == bus.Delivered {
+			p.Kind = bus.UnansweredProblem
+		}
 	case m.Ask && (m.State == bus.Delivered || b.Plain()):
 		p.Kind, p.Remedy = bus.UnansweredProblem, "supercode message reply "+m.ID+" TEXT"
 		p.NeedsOwner = b.ID == v.Machine().Owner

@@ -91,10 +91,11 @@ func (v *View) unknown(name string) error {
 	for _, b := range v.Mailboxes() {
 		candidate := fold(b.Name())
 		distance := levenshtein.ComputeDistance(typed, candidate)
-		if strings.Contains(candidate, typed) && len(typed) > 2 {
+		part := strings.Contains(candidate, typed) && len(typed) > 2
+		if part {
 			distance = min(distance, 2)
 		}
-		if distance < least && distance < len(typed) {
+		if distance < least && (part || 2*distance <= len(typed)) {
 			nearest, least = b.Name(), distance
 		}
 	}

@@ -30,6 +30,9 @@ func (a *app) names(anywhere bool, keep func(bus.Peer) bool) cobra.CompletionFun
 		if !keep(p) {
 			return "", ""
 		}
+		if isPlainMailbox(p) {
+			return p.Name, "mailbox"
+		}
 		return p.Name, p.Harness + " " + string(p.State)
 	})
 }

@@ -54,6 +54,10 @@ func checkVersion(ctx context.Context, name, program string, needs []harness.Nee
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	err := cmd.Run()
+	if err != nil && ctx.Err() != nil {
+		return bus.Faulty(name, fmt.Sprintf("`%s --version` did not end within %s", program, versionLimit),
+			"run it yourself to see what it waits for; on a busy machine, try again")
+	}
 	printed := stdout.String() + stderr.String()
 	words := strings.Fields(printed)
 	i := slices.IndexFunc(words, func(word string) bool { return release(word) != nil })

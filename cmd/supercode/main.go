@@ -24,9 +24,11 @@ func main() {
 // root is the command tree. Every run builds it, so a verb's constructor does nothing but describe the verb.
 func (a *app) root() *cobra.Command {
 	root := group("supercode", "Durable mail between coding agents", `
+  supercode setup    # once, so that the sessions in your own terminals can send mail
+  supercode who
   supercode agent create reviewer --harness codex
   supercode message ask reviewer 'Is the change in HEAD safe to ship?'
-  supercode who`,
+  supercode status   # if something has not arrived`,
 		a.who(),
 		a.whoami(),
 		a.status(),
@@ -47,6 +49,7 @@ func (a *app) root() *cobra.Command {
 		a.daemon(),
 		a.bus(),
 		a.version(),
+		a.completion(),
 	)
 	root.Version = bus.Version
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -23,46 +23,29 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	cobra.EnableCommandSorting = false
 	root := a.root()
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = unknownTopic
+	}
 	root.SetArgs(shieldText(root, args))
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil || a.ran {
 		return err
 	}
-	hint := ""
-	if takesText(cmd) && strings.HasPrefix(err.Error(), "unknown") {
-		hint = "\nIf that is the text of the message, put -- before it."
-	}
-	return bus.Errorf(bus.Invalid, "%v%s\nSee `%s --help`.", err, hint, cmd.CommandPath())
+	return bus.Errorf(bus.Invalid, "%v\nSee `%s --help`.", unknownFlag(cmd, args, err), cmd.CommandPath())
 }
 
 // group is a command that only holds others.
 func group(name, short, example string, verbs ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:                        name,
-		Short:                      short,
-		Example:                    trimExample(example),
-		SuggestionsMinimumDistance: 2,
-		Args:                       unknownVerb,
-		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     name,
+		Short:   short,
+		Example: trimExample(example),
+		Args:    unknownVerb,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(verbs...)
 	return cmd
-}
-
-func unknownVerb(cmd *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return nil
-	}
-	problem := fmt.Sprintf("`%s` has no command %q", cmd.CommandPath(), args[0])
-	for _, sub := range cmd.Commands() {
-		if found, _, err := sub.Find(args[:1]); err == nil && found != sub {
-			return fmt.Errorf("%s; did you mean `%s`?", problem, found.CommandPath())
-		}
-	}
-	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-		return fmt.Errorf("%s; did you mean `%s %s`?", problem, cmd.CommandPath(), near[0])
-	}
-	return errors.New(problem)
 }
 
 func trimExample(example string) string { return strings.TrimPrefix(example, "\n") }
@@ -77,7 +60,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing; the usage is: %s", cmd.UseLine())
 		case len(args) > most:
-			return fmt.Errorf("%q is one argument too many; the usage is: %s", args[most], cmd.UseLine())
+			return surplus(cmd, args[most])
 		}
 		if takesText(cmd) {
 			args = args[:1]
