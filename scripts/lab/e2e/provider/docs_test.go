@@ -1,28 +1,22 @@
 package provider
 
 import (
-	"os"
 	"strings"
 	"testing"
 
+	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/model"
-	"supercode/scripts/lab/world"
 )
 
 // TestTheWalkThrough runs the sh blocks of the manual's page as one script.
 func TestTheWalkThrough(t *testing.T) {
 	t.Parallel()
-	page, err := os.ReadFile("../../../../docs/provider.md")
+	examples, err := manual.Examples("docs/provider.md")
 	check(t, err)
-	script := "set -e\n"
-	for _, block := range strings.Split(string(page), "```sh\n")[1:] {
-		commands, _, _ := strings.Cut(block, "```")
-		script += commands
-	}
 	s := newStage(t, "recap_timeout = '1m'\n", "claude-code")
 	s.summarize(model.Reply{Text: "Made notes.txt."})
 	s.cues["Create notes.txt"] = []model.Reply{{Guarded: "touch notes.txt"}, {Text: "I created notes.txt."}}
-	result := s.Background(s.Command(world.Context(t), "sh", "-c", script)).Wait()
+	result := manual.Start(s.World, examples...).Wait()
 	check(t, result.Err())
 	rest := result.Stdout
 	for _, want := range []string{

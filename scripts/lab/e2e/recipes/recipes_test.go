@@ -1,0 +1,169 @@
+// Package recipes runs docs/recipes.md and the examples of docs/bus.md, and tries the completions in bash.
+package recipes
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"supercode/bus"
+	"supercode/bus/envelope"
+	"supercode/scripts/lab/manual"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/terminal"
+	"supercode/scripts/lab/world"
+)
+
+const (
+	prompt   = "Ask reviewer whether HEAD is safe to ship."
+	question = "Is the change in HEAD safe to ship?"
+	change   = "return text[0]"
+	verdict  = "Not yet: Parse panics on empty input."
+	guarded  = "Migrate the database."
+)
+
+// script plays every agent. The reviewer has its verdict only once it has seen the change.
+func script(r model.Request) model.Reply {
+	type mail struct {
+		To      string `json:"to,omitempty"`
+		ReplyTo string `json:"reply_to,omitempty"`
+		Message string `json:"message"`
+	}
+	switch told := r.Fresh(); {
+	case r.Side:
+	case told.Has(prompt):
+		return model.Reply{MCP: model.Tool("ask_agent", mail{To: "reviewer", Message: question})}
+	case told.Has(question):
+		return model.Reply{Shell: "git --no-pager show HEAD"}
+	case told.Has(change):
+		ids := envelope.IDs(r.Of(model.User).Text())
+		return model.Reply{MCP: model.Tool("send_message", mail{ReplyTo: ids[len(ids)-1], Message: verdict})}
+	case told.Has(verdict):
+		return model.Reply{Text: "The reviewer says: " + verdict}
+	case told.Has(guarded):
+		return model.Reply{Guarded: "touch migrated"}
+	case told.Has("List the untested"):
+		_, part, _ := strings.Cut(told.Text(), "functions of the ")
+		part, _, _ = strings.Cut(part, ".")
+		return model.Reply{Text: "The " + part + " has none."}
+	}
+	return model.Reply{}
+}
+
+func newWorld(t *testing.T) *world.World {
+	t.Helper()
+	w := world.ForTest(t, "claude-code", "codex", "pi")
+	w.Model.Script(script)
+	cache, err := os.UserCacheDir()
+	check(t, err)
+	w.Env["PATH"] += ":" + filepath.Join(cache, "supercode", "tools") // where scripts/install-tools puts nats
+	check(t, w.State.Make())
+	check(t, os.WriteFile(w.State.Path("config.toml"), []byte("machine = 'laptop'\n"), 0o600))
+	w.Must(t, "agent", "rename", world.MustJSON[bus.Peer](t, w, "whoami").Name, "me")
+	check(t, manual.Start(w, manual.Example{Script: `git init -q; git config user.name me; git config user.email me@example.com
+		echo '` + change + `' >parse.go; git add .; git commit -qm 'Add the parser'`}).Wait().Err())
+	return w
+}
+
+func TestRecipes(t *testing.T) {
+	w := newWorld(t)
+	r := read(t, w, "docs/recipes.md")
+	r.connectAndReview(t)
+	r.next(t) // the fan-out
+
+	r.next(t) // the git hook
+	r.told(t, "New commit: Handle empty input")
+
+	r.useNATS(t)
+	examples := read(t, w, "docs/bus.md")
+	for _, want := range []string{`"state":"delivered"`, `"type":"mail.stored"`} {
+		if output := examples.next(t); !strings.Contains(output, want) || strings.Contains(output, `"error"`) {
+			t.Errorf("an example of docs/bus.md did not give %s: %s", want, output)
+		}
+	}
+	r.diagnose(t)
+	if typo := w.Run("message", "send", "ae1", "hello"); !strings.Contains(typo.Stderr, "`supercode who` lists them") {
+		t.Errorf("a name that is nothing like \"me\" got no way forward: %v", typo)
+	}
+	complete(t, w)
+}
+
+func (r *reader) connectAndReview(t *testing.T) {
+	r.next(t)
+	terminal.CodexServerForTest(t, r.World)
+	lead := terminal.ClaudeForTest(t, r.World, terminal.Options{})
+	reviewer := terminal.CodexForTest(t, r.World, terminal.Options{})
+	r.await(t, "claude-code-work", bus.Idle)
+	r.await(t, "codex-work", bus.Idle)
+	r.next(t)
+	r.next(t)
+	r.told(t, "Main is green again.")
+	r.await(t, "reviewer", bus.Idle)
+
+	lead.MustSubmit(t, prompt)
+	lead.MustShow(t, "The reviewer says: "+verdict)
+	reviewer.MustShow(t, question)
+	r.next(t)
+}
+
+func (r *reader) useNATS(t *testing.T) {
+	subscribe, publish := r.take(t), r.take(t)
+	subscriber := manual.Start(r.World, subscribe)
+	// The CLI gives no sign once the server has its subscription, so publish until it hears.
+	for heard, ctx := false, world.Context(t); !heard; {
+		r.compare(t, publish, manual.Start(r.World, publish).Wait())
+		select {
+		case <-subscriber.Done:
+			heard = true
+		default:
+			check(t, ctx.Err())
+		}
+	}
+	r.compare(t, subscribe, subscriber.Wait())
+	r.told(t, "The build is red.")
+	r.next(t)
+}
+
+func (r *reader) diagnose(t *testing.T) {
+	r.Must(t, "message", "send", "parser", guarded)
+	r.await(t, "parser", bus.Blocked)
+	for range 3 {
+		r.next(t)
+	}
+	r.told(t, "Then run the tests.")
+	if _, err := os.Stat(r.Workspace + "/migrated"); err != nil {
+		t.Errorf("the approved command did not run: %v", err)
+	}
+}
+
+// complete presses Tab in a bash that has not loaded the bash-completion package.
+func complete(t *testing.T, w *world.World) {
+	w.Must(t, "agent", "create", "night shift")
+	bash := terminal.ForTest(t, w, terminal.Options{Env: map[string]string{"PS1": "ready> "}}, "bash", "--norc")
+	bash.MustShow(t, "ready>")
+	check(t, bash.Type(`eval "$(supercode completion bash)"`+"\n"))
+	for typed, want := range map[string]string{
+		"message send rev":             "message send reviewer",
+		"message ask ni":               `message ask night\ shift`,
+		"attach pri":                   "attach printer",
+		"message inbox --as ni":        `--as night\ shift`,
+		"agent create x --harness=cod": "--harness=codex",
+	} {
+		check(t, bash.Type("supercode "+typed+"\t"))
+		bash.MustShow(t, want)
+		bash.MustPress(t, "C-u")
+	}
+}
+
+func (r *reader) await(t *testing.T, name string, state bus.Activity) {
+	t.Helper()
+	_, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == state })
+	check(t, err)
+}
+
+func (r *reader) told(t *testing.T, text string) {
+	t.Helper()
+	_, err := r.Model.Wait(world.Context(t), model.Told(text))
+	check(t, err)
+}
