@@ -25,7 +25,9 @@ func (OpenCode) Registration(getenv func(string) string, server harness.Server) 
 	}
 	// A pattern would also match the tools of a server whose name begins like ours.
 	for _, tool := range server.Tools {
-		file.Settings = append(file.Settings, dotfile.Set("permission."+dotfile.Server+"_"+tool, "allow"))
+		allow := dotfile.Set("permission."+dotfile.Server+"_"+tool, "allow")
+		allow.Rest = "*"
+		file.Settings = append(file.Settings, allow)
 	}
 	return []dotfile.File{file}
 }

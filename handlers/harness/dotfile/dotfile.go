@@ -21,6 +21,8 @@ type Setting struct {
 	Value string   `json:"value"` // compact JSON
 	// Item makes Value one element of the list at Path.
 	Item bool `json:"item,omitempty"`
+	// Rest is the key that stands for all others in Value's table. A file may give that key's value in place of the table.
+	Rest string `json:"rest,omitempty"`
 }
 
 // Set gives the Setting of a value at a dotted path.
@@ -52,6 +54,8 @@ type Change struct {
 	Setting
 	// Former is the value that it replaced, as the file spelled it.
 	Former string `json:"former,omitempty"`
+	// Spread is the value that stood in place of its table, and was moved to Rest.
+	Spread string `json:"spread,omitempty"`
 	// Had counts the elements of Path that were there before.
 	Had int `json:"had"`
 	// Empty is how the last of those was spelled, if it had nothing in it.
@@ -97,6 +101,11 @@ func apply(d document, s Setting) (*Change, error) {
 		change.Former = there.raw
 	case there.empty:
 		change.Empty = there.raw
+	case s.Rest != "" && change.Had == len(s.Path)-1 && strings.HasPrefix(there.plain, `"`):
+		change.Spread = there.raw
+		if err := errors.Join(d.set(s.Path[:change.Had], "{}"), d.set(change.rest(), there.raw)); err != nil {
+			return nil, err
+		}
 	}
 	if !s.Item {
 		return change, d.set(s.Path, s.Value)
@@ -106,6 +115,17 @@ func apply(d document, s Setting) (*Change, error) {
 		return nil, errors.ErrUnsupported
 	}
 	return change, lists.push(s.Path, s.Value)
+}
+
+func (c Change) rest() []string { return slices.Concat(c.Path[:c.Had], []string{c.Rest}) }
+
+// gather puts a value that was spread back in place of its table, unless that has gained other keys.
+func gather(d document, c Change) error {
+	rest := d.get(c.rest())
+	if !rest.found || strings.Join(strings.Fields(d.get(c.Path[:c.Had]).raw), "") != "{"+encode(c.Rest)+":"+rest.raw+"}" {
+		return nil
+	}
+	return d.set(c.Path[:c.Had], rest.raw)
 }
 
 func holds(v value, item string) bool {
@@ -134,6 +154,9 @@ func revert(d document, c Change) error {
 		if d.get(path[:n]).empty {
 			d.remove(path[:n])
 		}
+	}
+	if c.Spread != "" {
+		return gather(d, c)
 	}
 	if c.Empty != "" && d.get(path[:c.Had]).empty {
 		return d.set(path[:c.Had], c.Empty)

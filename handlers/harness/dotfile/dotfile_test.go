@@ -16,6 +16,11 @@ func wanted(format Format, program string) []Setting {
 	if format != TOML {
 		settings = append(settings, Add("permissions.allow", "ours"))
 	}
+	if format == JSONC {
+		for _, tool := range []string{"send", "read"} {
+			settings = append(settings, Setting{Path: []string{"rule", tool}, Value: `"allow"`, Rest: "*"})
+		}
+	}
 	return settings
 }
 
@@ -49,6 +54,12 @@ func (r rig) text() string {
 	return string(data)
 }
 
+func (r rig) command() string {
+	_, d, err := r.file.open()
+	r.must(err)
+	return d.get([]string{"servers", "supercode", "command"}).plain
+}
+
 func (r rig) set(program string) (changes int) {
 	r.Helper()
 	r.file.Settings = wanted(r.file.Format, program)
@@ -73,6 +84,7 @@ func TestEveryByteComesBack(t *testing.T) {
 			"", " \n", "{}", "{ }\n", "{\n}\n", `{"z":1,"a":12345678901234567890}`, "{\n\t\"z\": 1 // why\n}\n", "// top\n{\n  // only\n}\n// end",
 			"{\n    \"z\": [1, 2,],\n}\n", "{\n  \"servers\": {},\n  \"permissions\": {\"allow\": [ ]}\n}\n", "{\"z\": 1 // why\n}",
 			"{\n  \"permissions\": {\n    \"allow\": [\n      \"a\", // first\n      \"b\" /* last */\n    ]\n  }\n}\n",
+			`{"rule":"ask"}`, "{\n  \"rule\": \"ask\" // why\n}\n", `{"rule": "allow"}`,
 			`{"permissions": {"allow": ["ours"]}}`, `{"servers": {"a": 1}, "servers": {"b": 2}}`,
 			"{\n  \"servers\": {\"supercode\": {\"command\": \"super\\u0063ode\", \"timeout\": 5}}\n}\n",
 		},
@@ -81,6 +93,8 @@ func TestEveryByteComesBack(t *testing.T) {
 			"[servers]\nother.command = 'a'\n", "[[hooks]]\na = [\n  1, # one\n]\n",
 			"[servers.supercode] # mine\ncommand = 'supercode' # why\nargs = [\n  'serve', # old\n]\ntimeout = 5\n\n[z]\n",
 			"[servers.\"supercode\"]\ncommand = 'x'\n\n[servers.supercode.env]\nOTHER = '1'",
+			"servers = {}\n", "servers = { other = { command = 'a', env = {} } } # why\n[z]\n", "[servers]\nsupercode = { command = 'x', env = { OTHER = '1' } }\n",
+			"[servers.supercode]\nenv = { OTHER = '1' }\n", "servers = {\n  other.command = 'a', # why\n}\n",
 			"[servers.supercode]\nenv = { HOME = '/old', OTHER = '1' }\n",
 		},
 	} {
@@ -93,7 +107,7 @@ func TestEveryByteComesBack(t *testing.T) {
 						t.Fatalf("the runs made %d, %d and %d changes:\n%s", first, again, moved, r.text())
 					}
 					now := r.text()
-					if r.file.Get("servers.supercode.command") != `"/new"` || strings.HasPrefix(now, bom) != strings.HasPrefix(text, bom) ||
+					if r.command() != `"/new"` || strings.HasPrefix(now, bom) != strings.HasPrefix(text, bom) ||
 						strings.Contains(text, "\r\n") && strings.Count(now, "\n") != strings.Count(now, "\r\n") {
 						t.Errorf("it became %q", now)
 					}
@@ -108,10 +122,15 @@ func TestEveryByteComesBack(t *testing.T) {
 
 func TestLayoutFollowsTheFile(t *testing.T) {
 	r := newRig(t, JSONC)
-	r.put("{\n\t\"permissions\": {\"allow\": [\"a\"]} // why\n}\n")
+	r.put("{\n\t\"permissions\": {\"allow\": [\"a\"]}, // why\n\t\"rule\": \"ask\"\n}\n")
 	r.set("/p")
 	want := `{
 	"permissions": {"allow": ["a", "ours"]}, // why
+	"rule": {
+		"*": "ask",
+		"send": "allow",
+		"read": "allow"
+	},
 	"servers": {
 		"supercode": {
 			"command": "/p",
@@ -157,7 +176,7 @@ func TestLinksAndModesStay(t *testing.T) {
 	r.set("/p")
 	info, err := os.Stat(kept)
 	r.must(err)
-	if link, _ := os.Readlink(r.file.Path); link != "dotfile" || info.Mode().Perm() != 0o664 || r.file.Get("servers.supercode.command") == "" {
+	if link, _ := os.Readlink(r.file.Path); link != "dotfile" || info.Mode().Perm() != 0o664 || r.command() == "" {
 		t.Errorf("the link is to %q, the mode %v and the text %q", link, info.Mode(), r.text())
 	}
 }
@@ -169,7 +188,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		{JSON, "{\n\"a\": }", "line 2"}, {JSON, `{"a": 1,}`, "trailing comma"}, {JSONC, "[]", "not an object"},
 		{JSON, `{"servers": 3}`, "servers is not an object"}, {JSON, `{"permissions": {"allow": "x"}}`, "not a list"},
-		{TOML, "a = \n", "line 1"}, {TOML, "a = 1\na = 2\n", "already"}, {TOML, "servers = {}\n", "[header]"},
+		{TOML, "a = \n", "line 1"}, {TOML, "a = 1\na = 2\n", "already"}, {TOML, "servers.supercode.timeout = 5\n", "[header]"},
 	} {
 		r := newRig(t, c.format)
 		r.put(c.text)

@@ -79,15 +79,6 @@ func (e *Edit) take(d document) {
 	}
 }
 
-// Get gives the value at a dotted path as compact JSON, or "" if the file has none or cannot be read.
-func (f File) Get(path string) string {
-	_, d, err := f.open()
-	if err != nil {
-		return ""
-	}
-	return d.get(strings.Split(path, ".")).plain
-}
-
 // Plan gives the edit that makes the file hold its settings.
 func (f File) Plan() (*Edit, error) {
 	e, d, err := f.open()

@@ -24,6 +24,7 @@ type entry struct {
 	inline bool
 	// start and end are of its whole lines; from and to are of a key's value.
 	start, end, from, to int
+	key                  int // where a key begins
 	plain                string
 }
 
@@ -73,7 +74,7 @@ func (d *tomlDocument) addKey(above []string, node *unstable.Node, inline bool) 
 	from := len(d.source) - len(strings.TrimLeft(d.source[keyEnd:], " \t="))
 	to := int(node.Raw.Offset + node.Raw.Length)
 	d.entries = append(d.entries, entry{
-		path: path, inline: inline, start: d.lineStart(start), end: d.lineEnd(to), from: from, to: to, plain: plainTOML(node.Value()),
+		path: path, inline: inline, key: start, start: d.lineStart(start), end: d.lineEnd(to), from: from, to: to, plain: plainTOML(node.Value()),
 	})
 	if node.Value().Kind == unstable.InlineTable {
 		for keys := node.Value().Children(); keys.Next(); {
@@ -129,6 +130,18 @@ func (d *tomlDocument) set(path []string, raw string) error {
 	if i := d.key(path); i >= 0 {
 		return d.parse(d.source[:d.entries[i].from] + raw + d.source[d.entries[i].to:])
 	}
+	if braces, found := d.braces(path); found {
+		at, pair := braces.from+1, strings.Join(path[len(braces.path):], ".")+" = "+raw
+		for _, e := range d.entries {
+			if e.inline && len(e.path) > len(braces.path) && e.under(braces.path) {
+				at = max(at, e.to)
+			}
+		}
+		if at > braces.from+1 {
+			pair = ", " + pair
+		}
+		return d.parse(d.source[:at] + pair + d.source[at:])
+	}
 	// A new key goes at the end of the nearest table in the registration, or in a new one at the end of the file.
 	eol, depth := newline(d.source), slices.Index(path, Server)+1
 	at, lines := len(d.source), "["+strings.Join(path[:depth], ".")+"]"+eol
@@ -152,12 +165,42 @@ func (d *tomlDocument) set(path []string, raw string) error {
 		lines = eol + lines // the file ends with no line ending, and still will
 	}
 	if d.parse(d.source[:at]+lines+d.source[at:]) != nil {
-		return fmt.Errorf("%s cannot be added to a table that is written with braces or dots; give that table a [header] of its own", strings.Join(path, "."))
+		return fmt.Errorf("%s cannot be added to a table that is written with dots; give that table a [header] of its own", strings.Join(path, "."))
 	}
 	return nil
 }
 
+// braces finds the innermost table above path that is written with braces.
+func (d *tomlDocument) braces(path []string) (entry, bool) {
+	for _, e := range slices.Backward(d.entries) {
+		if !e.table && d.source[e.from] == '{' && len(e.path) < len(path) && (entry{path: path}).under(e.path) {
+			return e, true
+		}
+	}
+	return entry{}, false
+}
+
+// removeInline takes out the keys under path that are in braces above it, each with a comma.
+func (d *tomlDocument) removeInline(path []string) {
+	for {
+		i := slices.IndexFunc(d.entries, func(e entry) bool { return e.under(path) })
+		if i < 0 || !d.entries[i].inline {
+			return
+		}
+		above, below := d.source[:d.entries[i].key], d.source[d.entries[i].to:]
+		if kept, cut := strings.CutSuffix(strings.TrimRight(above, " \t"), ","); cut {
+			above = kept
+		} else if kept, cut := strings.CutPrefix(strings.TrimLeft(below, " \t"), ","); cut {
+			below = strings.TrimLeft(kept, " \t")
+		}
+		if d.parse(above+below) != nil {
+			return
+		}
+	}
+}
+
 func (d *tomlDocument) remove(path []string) {
+	d.removeInline(path)
 	text, eol := d.source, newline(d.source)
 	for _, e := range slices.Backward(d.entries) {
 		if e.inline || !e.under(path) {

@@ -3,6 +3,7 @@ package setup
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,6 +66,8 @@ func TestSetupRepeatsRepairsAndUndoes(t *testing.T) {
 
 func TestTerminalsSendWithNoPromptAfterSetup(t *testing.T) {
 	r := newRoom(t, "claude-code", "codex")
+	config := r.Home + "/.codex/config.toml"
+	r.write(config, "mcp_servers = { other = { command = 'true', enabled = false } }\n"+r.read(config))
 	r.must("setup")
 	terminal.CodexServerForTest(t, r.World)
 	for name, start := range map[string]func(world.T, *world.World, terminal.Options, ...string) *terminal.Terminal{
@@ -88,7 +91,7 @@ func TestTerminalsSendWithNoPromptAfterSetup(t *testing.T) {
 func TestOpenCodeAndGeminiSendWithNoPromptAfterSetup(t *testing.T) {
 	r := newRoom(t, "opencode", "gemini")
 	config := r.Home + "/.config/opencode/opencode.json"
-	r.write(config, strings.Replace(r.read(config), `"permission": {`, `"permission": {"*": "ask", `, 1))
+	r.write(config, regexp.MustCompile(`"permission": .*`).ReplaceAllString(r.read(config), `"permission": "ask",`))
 	r.must("setup")
 	// With nobody to ask, each refuses a tool that would need it.
 	for name, args := range map[string][]string{"opencode": {"run", "mail-opencode"}, "gemini": {"-p", "mail-gemini"}} {
