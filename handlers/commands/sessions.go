@@ -34,6 +34,10 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 			return decision[bus.Identity]{reply: identityOf(b.ID)}, nil
 		}
 	}
+	// Whoever started the process knew how, and a survey does not.
+	if session.Process.PID != 0 && session.Process == b.Session.Process && cmd.Mailbox == "" {
+		session.Promptless = session.Promptless || b.Session.Promptless
+	}
 	if left, moved := sameProcess(s, session); moved && left.ID != b.ID && !left.Running() {
 		left.Session.State = bus.Departed
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)

@@ -58,3 +58,16 @@ func TestOnlyTheOwnerGivesANameToAnotherSession(t *testing.T) {
 		t.Errorf("the second session has mailbox %s", got.ID)
 	}
 }
+
+func TestAnOpenedAgentKeepsItsPermissionGuard(t *testing.T) {
+	r := newRig(t, home.DefaultConfig())
+	boxed := r.host(bus.Agent{Name: "boxed"}, 11)
+	do(r, createAgent, bus.Agent{Name: "free", Harness: "claude-code", Cwd: "/work"})
+	session := bus.Session{Harness: "claude-code", ID: "s", Process: bus.Process{PID: 12}, Door: bus.InboxDoor, State: bus.Idle, Promptless: true}
+	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: session})
+	session.Door, session.Promptless = bus.RelayDoor, false
+	do(r, recordSession, bus.Sighting{Session: session})
+	if got := r.send(boxed, bus.Send{To: "free", Body: "x"}); got.State != bus.Held {
+		t.Errorf("once presence has seen its terminal, a sandboxed agent's mail is %s", got.State)
+	}
+}
