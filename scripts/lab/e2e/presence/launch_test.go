@@ -1,16 +1,18 @@
 package presence
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
 
 	"supercode/bus"
-	"supercode/bus/client"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
@@ -23,8 +25,12 @@ func recordPath(home, id string) string {
 // launcher writes a record as another program would, and gives the id for its session.
 func (d *desk) launcher(t *testing.T, agent string) string {
 	t.Helper()
-	id := uuid.NewString()
-	path := recordPath(d.Env["CLAUDE_CONFIG_DIR"], id)
+	return writeRecord(t, d.Env["CLAUDE_CONFIG_DIR"], uuid.NewString(), agent)
+}
+
+func writeRecord(t *testing.T, home, id, agent string) string {
+	t.Helper()
+	path := recordPath(home, id)
 	text := fmt.Sprintf(`{"version": 1, "environment": {"SUPERCODE_AGENT_ID": %q, "OTHER": "private"}}`, agent)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", []byte(text), 0o600), os.Rename(path+".new", path)); err != nil {
 		t.Fatal(err)
@@ -32,13 +38,14 @@ func (d *desk) launcher(t *testing.T, agent string) string {
 	return id
 }
 
-// launched gives the raw reply of harness.v1.sessions.launch_agent.
+// launched gives the raw reply of harness.v1.sessions.launch_agent to a stock client.
 func (d *desk) launched(t *testing.T, locator bus.Locator) string {
 	t.Helper()
-	c := must(client.Dial(d.State))(t)
+	access := world.MustJSON[struct{ URL, User, Password string }](t, d.World, "bus", "env")
+	c := must(nats.Connect(access.URL, nats.UserInfo(access.User, access.Password)))(t)
 	defer c.Close()
 	request := must(bus.Encode(bus.LaunchQuery{Locator: locator}))(t)
-	return string(must(c.Conn().RequestWithContext(world.Context(t), "harness.v1.sessions.launch_agent", request))(t).Data)
+	return string(must(c.RequestWithContext(world.Context(t), "harness.v1.sessions.launch_agent", request))(t).Data)
 }
 
 func TestHostedLaunchRecords(t *testing.T) {
@@ -125,5 +132,39 @@ func TestOtherLaunchersRecords(t *testing.T) {
 	d.Must(t, "daemon", "restart")
 	if got := d.who(t, "Worker")[0]; got.SessionID != next || !got.State.Live() {
 		t.Errorf("after a restart it is listed as %+v", got)
+	}
+}
+
+func TestBriefSessionsOfOtherLaunchers(t *testing.T) {
+	d := newDesk(t, "claude-code", "codex")
+	d.who(t)
+	run := func(program string, args ...string) string {
+		result := d.Background(d.Command(world.Context(t), program, args...)).Wait()
+		return must(result.Stdout, result.Err())(t)
+	}
+	// Codex chooses its own id, so its record can only follow the start.
+	codex := func(agent string) string {
+		var started struct {
+			ID string `json:"thread_id"`
+		}
+		if err := json.NewDecoder(strings.NewReader(run("codex", "exec", "--json", "--skip-git-repo-check", "hello"))).Decode(&started); err != nil {
+			t.Fatal(err)
+		}
+		return writeRecord(t, d.Env["CODEX_HOME"], started.ID, agent)
+	}
+	ids := map[string]string{"claude-up": d.launcher(t, "claude-up")}
+	run("claude", "-p", "--session-id", ids["claude-up"], "hello")
+	ids["codex-up"] = codex("codex-up")
+	for agent, id := range ids {
+		d.peer(t, agent, func(p bus.Peer) bool { return p.SessionID == id && p.State == bus.Departed })
+	}
+	if err := d.KillDaemon(); err != nil {
+		t.Fatal(err)
+	}
+	ids["codex-down"] = codex("codex-down")
+	for _, p := range d.who(t, "claude-up", "codex-down", "codex-up") {
+		if got := d.launched(t, bus.Locator{Harness: p.Harness, SessionID: ids[p.Name]}); p.SessionID != ids[p.Name] || got != `{"SUPERCODE_AGENT_ID":"`+p.Name+`"}` {
+			t.Errorf("%+v has the variables %s", p, got)
+		}
 	}
 }
