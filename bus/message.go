@@ -113,6 +113,8 @@ type Receipt struct {
 	Overflow bool `json:"overflow,omitempty"`
 	// Paced marks the Waiting receipt of mail that its door will hand over shortly, with whatever has come by then.
 	Paced bool `json:"paced,omitempty"`
+	// Contested marks the Handed receipt of mail that its recipient is expected to hold or refuse in a moment.
+	Contested bool `json:"contested,omitempty"`
 	// Released marks the Waiting receipt with which the owner offered it again.
 	Released bool `json:"released,omitempty"`
 	// Far is set on a step that another machine reported: its place in that machine's log.

@@ -31,7 +31,8 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 	case "":
 		moving := m.State != bus.Stored || blocked.passing || blocked.reason == "" && m.Last().Paced
 		progress.Reached = moving || m.Mode != bus.Wake
-		return progress, moving || blocked.reason != "" || faulty
+		contested := m.State == bus.Handed && m.Last().Contested
+		return progress, moving && !contested || blocked.reason != "" || faulty
 	case bus.Answered:
 		progress.Reached = m.State == bus.Answered
 		progress.Answer, progress.AnswerKind = v.answer(m)

@@ -23,6 +23,9 @@ type look struct {
 	recipient, sender string
 }
 
+// holdWait is how long a send waits for the hold that a Contested receipt foresees.
+const holdWait = 3 * time.Second
+
 // await subscribes, queries, then waits. A wait that runs out gives the progress so far.
 func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progress, error) {
 	limit := time.Duration(q.Timeout)
@@ -33,10 +36,13 @@ func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progr
 	if limit > 0 {
 		expired = time.After(limit)
 	}
-	for last := false; ; {
+	for last, began := false, time.Now(); ; {
 		seen, err := w.look(q)
 		if err != nil || seen.over || last {
 			return seen.progress, err
+		}
+		if q.Until == "" && seen.progress.State == bus.Handed && limit > holdWait {
+			limit, expired = holdWait, time.After(min(holdWait, limit-time.Since(began)))
 		}
 		// A binding can move the message to another mailbox, so each round subscribes anew.
 		cued, stop := w.cues.Watch(seen.recipient, seen.sender)

@@ -34,6 +34,8 @@ type Door struct {
 	// review asks the keeper to look at the relays and the holds.
 	review  chan struct{}
 	workers sync.WaitGroup
+	// trails are those of the relays that were killed with an earlier daemon.
+	trails []trail
 
 	mu     sync.Mutex
 	relays map[identity]*relay
@@ -63,14 +65,20 @@ func New(options Options) (*Door, error) {
 
 // Recover withdraws the sends that were queued for an earlier daemon's relays,
 // which ended with it. Their mail is still stored, and so is offered again.
+// It also files the replies that those relays had not passed on.
 func (d *Door) Recover(ctx context.Context) error {
-	owed, err := projections.Query(d.Store, func(v *projections.View) ([]string, error) { return v.RelaysOwed(), nil })
+	owed, err := projections.Query(d.Store, func(v *projections.View) ([]string, error) {
+		d.trails = d.findTrails(v)
+		return v.RelaysOwed(), nil
+	})
 	for _, id := range owed {
 		// A full disk must not stop the start. No relay has that id again, so the send can wait for the next.
 		if _, err := client.Call(ctx, d.Client, bus.TakeRelaySend, id); err != nil {
 			slog.Warn("an earlier relay's send was not withdrawn", "error", err)
 		}
 	}
+	// This comes before any turn's end is read, so that an ask gets its reply.
+	d.salvage(ctx)
 	return err
 }
 
@@ -90,6 +98,7 @@ func (d *Door) Run(ctx context.Context) error {
 		served <- d.endpoint.Serve(serving)
 		stopKeeping()
 	}()
+	d.workers.Go(func() { d.closeTrails(keeping) })
 	d.keep(keeping)
 
 	d.mu.Lock()

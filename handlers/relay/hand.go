@@ -10,7 +10,9 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/handlers/harness/claude"
 	"supercode/handlers/harness/claude/peer"
+	"supercode/handlers/harness/proc"
 	"supercode/projections"
 )
 
@@ -124,7 +126,16 @@ func (d *Door) handParcel(parent context.Context, delivery bus.Delivery, p parce
 	}
 	// Getting ready may have taken long enough for a turn to begin or end.
 	var now projections.Mailbox
-	if err := cmp.Or(parent.Err(), d.look(func(v *projections.View) { now, _ = v.Mailbox(delivery.Mailbox) })); err != nil {
+	holding := false
+	err = d.look(func(v *projections.View) {
+		now, _ = v.Mailbox(delivery.Mailbox)
+		for m := range v.Each(projections.Held(now.ID)) {
+			if holding = m.Last().Guard == bus.RecipientGuard; holding {
+				break
+			}
+		}
+	})
+	if err := cmp.Or(parent.Err(), err); err != nil {
 		return nil, err
 	}
 	busy := now.State().InTurn()
@@ -133,7 +144,11 @@ func (d *Door) handParcel(parent context.Context, delivery bus.Delivery, p parce
 		return nil, bus.ErrStale
 	}
 
-	result, err := r.transmit(ctx, p, send{mail: p.mail, mailbox: delivery.Mailbox, socket: to.Socket, process: to.Process, woke: !busy && !begun})
+	s := send{mail: p.mail, mailbox: delivery.Mailbox, socket: to.Socket, process: to.Process, woke: !busy && !begun, contested: holding || barred(to)}
+	if err := r.mark(s); err != nil {
+		return nil, err
+	}
+	result, err := r.transmit(ctx, p, s)
 	switch {
 	case err != nil:
 		return nil, d.discard(r, err)
@@ -146,6 +161,12 @@ func (d *Door) handParcel(parent context.Context, delivery bus.Delivery, p parce
 		return nil, errors.New("the session's Claude Code did not take it: " + result.Message)
 	}
 	return nil, nil
+}
+
+// barred reports whether a session's settings or arguments say that it will hold or refuse mail.
+func barred(session bus.Session) bool {
+	process, running := proc.Describe(session.Process.PID)
+	return running && claude.BarrierOf(session.Home, session.Cwd, process.Args()) != ""
 }
 
 // discard retires a relay that has failed, so that the next attempt has a new one.

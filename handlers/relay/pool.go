@@ -105,7 +105,7 @@ func (d *Door) find(who identity, to bus.Session) (*relay, error) {
 	}
 	clearUp := func() {
 		revoke()
-		if err := os.RemoveAll(config.Dir); err != nil {
+		if err := errors.Join(os.RemoveAll(config.Dir), os.RemoveAll(d.Base.Home.Path(trailsDir, r.id))); err != nil {
 			slog.Warn("a relay's directory was not removed", "error", err)
 		}
 	}

@@ -20,6 +20,7 @@ type relay struct {
 	id      string
 	who     identity
 	process *peer.Process
+	started time.Time
 	retired chan struct{}
 	// turn is full while a send is under way.
 	turn chan struct{}
@@ -41,7 +42,7 @@ type relay struct {
 func newRelay(d *Door, who identity) *relay {
 	r := &relay{
 		door: d, id: bus.RandomHex(8), who: who, retired: make(chan struct{}), turn: make(chan struct{}, 1),
-		used: time.Now(), noted: make(chan struct{}), paces: map[string]pace{},
+		started: time.Now(), used: time.Now(), noted: make(chan struct{}), paces: map[string]pace{},
 	}
 	close(r.noted)
 	return r
@@ -57,6 +58,8 @@ type send struct {
 	at      time.Time
 	// woke is true if the session was idle, and so read it at once.
 	woke bool
+	// contested is as in bus.Receipt.
+	contested bool
 }
 
 // last gives its last message, whose fate the others share.
@@ -69,6 +72,15 @@ func (s send) last(v *projections.View) projections.Mail {
 func (s send) reachable(v *projections.View) bool {
 	b, _ := v.Mailbox(s.mailbox)
 	return b.Session.State.Live() && b.Session.Process == s.process
+}
+
+// holder gives the mailbox of the process that it went to, which may since have lost its name to another session.
+func (s send) holder(v *projections.View) projections.Mailbox {
+	b, found := v.ByProcess(s.process.PID)
+	if !found || b.Session.Process != s.process {
+		b, _ = v.Mailbox(s.mailbox)
+	}
+	return b
 }
 
 // remember adds a send, and forgets the same session's earlier ones that are
@@ -123,7 +135,7 @@ func (r *relay) transmit(ctx context.Context, p parcel, s send) (peer.Result, er
 		return result, errors.Join(err, takeErr)
 	}
 	s.id, s.at = result.ID, time.Now()
-	err = d.record(ctx, s.mail, bus.Receipt{State: bus.Handed, Outcome: bus.Relayed})
+	err = d.record(ctx, s.mail, bus.Receipt{State: bus.Handed, Outcome: bus.Relayed, Contested: s.contested})
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	r.paces[s.socket] = r.paces[s.socket].spend(s.at)

@@ -44,22 +44,30 @@ func (r *relay) File(ctx context.Context, inbound peer.Inbound) error {
 	return errors.Join(errs...)
 }
 
-// file stores a reply as mail to the relay's sender, in several parts if it is longer than a body may be.
+// file stores a reply as mail to the relay's sender.
 func (r *relay) file(ctx context.Context, reply peer.Reply) error {
 	d := r.door
 	d.mu.Lock()
 	sends := slices.DeleteFunc(slices.Clone(r.sends), func(s send) bool { return s.socket != reply.Socket })
 	d.mu.Unlock()
 	filed, err := r.address(ctx, reply, sends)
-	for rest := reply.Body; rest != "" && err == nil; rest = rest[len(filed.Send.Body):] {
-		if filed.Send.Body = bus.Clip(rest, bus.MaxBody); strings.TrimSpace(filed.Send.Body) != "" {
-			_, err = client.Call(ctx, d.Client, bus.RecordMail, filed)
-		}
+	if err == nil {
+		err = d.store(ctx, filed, reply.Body)
 	}
 	if err != nil {
 		return fmt.Errorf("a reply from %s to %s: %w", reply.Name, r.who.name, err)
 	}
 	return nil
+}
+
+// store files a reply, in several parts if it is longer than a body may be.
+func (d *Door) store(ctx context.Context, filed bus.Filed, body string) (err error) {
+	for rest := body; rest != "" && err == nil; rest = rest[len(filed.Send.Body):] {
+		if filed.Send.Body = bus.Clip(rest, bus.MaxBody); strings.TrimSpace(filed.Send.Body) != "" {
+			_, err = client.Call(ctx, d.Client, bus.RecordMail, filed)
+		}
+	}
+	return err
 }
 
 // address says whom a reply is from and what it answers. sends are the relay's to that session.
@@ -69,7 +77,7 @@ func (r *relay) address(ctx context.Context, reply peer.Reply, sends []send) (fi
 		return r.addressUnprompted(ctx, reply)
 	}
 	var to projections.Mailbox
-	if err := d.look(func(v *projections.View) { to, _ = v.Mailbox(sends[len(sends)-1].mailbox) }); err != nil {
+	if err := d.look(func(v *projections.View) { to = sends[len(sends)-1].holder(v) }); err != nil {
 		return filed, err
 	}
 	filed.From = to.ID

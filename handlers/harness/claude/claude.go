@@ -55,15 +55,7 @@ func (Harness) Info() harness.Info {
 }
 
 func promptless(args []string) bool {
-	mode := ""
-	for i, arg := range args {
-		if value, ok := strings.CutPrefix(arg, "--permission-mode="); ok {
-			mode = value
-		} else if arg == "--permission-mode" && i+1 < len(args) {
-			mode = args[i+1]
-		}
-	}
-	return mode == bypassMode || slices.Contains(args, "--dangerously-skip-permissions")
+	return option(args, modeOption) == bypassMode || slices.Contains(args, "--dangerously-skip-permissions")
 }
 
 // Start implements harness.Harness.

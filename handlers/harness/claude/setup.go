@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"supercode/bus"
 	"supercode/bus/home"
@@ -40,40 +38,24 @@ func (Harness) Needs() []harness.Need {
 // Examine implements harness.Examiner.
 func (h Harness) Examine(getenv func(string) string, sessions []bus.Peer) (findings []bus.Finding) {
 	const check = "relay door"
-	user := h.userSettings(getenv)
-	accept := `to let mail in unasked, set "crossSessionInbound": "accept" in ` + user.Path
-	switch inbound := inboundRule(user); {
-	case inbound == "hold" || inbound == "refuse":
-		findings = append(findings, bus.Faulty(check, "your settings make Claude Code "+inbound+" all mail", accept))
-	case inbound == "" && user.Get("permissions.defaultMode") == `"`+bypassMode+`"`:
-		findings = append(findings, bus.Faulty(check, "Claude Code starts in bypass mode, in which it holds each message until you accept it", accept))
+	accept := `to let mail in unasked, set "crossSessionInbound": "accept" in ` + h.userSettings(getenv).Path
+	general := BarrierOf(h.Home(getenv), "", nil)
+	if general != "" {
+		findings = append(findings, bus.Faulty(check, "Claude Code "+string(general), accept))
 	}
 	for _, session := range sessions {
-		process, _ := proc.Describe(session.PID)
-		rule := cmp.Or(inboundRule(user), projectRule(session.Cwd))
-		switch {
-		case session.Door == bus.InboxDoor:
+		process, running := proc.Describe(session.PID)
+		if session.Door == bus.InboxDoor {
 			findings = append(findings, bus.Faulty(check, session.Name+" cannot be reached: "+session.Reason,
 				"answer any dialog in its terminal, or start it again, up to date and without --bare"))
-		case rule == "" && process.Args != nil && promptless(process.Args()) && !slices.ContainsFunc(process.Args(), namesInbound):
-			findings = append(findings, bus.Faulty(check, session.Name+" runs in bypass mode, in which it holds each message until you accept it", accept))
+		} else if running {
+			if own := BarrierOf(h.Home(getenv), session.Cwd, process.Args()); own != "" && own != general {
+				findings = append(findings, bus.Faulty(check, session.Name+" "+string(own), accept+", and let no --settings or project file say otherwise"))
+			}
 		}
 	}
 	if len(findings) == 0 {
 		findings = append(findings, bus.Sound(check, fmt.Sprintf("nothing holds mail for Claude Code; open sessions: %d", len(sessions))))
 	}
 	return findings
-}
-
-const inboundSetting = "crossSessionInbound"
-
-func namesInbound(arg string) bool { return strings.Contains(arg, inboundSetting) }
-
-func inboundRule(file dotfile.File) string { return strings.Trim(file.Get(inboundSetting), `"`) }
-
-func projectRule(dir string) (rule string) {
-	for _, name := range []string{"settings.local.json", "settings.json"} {
-		rule = cmp.Or(rule, inboundRule(dotfile.File{Path: filepath.Join(dir, ".claude", name), Format: dotfile.JSON}))
-	}
-	return rule
 }

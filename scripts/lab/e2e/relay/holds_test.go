@@ -40,7 +40,7 @@ func TestAHoldIsReported(t *testing.T) {
 	}
 	hold := func(to, text string) string {
 		t.Helper()
-		result := o.Run("message", "send", to, text, "--until", "delivered", "--json")
+		result := o.Run("message", "send", to, text, "--json")
 		sent, err := world.Decode[bus.Progress](result)
 		if err != nil || result.Code != 4 || sent.State != bus.Held {
 			t.Fatalf("%v: %s", err, result)
@@ -62,9 +62,12 @@ func TestAHoldIsReported(t *testing.T) {
 		t.Errorf("the owner lifted the recipient's own hold: %s", result)
 	}
 
-	refused := o.post(t, "hermit", never).ID
-	o.reaches(t, refused, bus.Undone)
-	told(refused, "refused")
+	result := o.Run("message", "send", "hermit", never, "--json")
+	refused, _ := world.Decode[bus.Progress](result)
+	if result.Code != 5 || refused.State != bus.Undone {
+		t.Fatalf("a refusal is reported as %s", result)
+	}
+	told(refused.ID, "refused")
 
 	leaver.MustSubmit(t, "/exit")
 	if report := o.reaches(t, expired, bus.Undone); !strings.HasPrefix(report.Body, never) {

@@ -50,6 +50,8 @@ func TestATerminalSendsAndReceives(t *testing.T) {
 		{"200 sends", d.burst},
 		{"more senders than relays", d.crowd},
 		{"the relay and the daemon are killed", d.killed},
+		{"a reply is under way when the daemon is killed", d.salvaged},
+		{"its name is taken over before it replies", d.succeeded},
 	} {
 		if !t.Run(step.name, step.run) {
 			return

@@ -1,0 +1,74 @@
+package claude
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Barrier is what keeps a relay's mail from a session's model. The zero Barrier lets it in.
+type Barrier string
+
+// The barriers, in words that follow a subject.
+const (
+	Holds    Barrier = "is set to hold all mail"
+	Refuses  Barrier = "is set to refuse all mail"
+	Bypasses Barrier = "runs in bypass mode, in which it holds each message until you accept it"
+)
+
+type inboundSettings struct {
+	Inbound     string `json:"crossSessionInbound"`
+	Permissions struct {
+		Mode string `json:"defaultMode"`
+	} `json:"permissions"`
+}
+
+// BarrierOf reads the settings and arguments of a session in cwd, which is empty for any new session.
+// It is a forecast: a mode that was chosen inside the session shows nowhere.
+func BarrierOf(home, cwd string, args []string) Barrier {
+	// Each source overrules those before it. One that is missing or damaged says nothing.
+	var s inboundSettings
+	read := func(path string) {
+		text, _ := os.ReadFile(path)
+		_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &s)
+	}
+	read(filepath.Join(home, "settings.json"))
+	if cwd != "" {
+		read(filepath.Join(cwd, ".claude", "settings.json"))
+		read(filepath.Join(cwd, ".claude", "settings.local.json"))
+	}
+	switch given := option(args, "--settings"); {
+	case given == "" || json.Unmarshal([]byte(given), &s) == nil:
+	case filepath.IsAbs(given):
+		read(given)
+	default:
+		read(filepath.Join(cwd, given))
+	}
+	switch {
+	case s.Inbound == "hold":
+		return Holds
+	case s.Inbound == "refuse":
+		return Refuses
+	case s.Inbound == "" && promptless(slices.Concat(args, []string{modeOption, cmp.Or(option(args, modeOption), s.Permissions.Mode)})):
+		return Bypasses
+	}
+	return ""
+}
+
+const modeOption = "--permission-mode"
+
+// option gives the last value of a command-line option.
+func option(args []string, name string) (value string) {
+	for i, arg := range args {
+		if joined, ok := strings.CutPrefix(arg, name+"="); ok {
+			value = joined
+		} else if arg == name && i+1 < len(args) {
+			value = args[i+1]
+		}
+	}
+	return value
+}
