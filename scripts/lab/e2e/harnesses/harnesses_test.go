@@ -2,12 +2,25 @@
 package harnesses_test
 
 import (
+	"strings"
 	"testing"
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
+
+// frontend calls a method of the frontend protocol over plain HTTP, and fails the test unless the answer holds want.
+func frontend(t *testing.T, w *world.World, agent, method, params, want string) {
+	t.Helper()
+	receipt := world.MustJSON[bus.Endpoint](t, w, "agent", "endpoint", agent)
+	answer := w.Background(w.Command(world.Context(t), "curl", "-sS", receipt.BaseURL+"/rpc",
+		"-H", "Authorization: Bearer "+receipt.Token, "-H", "x-supercode-client-id: editor",
+		"-d", `{"jsonrpc":"2.0","id":1,"method":"frontend.v2.`+method+`","params":`+params+`}`)).Wait()
+	if !strings.Contains(answer.Stdout, want) {
+		t.Errorf("%s lacks %s: %s", method, want, answer)
+	}
+}
 
 func TestEachSendsAsItself(t *testing.T) {
 	w := world.ForTest(t, "pi", "opencode", "gemini")
@@ -63,6 +76,9 @@ func TestEachSendsAsItself(t *testing.T) {
 					t.Errorf("the mail of a pi inside it is from %s", from)
 				}
 			}
+			w.Model.Script(nil)
+			frontend(t, w, name, "submit", `{"prompt":"from an editor"}`, `"reply":"ok"`)
+			frontend(t, w, name, "attach", `{"limit":2}`, `"history":[{"role":"user","content":"from an editor"},{"role":"assistant","content":"ok"}]`)
 			w.Must(t, "agent", "stop", name)
 		})
 	}

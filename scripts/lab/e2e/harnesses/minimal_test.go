@@ -44,12 +44,17 @@ func TestAMinimalAgent(t *testing.T) {
 		}
 	}
 
+	frontend(t, w, "worker", "submit", `{"prompt":"do:refuse"}`, "no credit left")
+
 	// Its session ends with the daemon. The next one gets the mail that was in doubt, and no other.
 	w.Must(t, "message", "ask", "worker", "the-finished")
 	gate := hosted.NewGate(t, w)
 	sent := world.MustJSON[bus.Message](t, w, "message", "ask", "worker", "the-cut\nonce:"+gate.Command, "--no-wait")
 	gate.Reached(t)
-	w.Must(t, "message", "send", "worker", "the-waiting", "--after-turn")
+	if told := w.Run("message", "send", "worker", "the-waiting", "--json"); !strings.Contains(told.Stdout, `"waiting"`) || !strings.Contains(told.Stdout, "steered") {
+		t.Errorf("the sender is not told that its mail waits for the turn's end: %s", told)
+	}
+	frontend(t, w, "worker", "steer", `{"prompt":"now"}`, `"name":"unsupported_action"`)
 	if err := w.KillDaemon(); err != nil {
 		t.Fatal(err)
 	}
