@@ -8,6 +8,5 @@ func Kept() []string {
 		"environments",
 		ProviderKeys,
 		"links.json",
-		"links.json",
 	}
 }

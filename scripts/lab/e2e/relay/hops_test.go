@@ -32,7 +32,9 @@ func TestTwoTerminalsThatAlwaysReplyStopUntilSomebodyTypes(t *testing.T) {
 	})
 	for round := 1; round <= 2; round++ {
 		author.MustSubmit(t, "kick off")
-		isHeld := func(p bus.Problem) bool { return p.Kind == bus.HeldProblem && strings.Contains(p.Reason, "caused mail") }
+		isHeld := func(p bus.Problem) bool {
+			return p.Kind == bus.HeldProblem && strings.Contains(p.Reason, "caused mail")
+		}
 		var held []string
 		_, err := world.Until(world.Context(t), o.World, bus.ListProblems, bus.None{}, func(problems []bus.Problem) bool {
 			held = nil
