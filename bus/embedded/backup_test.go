@@ -27,6 +27,8 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 	s = serve(t, start(t, Options{Home: s.home, AcceptLoss: true}))
 	saved := must(s.home.SaveEnvironment(map[string]string{"PATH": "/bin"}))
 
+	check(t, os.WriteFile(s.home.Path(home.Links), []byte("{}"), 0o600))
+
 	var appending sync.WaitGroup
 	busy, stop := context.WithCancel(ctx)
 	appending.Go(func() {
@@ -57,6 +59,7 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 		equal(t, "the events", replayed(t, restored, 0), spans{{1, 5}, {7, backup.Events}}.String())
 		equal(t, "the id is the old one", restored.Log().ID() == s.Log().ID(), false)
 		equal(t, "the saved environment", must(dir.Environment(saved))["PATH"], "/bin")
+		equal(t, "the links", string(must(os.ReadFile(dir.Path(home.Links)))), "{}")
 		turns := must(must(jetstream.New(must(restored.Connect("test")))).Stream(ctx, streams.Turns))
 		equal(t, "the output", string(must(turns.GetMsg(ctx, 1)).Data), "output")
 		fill(t, restored, 1, 10)

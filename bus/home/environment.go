@@ -11,10 +11,12 @@ import (
 	"supercode/bus"
 )
 
+const environments = "environments"
+
 // SaveEnvironment keeps variables in a private file outside the log, and gives its name.
 func (d Dir) SaveEnvironment(variables map[string]string) (string, error) {
 	name := bus.RandomHex(12)
-	if err := os.MkdirAll(d.Path("environments"), 0o700); err != nil {
+	if err := os.MkdirAll(d.Path(environments), 0o700); err != nil {
 		return "", err
 	}
 	text, err := json.MarshalIndent(variables, "", "  ")
@@ -49,5 +51,5 @@ func (d Dir) RemoveEnvironment(name string) error {
 }
 
 func (d Dir) environment(name string) string {
-	return d.Path("environments", filepath.Base(name)+".json")
+	return d.Path(environments, filepath.Base(name)+".json")
 }

@@ -1,12 +1,10 @@
 package home
 
+// Links is the file of this machine's part in the links, with their keys.
+const Links = "links.json"
+
 // Kept names the files and directories that a backup holds beside the log:
 // whatever the log refers to, or the owner could not make again.
 func Kept() []string {
-	return []string{
-		"config.toml",
-		"environments",
-		ProviderKeys,
-		"links.json",
-	}
+	return []string{"config.toml", environments, ProviderKeys, Links}
 }

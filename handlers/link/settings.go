@@ -53,7 +53,7 @@ type keyring struct {
 }
 
 func openKeyring(dir home.Dir) (*keyring, error) {
-	k := &keyring{path: dir.Path("links.json"), now: settings{Instance: bus.RandomHex(16)}}
+	k := &keyring{path: dir.Path(home.Links), now: settings{Instance: bus.RandomHex(16)}}
 	data, err := os.ReadFile(k.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return k, nil
