@@ -102,7 +102,7 @@ func (v *View) MayHaveCrossed(m Mail) bool {
 
 // HasMail reports whether any message was ever stored.
 func (v *View) HasMail() bool {
-	for range v.scan("m", "m") {
+	for range v.scan(allMail, allMail) {
 		return true
 	}
 	return false
