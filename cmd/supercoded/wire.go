@@ -11,12 +11,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/turnlog"
-	"supercode/handlers/control"
-	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/proc"
 	"supercode/handlers/mailer"
-	"supercode/handlers/notify"
-	"supercode/handlers/queries"
 	"supercode/handlers/runtimes"
 	"supercode/projections"
 )
@@ -85,38 +80,26 @@ func (w *wiring) build() (err error) {
 	w.closers = append(w.closers, w.turns.Close)
 	w.mux = service.NewMux(w.client.Conn(), w.isSession)
 	w.mux.Greet = w.greet
-	w.writer.Serve(w.mux, w.client, all.Find)
-	queries.Serve(w.mux, w.store, w.cues, w.server.Listening)
-	w.serveStore()
-
-	w.host = runtimes.New(runtimes.Options{
-		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
-		FindHarness: all.Find, End: proc.End, IdleTimeout: time.Duration(w.config.IdleTimeout),
-	})
-	w.host.Serve(w.mux)
-	w.doors[bus.RuntimeDoor] = w.host
-	w.prepare = append(w.prepare, w.introduce, w.host.Recover)
-
-	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
-	w.group.add("control", control.New(w.mux, w.store, w.cues, self, w.server.Listening).Run)
-	w.handle("mailer", mailer.New(w.mux, w.store, w.client, w.cues, w.doors, w.server.Listening).Run)
-	notifier, err := notify.New(w.store, w.cues, w.base, w.config.NotifyCommand)
-	if err != nil {
-		return err
-	}
-	w.handle("notify", notifier.Run)
 	for _, feature := range []func() error{
 		// A feature adds its routes, door, greeter, preparation and part.
+		w.wireCommands,
+		w.wireQueries,
+		w.wireStore,
+		w.wireRuntimes,
+		w.wireControl,
+		w.wireMailer,
+		w.wireNotify,
 		w.wireRelay,
-		w.links,
+		w.wireLink,
 		w.wireProvider,
-		w.presence,
-		w.frontend,
+		w.wirePresence,
+		w.wireFrontend,
 	} {
 		if err := feature(); err != nil {
 			return err
 		}
 	}
+	// These come last, since the others rely on them to the end.
 	w.greeters = append(w.greeters, w.writer.Greet)
 
 	w.group.add("runtimes", w.host.Run)
@@ -157,11 +140,6 @@ func (w *wiring) listen(ctx context.Context, report *report) error {
 	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop()
 	report.finish(nil)
 	return w.server.Serve(ctx)
-}
-
-func (w *wiring) introduce(ctx context.Context) error {
-	host, err := os.Hostname()
-	return errors.Join(err, w.writer.Introduce(ctx, host, w.base.Login))
 }
 
 func (w *wiring) greet(ctx context.Context, caller bus.Caller) {

@@ -2,8 +2,8 @@ package main
 
 import "supercode/handlers/frontend"
 
-// frontend adds the door through which editors and `supercode attach` reach a runtime.
-func (w *wiring) frontend() error {
+// wireFrontend adds the protocol through which editors and `supercode attach` reach a runtime.
+func (w *wiring) wireFrontend() error {
 	server := frontend.New(w.mux, frontend.Options{Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Host: w.host})
 	w.prepare = append(w.prepare, server.Prepare)
 	w.handle("frontend", server.Run)

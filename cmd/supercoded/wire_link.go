@@ -2,8 +2,8 @@ package main
 
 import "supercode/handlers/link"
 
-// links adds mail for other machines.
-func (w *wiring) links() error {
+// wireLink adds mail for other machines.
+func (w *wiring) wireLink() error {
 	linker, err := link.New(w.mux, w.dir, w.store, w.client, w.cues)
 	if err != nil {
 		return err

@@ -6,13 +6,11 @@ import (
 	"supercode/handlers/presence"
 )
 
-// presence finds the sessions that we do not host, and guards the doors into them. It comes after those doors.
-func (w *wiring) presence() error {
+// wirePresence finds the sessions that we do not host, and guards the doors into them. It comes after those doors.
+func (w *wiring) wirePresence() error {
 	p := presence.New(w.mux, presence.Options{Store: w.store, Client: w.client, Cues: w.cues, FindHarness: all.Find})
 	w.doors[bus.AppServerDoor] = p.Guard(p.AppServer())
-	if relay := w.doors[bus.RelayDoor]; relay != nil {
-		w.doors[bus.RelayDoor] = p.Guard(relay)
-	}
+	w.doors[bus.RelayDoor] = p.Guard(w.doors[bus.RelayDoor])
 	w.greeters = append(w.greeters, p.Greet)
 	w.prepare = append(w.prepare, p.Prepare)
 	w.handle("presence", p.Run)

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+
+	"errors"
+	"os"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/handlers/control"
+	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/proc"
+	"supercode/handlers/mailer"
+	"supercode/handlers/notify"
+	"supercode/handlers/queries"
+	"supercode/handlers/runtimes"
+)
+
+// wireCommands adds the writer's routes, and has it name the machine and its owner.
+func (w *wiring) wireCommands() error {
+	w.writer.Serve(w.mux, w.client, all.Find)
+	w.prepare = append(w.prepare, func(ctx context.Context) error {
+		host, err := os.Hostname()
+		return errors.Join(err, w.writer.Introduce(ctx, host, w.base.Login))
+	})
+	return nil
+}
+
+// wireQueries adds reads and waits.
+func (w *wiring) wireQueries() error {
+	queries.Serve(w.mux, w.store, w.cues, w.server.Listening)
+	return nil
+}
+
+// wireStore adds the routes that the embedded server answers.
+func (w *wiring) wireStore() error {
+	service.Handle(w.mux, bus.BusAccess, func(context.Context, bus.Caller, bus.None) (bus.Access, error) {
+		return w.server.Access(), nil
+	})
+	service.Handle(w.mux, bus.BackUp, func(ctx context.Context, _ bus.Caller, backup bus.Backup) (bus.Backup, error) {
+		return w.server.Backup(ctx, backup.Path)
+	})
+	return nil
+}
+
+// wireRuntimes adds the processes that the daemon hosts, and the door into them.
+func (w *wiring) wireRuntimes() error {
+	w.host = runtimes.New(runtimes.Options{
+		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
+		FindHarness: all.Find, End: proc.End, IdleTimeout: time.Duration(w.config.IdleTimeout),
+	})
+	w.host.Serve(w.mux)
+	w.doors[bus.RuntimeDoor] = w.host
+	w.prepare = append(w.prepare, w.host.Recover)
+	return nil
+}
+
+// wireControl adds the daemon's status and its stop.
+func (w *wiring) wireControl() error {
+	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
+	w.group.add("control", control.New(w.mux, w.store, w.cues, self, w.server.Listening).Run)
+	return nil
+}
+
+// wireMailer adds the way from mailboxes to the doors, which later features may still add to.
+func (w *wiring) wireMailer() error {
+	w.handle("mailer", mailer.New(w.mux, w.store, w.client, w.cues, w.doors, w.server.Listening).Run)
+	return nil
+}
+
+// wireNotify adds notify_command.
+func (w *wiring) wireNotify() error {
+	notifier, err := notify.New(w.store, w.cues, w.base, w.config.NotifyCommand)
+	if err != nil {
+		return err
+	}
+	w.handle("notify", notifier.Run)
+	return nil
+}
