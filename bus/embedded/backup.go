@@ -54,7 +54,7 @@ func (s *Server) Backup(ctx context.Context, path string) (bus.Backup, error) {
 		err = file.CloseAtomicallyReplace()
 	}
 	if err == nil {
-		err = syncPath(filepath.Dir(path))
+		err = home.Sync(filepath.Dir(path))
 	}
 	return bus.Backup{Path: path, Events: contents.Events, Bytes: size}, err
 }

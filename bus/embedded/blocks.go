@@ -121,7 +121,7 @@ func checkBlock(dir home.Dir, index int, known block, buffer *bytes.Buffer) (blo
 func rememberedBlocks(dir home.Dir) map[int]block {
 	var blocks []block
 	known := map[int]block{}
-	if text, err := os.ReadFile(filepath.Join(dir.Log(), checkedFile)); err == nil && json.Unmarshal(text, &blocks) == nil {
+	if home.ReadJSON(filepath.Join(dir.Log(), checkedFile), &blocks) == nil {
 		for _, b := range blocks {
 			known[b.Index] = b
 		}

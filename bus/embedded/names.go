@@ -3,6 +3,7 @@ package embedded
 import (
 	"syscall"
 
+	"supercode/bus/home"
 	"supercode/bus/internal/streams"
 )
 
@@ -16,7 +17,7 @@ func (l *Log) beganBlock() bool {
 func (l *Log) syncNames() error {
 	indexes, err := blockIndexes(l.store.home, streams.Events)
 	if err == nil {
-		err = syncPath(streamDir(l.store.home, streams.Events, blocksDir))
+		err = home.Sync(streamDir(l.store.home, streams.Events, blocksDir))
 	}
 	if err == nil && len(indexes) > 0 {
 		l.named = indexes[len(indexes)-1]

@@ -1,15 +1,12 @@
 package embedded
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"strconv"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"supercode/bus"
 	"supercode/bus/home"
@@ -37,22 +34,14 @@ func newRecord(lost spans) record {
 // readRecord gives a record with no Epoch if the file is absent or damaged.
 func readRecord(dir home.Dir) (_ record, exists bool) {
 	var r record
-	text, err := os.ReadFile(dir.Path(recordFile))
-	if err != nil || json.Unmarshal(text, &r) != nil {
+	if err := home.ReadJSON(dir.Path(recordFile), &r); err != nil {
 		return record{}, !errors.Is(err, fs.ErrNotExist)
 	}
 	return r, true
 }
 
 func (r record) save(dir home.Dir) error {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(dir.Path(recordFile), append(text, '\n'), 0o600); err != nil {
-		return err
-	}
-	return syncPath(string(dir))
+	return home.WriteJSON(dir.Path(recordFile), r)
 }
 
 // mark is a length that the log has reached. It is written after the log's fsync
@@ -85,7 +74,7 @@ func (m *mark) close() {
 
 // resetMark lowers the mark, which must be durable.
 func resetMark(dir home.Dir, last uint64) error {
-	return renameio.WriteFile(dir.Path(markFile), markText(last), 0o600)
+	return home.WriteFile(dir.Path(markFile), markText(last))
 }
 
 func markText(last uint64) []byte { return fmt.Appendf(nil, "%020d\n", last) }

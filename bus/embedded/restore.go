@@ -116,7 +116,7 @@ func verify(staged home.Dir, contents manifest) error {
 		if err != nil {
 			return err
 		}
-		return syncPath(path)
+		return home.Sync(path)
 	})
 }
 
@@ -134,7 +134,7 @@ func swap(dir, staged home.Dir, aside string, contents manifest) error {
 		}
 		return nil
 	}
-	if err := errors.Join(setAside(log), syncPath(string(dir))); err != nil {
+	if err := errors.Join(setAside(log), home.Sync(string(dir))); err != nil {
 		return err
 	}
 	if err := errors.Join(newRecord(contents.Lost).save(dir), resetMark(dir, contents.Events)); err != nil {
@@ -147,7 +147,7 @@ func swap(dir, staged home.Dir, aside string, contents manifest) error {
 		if err := setAside(name); err != nil {
 			return err
 		}
-		if err := errors.Join(os.Rename(staged.Path(name), dir.Path(name)), syncPath(string(dir))); err != nil {
+		if err := errors.Join(os.Rename(staged.Path(name), dir.Path(name)), home.Sync(string(dir))); err != nil {
 			return err
 		}
 	}

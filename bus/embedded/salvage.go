@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus/home"
 	"supercode/bus/internal/streams"
 )
@@ -59,14 +57,11 @@ func mendBlock(dir home.Dir, index int, aside string) error {
 	if err := os.MkdirAll(aside, 0o700); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(filepath.Join(aside, filepath.Base(path)), original, 0o600); err != nil {
+	if err := home.WriteFile(filepath.Join(aside, filepath.Base(path)), original); err != nil {
 		return err
 	}
 	mended, _ := soundEvents(index, original, sequenceMask)
-	if err := renameio.WriteFile(path, mended, 0o600); err != nil {
-		return err
-	}
-	return syncPath(filepath.Dir(path))
+	return home.WriteFile(path, mended)
 }
 
 // soundEvents gives a block with only its sound events up to last, and says which they are.

@@ -84,7 +84,7 @@ func (s *store) createEvents(ctx context.Context, js jetstream.JetStream) (jetst
 		return nil, err
 	}
 	for dir := streamDir(s.home, streams.Events, blocksDir); dir != string(s.home); dir = filepath.Dir(dir) {
-		if err := syncPath(dir); err != nil {
+		if err := home.Sync(dir); err != nil {
 			return nil, err
 		}
 	}
@@ -157,14 +157,4 @@ func (s *store) reopen(ctx context.Context, discard ...string) (*jetstream.Strea
 
 func removeSettings(dir home.Dir, stream string) error {
 	return errors.Join(os.RemoveAll(streamDir(dir, stream, server.JetStreamMetaFile)), os.RemoveAll(streamDir(dir, stream, server.JetStreamMetaFileSum)))
-}
-
-// syncPath makes a file, or the names in a directory, durable.
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Sync()
 }

@@ -145,7 +145,7 @@ func settleTail(dir home.Dir, found *survey) error {
 			}
 		}
 		if b.Events.last() > marked {
-			if err := syncPath(path); err != nil {
+			if err := home.Sync(path); err != nil {
 				return err
 			}
 		}

@@ -4,8 +4,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus"
 )
 
@@ -26,5 +24,5 @@ func (d Dir) MakeBusPassword() (string, error) {
 		return password, os.Chmod(d.Path(passwordName), 0o600)
 	}
 	password := bus.RandomHex(24)
-	return password, renameio.WriteFile(d.Path(passwordName), []byte(password+"\n"), 0o600, renameio.WithStaticPermissions(0o600))
+	return password, WriteFile(d.Path(passwordName), []byte(password+"\n"))
 }

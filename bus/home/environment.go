@@ -1,12 +1,9 @@
 package home
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/google/renameio/v2"
 
 	"supercode/bus"
 )
@@ -19,11 +16,7 @@ func (d Dir) SaveEnvironment(variables map[string]string) (string, error) {
 	if err := os.MkdirAll(d.Path(environments), 0o700); err != nil {
 		return "", err
 	}
-	text, err := json.MarshalIndent(variables, "", "  ")
-	if err != nil {
-		return "", err
-	}
-	return name, renameio.WriteFile(d.environment(name), text, 0o600)
+	return name, WriteJSON(d.environment(name), variables)
 }
 
 // Environment reads what SaveEnvironment kept. No name gives no variables.
@@ -32,11 +25,7 @@ func (d Dir) Environment(name string) (map[string]string, error) {
 	if name == "" {
 		return variables, nil
 	}
-	text, err := os.ReadFile(d.environment(name))
-	if err == nil {
-		err = json.Unmarshal(text, &variables)
-	}
-	if err != nil {
+	if err := ReadJSON(d.environment(name), &variables); err != nil {
 		return nil, fmt.Errorf("the saved environment cannot be read: %w", err)
 	}
 	return variables, nil

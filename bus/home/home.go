@@ -1,5 +1,5 @@
 // Package home owns the state directory: where things are in it, the
-// configuration, and the agents' saved environments.
+// configuration, the agents' saved environments, and how a private file is written.
 package home
 
 import (

@@ -17,8 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus"
 	"supercode/bus/home"
 )
@@ -58,7 +56,7 @@ func ListenOn(dir home.Dir, door, host string) (net.Listener, error) {
 		return nil, err
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, []byte(port+"\n"), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), home.WriteFile(path, []byte(port+"\n"))); err != nil {
 		listener.Close()
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"supercode/bus/home"
 )
 
 const (
@@ -69,12 +71,7 @@ func (c *counter) open() (err error) {
 	if c.file, err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(c.path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return home.Sync(filepath.Dir(c.path))
 }
 
 func (c *counter) write() error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +13,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/home"
 	"supercode/handlers/harness/proc"
 )
 
@@ -65,9 +65,7 @@ func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.St
 		return a.askToStop(ctx, shutdown)
 	}
 	var holder bus.Process
-	if text, err := os.ReadFile(a.line.Home().Lock()); err == nil {
-		_ = json.Unmarshal(text, &holder) // without it, nothing is killed
-	}
+	_ = home.ReadJSON(a.line.Home().Lock(), &holder) // without it, nothing is killed
 	kill := time.AfterFunc(forceAfter, func() {
 		if proc.Alive(holder) {
 			note("The daemon (pid %d) has not ended within %s, so it is killed. No mail is lost.", holder.PID, forceAfter)

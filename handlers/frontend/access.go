@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/bus/loopback"
@@ -29,7 +27,7 @@ func readSecret(dir home.Dir) ([]byte, error) {
 		return secret, nil
 	}
 	secret := []byte(bus.RandomHex(secretBytes))
-	return secret, renameio.WriteFile(path, secret, 0o600)
+	return secret, home.WriteFile(path, secret)
 }
 
 // agent is a hosted agent as it is now.

@@ -3,17 +3,13 @@ package link
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"maps"
-	"os"
 	"strings"
 	"sync"
-
-	"github.com/google/renameio/v2"
 
 	"supercode/bus"
 	"supercode/bus/embedded/leaf"
@@ -54,14 +50,7 @@ type keyring struct {
 
 func openKeyring(dir home.Dir) (*keyring, error) {
 	k := &keyring{path: dir.Path(home.Links), now: settings{Instance: bus.RandomHex(16)}}
-	data, err := os.ReadFile(k.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return k, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(data, &k.now)
-	}
-	if err != nil {
+	if err := home.ReadJSON(k.path, &k.now); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s cannot be read (%w); restore it, or delete it to end this machine's links", k.path, err)
 	}
 	return k, nil
@@ -86,10 +75,7 @@ func (k *keyring) change(edit func(*settings) error) error {
 	if err := edit(&next); err != nil {
 		return err
 	}
-	data, err := bus.Encode(next)
-	if err == nil {
-		err = renameio.WriteFile(k.path, data, 0o600, renameio.WithStaticPermissions(0o600))
-	}
+	err := home.WriteJSON(k.path, next)
 	if err == nil {
 		k.now = next
 	}

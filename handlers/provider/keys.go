@@ -3,16 +3,12 @@ package provider
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"supercode/bus"
 	"supercode/bus/client"
@@ -54,11 +50,7 @@ func (d *Door) loadKeys() error {
 		return nil
 	}
 	var keys []*key
-	text, err := os.ReadFile(d.Home.Path(home.ProviderKeys))
-	if err == nil {
-		err = json.Unmarshal(text, &keys)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := home.ReadJSON(d.Home.Path(home.ProviderKeys), &keys); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s cannot be read; restore it, or remove it and make new keys: %w", d.Home.Path(home.ProviderKeys), err)
 	}
 	d.setKeys(slices.DeleteFunc(keys, func(k *key) bool { return k == nil }))
@@ -66,21 +58,11 @@ func (d *Door) loadKeys() error {
 }
 
 func (d *Door) saveKeys(keys []*key) error {
-	text, err := json.MarshalIndent(keys, "", "  ")
+	err := home.WriteJSON(d.Home.Path(home.ProviderKeys), keys)
 	if err == nil {
-		err = renameio.WriteFile(d.Home.Path(home.ProviderKeys), text, 0o600, renameio.WithStaticPermissions(0o600))
+		d.setKeys(keys)
 	}
-	if err != nil {
-		return err
-	}
-	d.setKeys(keys)
-	// A power loss must not undo the rename, and bring a revoked key back.
-	dir, err := os.Open(string(d.Home))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return err
 }
 
 func (d *Door) setKeys(keys []*key) {

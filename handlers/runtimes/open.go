@@ -2,7 +2,6 @@ package runtimes
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"log/slog"
@@ -11,9 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus"
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/launch"
 	"supercode/handlers/harness/proc"
@@ -40,14 +38,6 @@ type place struct {
 const leaseFile = "lease.json"
 
 func (r *runtime) leasePath() string { return filepath.Join(r.scratch(r.id), leaseFile) }
-
-func (r *runtime) saveLease(l *lease) error {
-	text, err := json.Marshal(l)
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(r.leasePath(), text, 0o600)
-}
 
 func errOpen(b projections.Mailbox, process bus.Process) error {
 	return bus.Errorf(bus.Busy, "the session of %s is open in a terminal (pid %d), and a session has one writer; close it there first", b.Name(), process.PID)
@@ -165,7 +155,7 @@ func (r *runtime) lend(l *lease, opener harness.Opener, spec harness.Spec) ([]st
 
 // hold takes a lease into force, and watches for its end.
 func (r *runtime) hold(l *lease) error {
-	if err := r.saveLease(l); err != nil {
+	if err := home.WriteJSON(r.leasePath(), l); err != nil {
 		return err
 	}
 	r.lease = l
@@ -206,7 +196,7 @@ func (r *runtime) tendLease() error {
 	if now := b.Session.Transcript; err == nil && !l.Shared && !b.Deleted && now != "" &&
 		!slices.ContainsFunc(l.Places, func(p place) bool { return p.Transcript == now }) {
 		l.Places = append(l.Places, place{Transcript: now})
-		err = r.saveLease(l)
+		err = home.WriteJSON(r.leasePath(), l)
 	}
 	if !proc.Alive(l.Process) && r.ctx.Err() == nil {
 		if !l.Shared && !b.Deleted {
@@ -223,11 +213,8 @@ func (r *runtime) tendLease() error {
 
 // recoverLease takes up the lease that an earlier daemon left.
 func (r *runtime) recoverLease() {
-	text, err := os.ReadFile(r.leasePath())
 	l := &lease{}
-	if err == nil {
-		err = json.Unmarshal(text, l)
-	}
+	err := home.ReadJSON(r.leasePath(), l)
 	if err == nil {
 		err = r.hold(l)
 	}

@@ -1,7 +1,6 @@
 package dotfile
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"supercode/bus/home"
 )
@@ -30,11 +28,7 @@ func OpenLedger(dir home.Dir, writing bool) (*Ledger, error) {
 			return nil, err
 		}
 	}
-	text, err := os.ReadFile(l.path)
-	if err == nil {
-		err = json.Unmarshal(text, &l.records)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := home.ReadJSON(l.path, &l.records); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		l.Close()
 		return nil, fmt.Errorf("%s cannot be read; delete it: %w", l.path, err)
 	}
@@ -109,9 +103,5 @@ func (l *Ledger) save() error {
 	if len(l.records) == 0 {
 		return os.RemoveAll(l.path)
 	}
-	text, err := json.MarshalIndent(l.records, "", "  ")
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(l.path, text, 0o600)
+	return home.WriteJSON(l.path, l.records)
 }

@@ -13,10 +13,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 )
 
@@ -76,7 +75,7 @@ func write(dir, id string, variables bus.LaunchVariables) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(filepath.Join(dir, id+suffix), append(text, '\n'), 0o600, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600), renameio.IgnoreUmask())
+	return home.WriteFile(filepath.Join(dir, id+suffix), append(text, '\n'))
 }
 
 // Read gives a session's record in that home, or nil if it has none.
