@@ -41,7 +41,7 @@ func (s *Server) Listen() error {
 	if g.isShut || g.listeners != nil {
 		return errors.New("the bus listens already, or is closed")
 	}
-	tcp, err := loopback.Listen(s.home, "bus")
+	tcp, err := loopback.Listen(s.home, "bus", loopback.Host)
 	if err != nil {
 		return err
 	}

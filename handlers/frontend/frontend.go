@@ -100,7 +100,7 @@ func (s *Server) listen() error {
 	if err != nil {
 		return err
 	}
-	listener, err := loopback.Listen(s.Home, door)
+	listener, err := loopback.Listen(s.Home, door, loopback.Host)
 	if err != nil {
 		return err
 	}

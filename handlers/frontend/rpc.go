@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"supercode/bus"
+	"supercode/bus/loopback"
 	"supercode/bus/turnlog"
 	"supercode/handlers/harness/remote/protocol"
 )
@@ -78,9 +79,9 @@ func parseCall(body io.Reader) (call protocol.Call, _ method, _ error) {
 	refuse := func(name protocol.ErrorName, code int, message string) (protocol.Call, method, error) {
 		return call, method{}, &protocol.Error{Name: name, Code: code, Message: message}
 	}
-	data, err := io.ReadAll(body)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return refuse(protocol.InvalidArgument, protocol.CodeRequest, "the request is over the limit of 32 MiB; send fewer or smaller images")
+	data, err := loopback.ReadBody(body)
+	if errors.Is(err, loopback.ErrTooLarge) {
+		return refuse(protocol.InvalidArgument, protocol.CodeRequest, err.Error()+"; send fewer or smaller images")
 	}
 	if err != nil {
 		return refuse(protocol.Transport, protocol.CodeRequest, "the request did not arrive whole: "+err.Error())
@@ -123,14 +124,11 @@ func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request) {
 
 func writeAnswer(w http.ResponseWriter, answer protocol.Answer) {
 	answer.Version = "2.0"
-	w.Header().Set("Content-Type", "application/json")
+	status := http.StatusOK
 	if answer.Error != nil && answer.Error.Name == protocol.Unauthenticated {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		w.WriteHeader(http.StatusUnauthorized)
+		status = http.StatusUnauthorized
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(answer) // it fails only if the client has gone
+	loopback.WriteJSON(w, status, answer)
 }
 
 // explain puts an error in the protocol's terms.

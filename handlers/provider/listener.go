@@ -49,7 +49,7 @@ func (d *Door) bind(settings home.Provider) (*listener, error) {
 	var socket net.Listener
 	host, port, err := net.SplitHostPort(settings.Listen)
 	if err == nil && port == "0" {
-		socket, err = loopback.ListenOn(d.Home, "provider", host)
+		socket, err = loopback.Listen(d.Home, "provider", host)
 	} else {
 		socket, err = net.Listen("tcp", settings.Listen)
 	}

@@ -132,9 +132,9 @@ func (c *call) dispatch(ctx context.Context) error {
 }
 
 func readRequest(body io.Reader) (q request, _ error) {
-	text, err := io.ReadAll(body)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return q, faultf(invalidRequest, "the request is over the limit of %d MiB; send smaller attachments", bus.MaxHTTPRequest>>20)
+	text, err := loopback.ReadBody(body)
+	if errors.Is(err, loopback.ErrTooLarge) {
+		return q, faultf(invalidRequest, "%v; send smaller attachments", err)
 	}
 	if err != nil {
 		return q, faultf(invalidRequest, "the request did not arrive in full: %v", err)
@@ -202,12 +202,11 @@ func (c *call) explain(err error) *fault {
 
 func respond[Result any](c *call, reply response[Result]) {
 	reply.Version, reply.ID = "2.0", c.ID
-	c.w.Header().Set("Content-Type", "application/json")
+	status := http.StatusOK
 	if reply.Error == errNoKey {
-		c.w.Header().Set("WWW-Authenticate", "Bearer")
-		c.w.WriteHeader(http.StatusUnauthorized)
+		status = http.StatusUnauthorized
 	}
-	_, _ = c.w.Write(append(encode(reply), '\n')) // a client that has gone needs no reply
+	loopback.WriteJSON(c.w, status, reply)
 }
 
 // encode is for the protocol's own types, whose raw JSON has all been through a parser.

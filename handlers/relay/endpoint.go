@@ -7,19 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/google/renameio/v2"
 
 	"supercode/bus"
 	"supercode/bus/home"
+	"supercode/bus/loopback"
 	"supercode/handlers/harness/claude/peer"
 )
 
@@ -44,9 +39,6 @@ type Endpoint struct {
 	URL string
 
 	listener net.Listener
-	server   http.Server
-	// serving is held for reading by each request, so that Serve can wait for them.
-	serving sync.RWMutex
 
 	mu sync.Mutex
 	// seats are found by their keys' hashes, so that the time of a search says nothing about a key.
@@ -56,41 +48,20 @@ type Endpoint struct {
 // Listen binds the port that dir records, or another if that is taken, and records it.
 func Listen(dir home.Dir) (*Endpoint, error) {
 	var record endpointRecord
-	if text, err := os.ReadFile(dir.Path(endpointFile)); err == nil {
-		_ = json.Unmarshal(text, &record) // a damaged record is replaced, like a port that is taken
-	}
-	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", record.Port))
-	if err != nil {
-		listener, err = net.Listen("tcp", "127.0.0.1:0")
-	}
+	path := dir.Path(endpointFile)
+	_ = home.ReadJSON(path, &record) // a damaged record is replaced, like a port that is taken
+	listener, err := loopback.Rebind("relay", loopback.Host, record.Port, func(port int) error {
+		return home.WriteFile(path, fmt.Appendf(nil, "{\"port\": %d}\n", port))
+	})
 	if err != nil {
 		return nil, fmt.Errorf("the relays' endpoint cannot listen on loopback: %w", err)
 	}
-	if port := listener.Addr().(*net.TCPAddr).Port; port != record.Port {
-		if err := renameio.WriteFile(dir.Path(endpointFile), fmt.Appendf(nil, "{\"port\": %d}\n", port), 0o600); err != nil {
-			return nil, errors.Join(err, listener.Close())
-		}
-	}
-	e := &Endpoint{URL: "http://" + listener.Addr().String(), listener: listener, seats: map[[sha256.Size]byte]*seat{}}
-	e.server = http.Server{
-		Handler: e, ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: 90 * time.Second,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
-	}
-	// A hook is never retried, so a reply would be lost on a connection that we closed just as it was used again.
-	e.server.SetKeepAlivesEnabled(false)
-	return e, nil
+	return &Endpoint{URL: loopback.URL(listener), listener: listener, seats: map[[sha256.Size]byte]*seat{}}, nil
 }
 
 // Serve answers requests until ctx ends, and waits for those under way.
 func (e *Endpoint) Serve(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { e.server.Close() })()
-	err := e.server.Serve(e.listener)
-	e.serving.Lock()
-	defer e.serving.Unlock()
-	if !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return loopback.Serve(ctx, e.listener, e)
 }
 
 // Admit gives a new key that names desk, until it is revoked.
@@ -108,7 +79,7 @@ func (e *Endpoint) Admit(desk Desk) (key string, revoke func()) {
 }
 
 func (e *Endpoint) seat(r *http.Request) *seat {
-	key := cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+	key := cmp.Or(r.Header.Get("X-Api-Key"), loopback.Bearer(r))
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.seats[sha256.Sum256([]byte(key))]
@@ -116,8 +87,8 @@ func (e *Endpoint) seat(r *http.Request) *seat {
 
 // ServeHTTP implements http.Handler.
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	e.serving.RLock()
-	defer e.serving.RUnlock()
+	// A hook is never retried, so a reply would be lost on a connection that we closed just as it was used again.
+	w.Header().Set("Connection", "close")
 	var serve func(*seat, http.ResponseWriter, *http.Request)
 	switch path := r.URL.Path; {
 	case r.Method != http.MethodPost:
@@ -140,13 +111,9 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // read gives the JSON object in a request and its size. It gives nil after refusing the request.
 func read[Body any](w http.ResponseWriter, r *http.Request) (body *Body, size int) {
-	var text []byte
-	var err error
-	if r.ContentLength <= bus.MaxHTTPRequest {
-		text, err = io.ReadAll(http.MaxBytesReader(w, r.Body, bus.MaxHTTPRequest))
-	}
-	if _, over := errors.AsType[*http.MaxBytesError](err); over || r.ContentLength > bus.MaxHTTPRequest {
-		refuse(w, http.StatusRequestEntityTooLarge, "request_too_large", "the request is over the limit of 32 MiB")
+	text, err := loopback.ReadBody(r.Body)
+	if errors.Is(err, loopback.ErrTooLarge) {
+		refuse(w, http.StatusRequestEntityTooLarge, "request_too_large", err.Error())
 		return nil, 0
 	}
 	if err == nil {
@@ -165,14 +132,8 @@ type apiError struct {
 }
 
 func refuse(w http.ResponseWriter, status int, kind, message string) {
-	respond(w, status, struct {
+	loopback.WriteJSON(w, status, struct {
 		Type  string   `json:"type"`
 		Error apiError `json:"error"`
 	}{"error", apiError{kind, message}})
-}
-
-func respond[Body any](w http.ResponseWriter, status int, body Body) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 
+	"supercode/bus/loopback"
 	"supercode/handlers/harness/claude/peer"
 )
 
@@ -33,7 +34,7 @@ func (s *seat) take(ctx context.Context) (peer.Call, error) {
 func (s *seat) hook(w http.ResponseWriter, r *http.Request) {
 	if hook, _ := read[peer.Hook](w, r); hook != nil {
 		// Nobody will tell us of a reply again, so it is filed even if the relay stops waiting.
-		respond(w, http.StatusOK, s.judge(context.WithoutCancel(r.Context()), *hook))
+		loopback.WriteJSON(w, http.StatusOK, s.judge(context.WithoutCancel(r.Context()), *hook))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/bus/loopback"
 	"supercode/handlers/harness/claude/peer"
 )
 
@@ -67,7 +68,7 @@ type streamEvent struct {
 func (s *seat) countTokens(w http.ResponseWriter, r *http.Request) {
 	const bytesPerToken = 4
 	if body, size := read[request](w, r); body != nil {
-		respond(w, http.StatusOK, struct {
+		loopback.WriteJSON(w, http.StatusOK, struct {
 			Input int `json:"input_tokens"`
 		}{1 + size/bytesPerToken})
 	}
@@ -99,7 +100,7 @@ func (s *seat) messages(w http.ResponseWriter, r *http.Request) {
 	case body.Stream:
 		stream(w, answer)
 	default:
-		respond(w, http.StatusOK, answer)
+		loopback.WriteJSON(w, http.StatusOK, answer)
 	}
 }
 
