@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"encoding/json"
+
 	"supercode/bus"
 	"supercode/bus/home"
 )
@@ -41,7 +43,11 @@ func readRecord(dir home.Dir) (_ record, exists bool) {
 }
 
 func (r record) save(dir home.Dir) error {
-	return home.WriteJSON(dir.Path(recordFile), r)
+	text, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return home.WriteFile(dir.Path(recordFile), append(text, '\n'))
 }
 
 // mark is a length that the log has reached. It is written after the log's fsync
