@@ -13,35 +13,49 @@ linters:
   settings:
     depguard:
       rules:
-        bus:
-          files: ["**/bus/**", "!$test"]
-          deny:
-            - { pkg: supercode/projections, desc: "imports point from cmd to handlers to projections to bus" }
-            - { pkg: supercode/handlers, desc: "imports point from cmd to handlers to projections to bus" }
         vocabulary:
           files: ["**/bus/*.go", "!$test"]
           deny:
             - { pkg: supercode/, desc: "the vocabulary imports nothing of ours" }
+        bus:
+          files: ["**/bus/**", "!$test"]
+          deny:
+            - { pkg: supercode/projections, desc: &direction "imports point from cmd to handlers to projections to bus" }
+            - { pkg: supercode/handlers, desc: *direction }
+            - { pkg: supercode/cmd, desc: *direction }
         projections:
           files: ["**/projections/**", "!$test"]
           deny:
-            - { pkg: supercode/handlers, desc: "imports point from cmd to handlers to projections to bus" }
+            - { pkg: supercode/handlers, desc: *direction }
+            - { pkg: supercode/cmd, desc: *direction }
         handlers:
           files: ["**/handlers/**", "!$test"]
           list-mode: lax
           allow: [supercode/handlers/harness]
           deny:
             - { pkg: supercode/handlers/, desc: "a handler never imports another; publish a command" }
-        harness:
-          files: ["**/handlers/harness/**", "!$test"]
+            - { pkg: supercode/cmd, desc: *direction }
+        adapters:
+          # The relay is the door to Claude Code alone.
+          files: ["!**/handlers/harness/**", "!**/handlers/relay/**", "!**/scripts/**", "!$test"]
           deny:
-            - { pkg: supercode/projections, desc: "the CLI links the harnesses" }
-            - { pkg: supercode/bus/embedded, desc: "the CLI links the harnesses" }
-        cli:
-          files: ["**/cmd/supercode/**", "!$test"]
+            - { pkg: supercode/handlers/harness/acp, desc: &adapter "put what one harness needs in harness.Info or an interface" }
+            - { pkg: supercode/handlers/harness/claude, desc: *adapter }
+            - { pkg: supercode/handlers/harness/codex, desc: *adapter }
+            - { pkg: supercode/handlers/harness/pi, desc: *adapter }
+        light:
+          # These are all the packages that the CLI can reach, so the rule holds through any chain of them.
+          files: ["**/cmd/supercode/**", "**/handlers/harness/**", "**/bus/**", "!**/bus/embedded/**", "!**/cmd/supercode/view/**", "!$test"]
+          list-mode: lax
+          allow: [supercode/handlers/harness]
           deny:
-            - { pkg: supercode/projections, desc: "Pebble would double the CLI's start-up" }
-            - { pkg: supercode/bus/embedded, desc: "nats-server would double the CLI's start-up" }
+            - { pkg: github.com/nats-io/nats-server, desc: &heavy "the CLI links this package, and that would slow its every start" }
+            - { pkg: github.com/cockroachdb/pebble, desc: *heavy }
+            - { pkg: charm.land/, desc: *heavy }
+            - { pkg: supercode/bus/embedded, desc: *heavy }
+            - { pkg: supercode/projections, desc: *heavy }
+            - { pkg: supercode/handlers/, desc: *heavy }
+            - { pkg: supercode/cmd/supercode/view, desc: *heavy }
         product:
           files: ["!**/scripts/**", "!$test"]
           deny:
