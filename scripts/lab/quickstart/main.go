@@ -56,17 +56,12 @@ func run() (err error) {
 
 // script plays both agents' models.
 func script(r model.Request) model.Reply {
-	type mail struct {
-		To      string `json:"to,omitempty"`
-		ReplyTo string `json:"reply_to,omitempty"`
-		Message string `json:"message"`
-	}
 	switch told := r.Fresh(); {
 	case r.Side:
 	case told.Has(task):
-		return model.Reply{MCP: model.Tool("ask_agent", mail{To: "reviewer", Message: question})}
+		return model.Reply{MCP: model.Tool("ask_agent", model.Mail{To: "reviewer", Message: question})}
 	case told.Has(question):
-		return model.Reply{MCP: model.Tool("send_message", mail{ReplyTo: envelope.IDs(told.Text())[0], Message: verdict})}
+		return model.Reply{MCP: model.Tool("send_message", model.Mail{ReplyTo: envelope.IDs(told.Text())[0], Message: verdict})}
 	case told.Has(verdict):
 		return model.Reply{Text: "The reviewer says: " + verdict}
 	case told.Has(longJob):

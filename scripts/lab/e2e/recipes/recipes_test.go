@@ -25,20 +25,15 @@ const (
 
 // script plays every agent. The reviewer has its verdict only once it has seen the change.
 func script(r model.Request) model.Reply {
-	type mail struct {
-		To      string `json:"to,omitempty"`
-		ReplyTo string `json:"reply_to,omitempty"`
-		Message string `json:"message"`
-	}
 	switch told := r.Fresh(); {
 	case r.Side:
 	case told.Has(prompt):
-		return model.Reply{MCP: model.Tool("ask_agent", mail{To: "reviewer", Message: question})}
+		return model.Reply{MCP: model.Tool("ask_agent", model.Mail{To: "reviewer", Message: question})}
 	case told.Has(question):
 		return model.Reply{Shell: "git --no-pager show HEAD"}
 	case told.Has(change):
 		ids := envelope.IDs(r.Of(model.User).Text())
-		return model.Reply{MCP: model.Tool("send_message", mail{ReplyTo: ids[len(ids)-1], Message: verdict})}
+		return model.Reply{MCP: model.Tool("send_message", model.Mail{ReplyTo: ids[len(ids)-1], Message: verdict})}
 	case told.Has(verdict):
 		return model.Reply{Text: "The reviewer says: " + verdict}
 	case told.Has(guarded):
