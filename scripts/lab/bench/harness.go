@@ -30,7 +30,7 @@ func benchHarnesses(b *bench) {
 			s.host("worker", info.Name)
 			hosted, direct := s.mailing("worker"), s.driving(h)
 			b.medians(rounds{count: 2}, hosted, direct)
-			m := b.medians(rounds{60, 8 * time.Second}, hosted, direct)
+			m := b.medians(rounds{60, 5 * time.Second}, hosted, direct)
 			b.report(row{"From a send on the bus to the model's request, " + info.Name, m[0], "driven directly", m[1], added})
 		})
 	}

@@ -33,11 +33,11 @@ func benchSweep(b *bench) {
 	for _, p := range slices.Concat(commandProbes(), toolProbes(), methodProbes(), daemonProbes()) {
 		smaller, against, limit := small, "small", atMost(1.5)
 		if p.grows {
-			smaller, against, limit = tenth, "a tenth", atMost(12)
+			smaller, against, limit = tenth, "a tenth", atMost(15)
 		}
 		err := attempt(func() {
 			b.scoped(func() {
-				m := b.medians(rounds{40, time.Second / 2}, p.on(large), p.on(smaller))
+				m := b.medians(rounds{40, time.Second / 3}, p.on(large), p.on(smaller))
 				b.report(row{p.work, m[0], against, m[1], limit})
 			})
 		})

@@ -27,6 +27,16 @@ func methodProbes() []probe {
 				return timed(func() { must(remote.Call(l.ctx, c, protocol.Respond, protocol.RespondParams{Response: response})) })
 			})
 		}},
+		{"`frontend.v2.send_input`", false, func(l *load) trial {
+			c, ended := l.frontend("hosted"), l.subscribe("sc.runtime.hosted.turn_ended")
+			send := timed(func() { must(remote.Call(l.ctx, c, protocol.SendInput, protocol.Prompt{Prompt: "Go on."})) })
+			return func() time.Duration {
+				took := send()
+				ended()
+				return took
+			}
+		}},
+		{"`frontend.v2.close`", false, afresh(func(l *load) trial { return frontendProbe(protocol.Close, none).on(l) })},
 		{"`GET /frontend/events`, 100,000 from a cursor", true, func(l *load) trial {
 			c := l.frontend("hosted")
 			return timed(func() {
