@@ -17,8 +17,13 @@ func (v *View) Troubled() []string {
 // Problems gives everything that is stuck, oldest first.
 func (v *View) Problems() []bus.Problem {
 	problems := []bus.Problem{}
+	// One scan serves all the mailboxes: each would cost a seek in every level of the store.
+	approvals := map[string][]bus.Approval{}
+	for _, a := range loadAll[bus.Approval](v, allApprovals) {
+		approvals[a.Mailbox] = append(approvals[a.Mailbox], a)
+	}
 	for _, id := range v.Troubled() {
-		problems = append(problems, v.ProblemsOf(id)...)
+		problems = append(problems, v.problemsOf(id, func(id string) []bus.Approval { return approvals[id] })...)
 	}
 	slices.SortFunc(problems, func(a, b bus.Problem) int {
 		if order := a.Since.Compare(b.Since); order != 0 {
@@ -31,6 +36,10 @@ func (v *View) Problems() []bus.Problem {
 
 // ProblemsOf gives what is stuck at one mailbox.
 func (v *View) ProblemsOf(mailbox string) []bus.Problem {
+	return v.problemsOf(mailbox, func(id string) []bus.Approval { return loadAll[bus.Approval](v, allApprovals.and(id)) })
+}
+
+func (v *View) problemsOf(mailbox string, approvalsOf func(mailbox string) []bus.Approval) []bus.Problem {
 	b, found := v.Mailbox(mailbox)
 	if !found || b.Deleted {
 		return nil
@@ -40,7 +49,7 @@ func (v *View) ProblemsOf(mailbox string) []bus.Problem {
 		p.Agent = b.Name()
 		problems = append(problems, p)
 	}
-	for _, a := range loadAll[bus.Approval](v, allApprovals.and(b.ID)) {
+	for _, a := range approvalsOf(b.ID) {
 		remedy := "supercode approve " + a.ID
 		if a.Kind == bus.Question {
 			remedy += " --answer TEXT"

@@ -85,8 +85,8 @@ func open(dir string, origin Origin) (*Store, error) {
 		// Pebble takes its memtables, of which there are often three, out of the cache's size.
 		CacheSize:    3*memTableSize + blockCacheSize,
 		MemTableSize: memTableSize,
-		// Ids are random, so each compaction rewrites their whole table. It waits for eight flushes, not two.
-		L0CompactionThreshold: 16,
+		// Ids are random, so each compaction rewrites their whole table. It waits for four flushes, not two; more would slow reads.
+		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 32,
 		FormatMajorVersion:    pebble.FormatNewest,
 		FS:                    privateFS{vfs.Default},
