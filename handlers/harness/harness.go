@@ -54,6 +54,9 @@ type Spec struct {
 	Launch Launcher
 }
 
+// Getenv reads Env.
+func (s Spec) Getenv(name string) string { return s.Env[name] }
+
 // Launcher starts a process that ends, with everything under it, when the daemon does.
 type Launcher func(Command) (Process, error)
 

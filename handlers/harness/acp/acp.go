@@ -44,9 +44,9 @@ type dialect struct {
 	model string
 	// port is that of OpenCode's HTTP server.
 	port string
-	// transcript finds a session's file, and recall reads it, for an agent that has one.
+	// transcript finds a session's file, and historian reads it, for an agent that has one.
 	transcript func(id string) string
-	recall     func(transcript string, offset int64, each func(string)) error
+	historian  harness.Historian
 }
 
 func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, error) {
@@ -91,8 +91,4 @@ func fullCapabilities(steer bool) bus.Capabilities {
 	can := Generic{}.Info().Capabilities
 	can.Resume, can.Images, can.Steer = true, true, steer
 	return can
-}
-
-func lookup(env map[string]string) func(string) string {
-	return func(name string) string { return env[name] }
 }

@@ -280,7 +280,7 @@ func TestOnlyOurToolsArePreApproved(t *testing.T) {
 		`{"kind":"execute","title":"supercode_send_message"}`:                                              false,
 		`{"kind":"other","title":"supercode_extras_delete"}`:                                               false,
 	} {
-		r := request{permissionParams: permissionParams{ToolCall: parse[update]([]byte(call))}}
+		r := request{permissionParams: permissionParams{ToolCall: harness.Parse[update]([]byte(call))}}
 		if r.ours() != want {
 			t.Errorf("%s: got %t", call, !want)
 		}

@@ -46,7 +46,7 @@ func (c *conn) listen() {
 func (c *conn) handle(r jsonrpc.Request) {
 	switch {
 	case r.Method == "session/update":
-		note := parse[struct {
+		note := harness.Parse[struct {
 			SessionID string
 			Update    update
 		}](r.Params)
@@ -145,7 +145,7 @@ func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error 
 	transcript, inputs := c.session.Transcript, c.inputs
 	c.mu.Unlock()
 	if transcript != "" {
-		return c.recall(transcript, offset, each)
+		return harness.Recall(c.historian, transcript, offset, each)
 	}
 	for _, text := range inputs {
 		each(text)

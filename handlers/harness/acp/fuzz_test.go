@@ -32,8 +32,8 @@ func FuzzStream(f *testing.F) {
 		var result promptResult
 		for line := range bytes.Lines(data) {
 			c.peer.Receive(line)
-			c.observed(parse[serverEvent](line))
-			result = parse[promptResult](line)
+			c.observed(harness.Parse[serverEvent](line))
+			result = harness.Parse[promptResult](line)
 		}
 		c.returned(first, result, nil)
 		c.Finish(nil)

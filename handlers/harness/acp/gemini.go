@@ -43,18 +43,11 @@ func (h Gemini) Start(ctx context.Context, spec harness.Spec) (harness.Conn, err
 	if spec.Agent.Model != "" {
 		argv = append(argv, "--model", spec.Agent.Model)
 	}
-	home := h.Home(lookup(spec.Env))
+	home := h.Home(spec.Getenv)
 	return start(ctx, spec, dialect{
 		info: h.Info(), argv: append(argv, spec.Agent.Args...), home: home,
 		transcript: func(id string) string { return geminiTranscript(home, id) },
-		recall: func(transcript string, offset int64, each func(string)) error {
-			_, err := h.History(transcript, offset, func(output bus.Output) {
-				if output.Kind == bus.InputTaken {
-					each(output.Text)
-				}
-			})
-			return err
-		},
+		historian:  h,
 	})
 }
 

@@ -47,7 +47,7 @@ func (Gemini) History(transcript string, offset int64, each func(bus.Output)) (i
 	var order []string
 	records := map[string]record{}
 	end, err := harness.FileLines(transcript, offset, func(line []byte) {
-		r := parse[record](line)
+		r := harness.Parse[record](line)
 		for _, id := range r.Patch.RemoveIDs {
 			delete(records, id)
 		}
@@ -64,8 +64,8 @@ func (Gemini) History(transcript string, offset int64, each func(bus.Output)) (i
 }
 
 func (r record) replay(turn *bus.Turn, each func(bus.Output)) {
-	text := parse[string](r.Content)
-	for _, part := range parse[[]geminiPart](r.Content) {
+	text := harness.Parse[string](r.Content)
+	for _, part := range harness.Parse[[]geminiPart](r.Content) {
 		if text += part.Text; part.FunctionResponse != nil {
 			call, result := part.FunctionResponse, part.FunctionResponse.Response
 			each(bus.Output{Kind: bus.ToolEnded, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Output: result.Output + result.Error, Failed: result.Error != ""}})

@@ -103,7 +103,7 @@ func (c *conn) chooseModel(ctx context.Context, id string, opened sessionResult)
 	current, method, choice := opened.Models.CurrentModelID, "session/set_model", params{Session: id, Model: c.model}
 	for _, option := range opened.ConfigOptions {
 		if option.Category == "model" {
-			current, method = parse[string](option.CurrentValue), "session/set_config_option"
+			current, method = harness.Parse[string](option.CurrentValue), "session/set_config_option"
 			choice = params{Session: id, Option: option.ID, Value: c.model}
 		}
 	}

@@ -45,7 +45,7 @@ func (h OpenCode) Start(ctx context.Context, spec harness.Spec) (harness.Conn, e
 	}
 	return start(ctx, spec, dialect{
 		info: h.Info(), argv: append(argv, spec.Agent.Args...), port: port,
-		home: h.Home(lookup(spec.Env)), model: spec.Agent.Model,
+		home: h.Home(spec.Getenv), model: spec.Agent.Model,
 	})
 }
 

@@ -38,13 +38,8 @@ type serverEvent struct {
 
 // serverPort gives the port that args choose, or else a free one. OpenCode's default is one that its user may want.
 func serverPort(args []string) (port string, chosen bool, err error) {
-	for i, arg := range args {
-		if port, ok := strings.CutPrefix(arg, "--port="); ok {
-			return port, true, nil
-		}
-		if arg == "--port" && i+1 < len(args) {
-			return args[i+1], true, nil
-		}
+	if port := harness.Option(args, "--port"); port != "" {
+		return port, true, nil
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -74,7 +69,7 @@ func (c *conn) follow(ctx context.Context) error {
 		defer events.Close()
 		_, _ = harness.Lines(events, func(line []byte) {
 			if bytes.Contains(line, []byte(`.updated"`)) { // most are deltas
-				c.observed(parse[serverEvent](bytes.TrimPrefix(line, []byte("data:"))))
+				c.observed(harness.Parse[serverEvent](bytes.TrimPrefix(line, []byte("data:"))))
 			}
 		})
 	})

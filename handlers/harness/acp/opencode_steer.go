@@ -2,7 +2,6 @@ package acp
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
@@ -58,7 +57,7 @@ func (c *conn) steer(ctx context.Context, in *input, blocks []stdio.Block) error
 	for _, block := range blocks {
 		part := messagePart{Type: "text", Text: block.Text}
 		if block.Type == "image" {
-			part = messagePart{Type: "file", Mime: block.MimeType, URL: "data:" + block.MimeType + ";base64," + base64.StdEncoding.EncodeToString(block.Data)}
+			part = messagePart{Type: "file", Mime: block.MimeType, URL: harness.DataURL(block.MimeType, block.Data)}
 		}
 		message.Parts = append(message.Parts, part)
 	}

@@ -45,7 +45,7 @@ func (r *request) ours() bool {
 }
 
 func (c *conn) asked(call jsonrpc.Request) {
-	r := &request{permissionParams: parse[permissionParams](call.Params), call: call.ID}
+	r := &request{permissionParams: harness.Parse[permissionParams](call.Params), call: call.ID}
 	if c.turn != nil {
 		c.heard()
 	}

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/google/uuid"
 
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -28,7 +28,7 @@ func summaryDir(spec harness.Spec, name, content string) (string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
-	return dir, renameio.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
+	return dir, home.WriteFile(filepath.Join(dir, name), []byte(content))
 }
 
 // Summarize implements harness.Summarizer. OpenCode does not offer its small model to a run, so the default is the session's.
@@ -57,7 +57,7 @@ func (h Gemini) Summarize(ctx context.Context, spec harness.Spec, prompt string)
 	}
 	// It cannot be told to keep no transcript.
 	id := uuid.NewString()
-	defer func() { os.Remove(geminiTranscript(h.Home(lookup(spec.Env)), id)) }()
+	defer func() { os.Remove(geminiTranscript(h.Home(spec.Getenv), id)) }()
 	argv := []string{
 		gemini, "--model", cmp.Or(spec.Agent.Model, "flash-lite"), "--session-id", id, "--skip-trust", "--policy", policy,
 		"--extensions", "none", "--allowed-mcp-server-names", "none", "--prompt", "",

@@ -105,7 +105,7 @@ func (c *conn) returned(in *input, result promptResult, err error) *input {
 		t.end.Status, t.end.Error = bus.TurnFailed, "the agent stopped early: "+result.StopReason
 	}
 	// OpenCode names an error that befell the model's reply, by which time the prompt is stored.
-	stored := c.keeps && (err == nil || parse[struct{ ErrorName string }](refusal(err).Data).ErrorName != "")
+	stored := c.keeps && (err == nil || harness.Parse[struct{ ErrorName string }](refusal(err).Data).ErrorName != "")
 	if stored || err == nil && result.StopReason == "end_turn" {
 		c.settle(in, bus.InputTaken)
 	} else {

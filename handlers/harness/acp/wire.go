@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"supercode/handlers/harness"
 	"supercode/handlers/harness/jsonrpc"
 	"supercode/handlers/harness/stdio"
 )
@@ -93,11 +94,11 @@ type update struct {
 	} `json:"_meta"`
 }
 
-func (u update) text() string { return parse[stdio.Block](u.Content).Text }
+func (u update) text() string { return harness.Parse[stdio.Block](u.Content).Text }
 
 func (u update) toolOutput() string {
 	var texts []string
-	for _, item := range parse[[]struct{ Content stdio.Block }](u.Content) {
+	for _, item := range harness.Parse[[]struct{ Content stdio.Block }](u.Content) {
 		texts = append(texts, item.Content.Text)
 	}
 	return strings.Join(texts, "\n")
@@ -117,12 +118,6 @@ type outcome struct {
 	Option  string `json:"optionId,omitempty"`
 }
 
-// parse keeps what it understands: a member of an unexpected type stays empty.
-func parse[T any](data []byte) (value T) {
-	_ = json.Unmarshal(data, &value)
-	return value
-}
-
 // refusal gives the agent's own error, or an empty one.
 func refusal(err error) *jsonrpc.Error {
 	if refused, ok := errors.AsType[*jsonrpc.Error](err); ok {
@@ -133,5 +128,5 @@ func refusal(err error) *jsonrpc.Error {
 
 // explain adds the details that agents put behind "Internal error".
 func explain(err error) string {
-	return strings.TrimSuffix(err.Error()+": "+parse[struct{ Details string }](refusal(err).Data).Details, ": ")
+	return strings.TrimSuffix(err.Error()+": "+harness.Parse[struct{ Details string }](refusal(err).Data).Details, ": ")
 }

@@ -5,7 +5,6 @@ package claude
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -55,7 +54,7 @@ func (Harness) Info() harness.Info {
 }
 
 func promptless(args []string) bool {
-	return option(args, modeOption) == bypassMode || slices.Contains(args, "--dangerously-skip-permissions")
+	return harness.Option(args, modeOption) == bypassMode || slices.Contains(args, "--dangerously-skip-permissions")
 }
 
 // Start implements harness.Harness.
@@ -87,7 +86,7 @@ func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 // locate gives the session that spec names, or a new one, and whether it has a transcript.
 func (h Harness) locate(spec harness.Spec) (session bus.Session, stored bool) {
 	session = bus.Session{Harness: Name, ID: spec.Session.ID, Cwd: spec.Agent.Cwd, Model: spec.Agent.Model}
-	session.Home = h.Home(func(name string) string { return spec.Env[name] })
+	session.Home = h.Home(spec.Getenv)
 	if !filepath.IsAbs(session.Home) {
 		session.Home = filepath.Join(session.Cwd, session.Home)
 	}
@@ -129,47 +128,4 @@ func agentArgs(spec harness.Spec) ([]string, error) {
 		args = append(args, "--mcp-config="+string(config), "--allowedTools=mcp__"+mcpServer)
 	}
 	return append(args, spec.Agent.Args...), nil
-}
-
-// SummarizerName is the name under which Summarize's process is in the registry of live sessions.
-const SummarizerName = "sc-recap"
-
-// Summarize implements harness.Summarizer.
-func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) (string, error) {
-	model, dir := spec.Agent.Model, spec.Scratch
-	if model == "" {
-		model = "haiku"
-	}
-	if dir == "" {
-		dir = spec.Agent.Cwd
-	}
-	// The user's settings stay in force, since they may hold the login.
-	c, err := open(ctx, spec, bus.Session{Cwd: dir}, []string{
-		"--model=" + model, "--name", SummarizerName, "--tools", "", "--strict-mcp-config", "--no-session-persistence",
-		"--disable-slash-commands", "--settings", `{"disableAllHooks":true,"crossSessionInbound":"refuse"}`,
-		"--system-prompt", "Follow the instruction, and answer with the result alone.",
-	})
-	if err != nil {
-		return "", err
-	}
-	defer c.discard()
-	if _, err := c.Submit(ctx, harness.Input{ID: "summary", Text: prompt}); err != nil {
-		return "", err
-	}
-	for {
-		select {
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
-		case event, ok := <-c.Events():
-			switch {
-			case !ok:
-				return "", c.Err()
-			case event.Kind != bus.TurnEnded:
-			case event.End.Status != bus.TurnCompleted:
-				return "", errors.New("no summary came from Claude Code: " + event.End.Error)
-			default:
-				return event.End.Text, nil
-			}
-		}
-	}
 }

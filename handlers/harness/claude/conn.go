@@ -138,8 +138,8 @@ func (c *conn) send(cmd command) error {
 }
 
 func (c *conn) receive(text []byte) {
-	var f frame
-	if !decode(text, &f) {
+	f, ok := harness.Decode[frame](text)
+	if !ok {
 		return // a wrapper script's own output
 	}
 	c.mu.Lock()
@@ -224,12 +224,7 @@ func (c *conn) Interrupt(context.Context) error {
 func (c *conn) Recall(_ context.Context, offset int64, each func(text string)) error {
 	session := c.Session()
 	transcript, _ := Transcript(session.Home, session.Cwd, session.ID)
-	_, err := Harness{}.History(transcript, offset, func(output bus.Output) {
-		if output.Kind == bus.InputTaken {
-			each(output.Text)
-		}
-	})
-	return err
+	return harness.Recall(Harness{}, transcript, offset, each)
 }
 
 func (c *conn) Background(context.Context) bool {

@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"supercode/handlers/harness"
 )
 
 // Barrier is what keeps a relay's mail from a session's model. The zero Barrier lets it in.
@@ -41,7 +42,7 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 		read(filepath.Join(cwd, ".claude", "settings.json"))
 		read(filepath.Join(cwd, ".claude", "settings.local.json"))
 	}
-	switch given := option(args, "--settings"); {
+	switch given := harness.Option(args, "--settings"); {
 	case given == "" || json.Unmarshal([]byte(given), &s) == nil:
 	case filepath.IsAbs(given):
 		read(given)
@@ -53,22 +54,10 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 		return Holds
 	case s.Inbound == "refuse":
 		return Refuses
-	case s.Inbound == "" && promptless(slices.Concat(args, []string{modeOption, cmp.Or(option(args, modeOption), s.Permissions.Mode)})):
+	case s.Inbound == "" && promptless(slices.Concat(args, []string{modeOption, cmp.Or(harness.Option(args, modeOption), s.Permissions.Mode)})):
 		return Bypasses
 	}
 	return ""
 }
 
 const modeOption = "--permission-mode"
-
-// option gives the last value of a command-line option.
-func option(args []string, name string) (value string) {
-	for i, arg := range args {
-		if joined, ok := strings.CutPrefix(arg, name+"="); ok {
-			value = joined
-		} else if arg == name && i+1 < len(args) {
-			value = args[i+1]
-		}
-	}
-	return value
-}

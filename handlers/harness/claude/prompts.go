@@ -61,11 +61,7 @@ func (p prompt) kind() bus.ApprovalKind {
 	return bus.Permission
 }
 
-func (p prompt) input() toolInput {
-	var input toolInput
-	decode(p.Input, &input)
-	return input
-}
+func (p prompt) input() toolInput { return harness.Parse[toolInput](p.Input) }
 
 func (p prompt) summary() string {
 	input := p.input()
@@ -147,8 +143,7 @@ func (p prompt) sessionRules() []permission {
 // raise takes a control request. An unattended agent's prompts are allowed
 // here: bypass mode is refused to root, and would skip more than the prompts.
 func (c *conn) raise(id string, request json.RawMessage) {
-	var p prompt
-	decode(request, &p)
+	p := harness.Parse[prompt](request)
 	if p.Subtype != "can_use_tool" {
 		_ = c.send(command{Type: "control_response", Response: &reply{Subtype: "error", RequestID: id, Error: "supercode does not serve " + p.Subtype}})
 		return

@@ -113,8 +113,8 @@ func (h *history) flush() {
 }
 
 func (h *history) read(line []byte) {
-	var r record
-	if !decode(line, &r) || r.Sidechain {
+	r, ok := harness.Decode[record](line)
+	if !ok || r.Sidechain {
 		return
 	}
 	steer := r.Type == "attachment" && r.Attachment.Type == "queued_command"

@@ -2,10 +2,10 @@ package claude
 
 import (
 	"encoding/json"
-	"errors"
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/harness"
 )
 
 // frame is a line of Claude Code's stream-json output.
@@ -73,14 +73,6 @@ func (g greeting) loggedOut() bool {
 	return a.Provider == "firstParty" && a.TokenSource == "none" && (a.KeySource == "" || a.KeySource == "none") && a.Email == ""
 }
 
-// decode reads a line into v. Kinds of line that we do not use give some of our
-// field names other types, so such a field is left empty and the rest is kept.
-func decode[T any](line []byte, v *T) bool {
-	err := json.Unmarshal(line, v)
-	var mismatch *json.UnmarshalTypeError
-	return err == nil || errors.As(err, &mismatch)
-}
-
 // message is a Messages API message.
 type message struct {
 	ID         string  `json:"id,omitempty"`
@@ -120,7 +112,7 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		*c = content{{Type: "text"}}
 		return json.Unmarshal(data, &(*c)[0].Text)
 	}
-	decode(data, (*[]block)(c))
+	*c = harness.Parse[[]block](data)
 	return nil
 }
 

@@ -3,9 +3,7 @@ package codex
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -116,11 +114,11 @@ func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error
 	params := inputParams{Thread: c.session.ID, ClientID: in.ID, Input: text}
 	// Given a path, Codex would swap an image that it cannot read for a note, and go on.
 	for _, image := range in.Images {
-		data, err := os.ReadFile(image.Path)
+		data, err := harness.ReadImage(image)
 		if err != nil {
-			return "", fmt.Errorf("read the image: %w", err)
+			return "", err
 		}
-		params.Input = append(params.Input, part{Type: "image", URL: "data:" + image.MediaType + ";base64," + base64.StdEncoding.EncodeToString(data)})
+		params.Input = append(params.Input, part{Type: "image", URL: harness.DataURL(image.MediaType, data)})
 	}
 	if err := ctx.Err(); err != nil {
 		return "", err
@@ -228,12 +226,7 @@ func (c *conn) Background(ctx context.Context) bool {
 }
 
 func (c *conn) Recall(_ context.Context, offset int64, each func(text string)) error {
-	_, err := Harness{}.History(c.session.Transcript, offset, func(output bus.Output) {
-		if output.Kind == bus.InputTaken {
-			each(output.Text)
-		}
-	})
-	return err
+	return harness.Recall(Harness{}, c.session.Transcript, offset, each)
 }
 
 func (c *conn) Close() error {

@@ -68,7 +68,7 @@ func (h *history) read(line []byte) {
 	if !wanted(`"event_msg"`) && !wanted(`"token_usage_record"`) && !wanted(injectedPrefix) && !wanted(`"user"`) {
 		return
 	}
-	r, _ := decode[record](line)
+	r := harness.Parse[record](line)
 	at, _ := time.Parse(time.RFC3339, r.Timestamp)
 	give := func(output bus.Output) {
 		if output.Kind == bus.InputTaken && h.early != nil && slices.Equal(h.early, envelope.IDs(output.Text)) {

@@ -46,7 +46,7 @@ type callMeta struct{ ThreadID, SessionID string }
 
 // Identify implements harness.Identifier. A subagent speaks for the session that began it.
 func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, meta []byte) *bus.Session {
-	call, _ := decode[callMeta](meta)
+	call := harness.Parse[callMeta](meta)
 	thread, root := call.ThreadID, call.SessionID
 	if thread == "" {
 		thread, root = getenv(threadVariable), getenv(sessionVariable)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/harness"
 )
 
 // item is one step of a turn. The protocol and the transcript hold the same
@@ -133,7 +134,7 @@ func (i item) result(call *bus.Tool) *bus.Tool {
 
 // paths names the files of a file change in the protocol.
 func paths(changes json.RawMessage) string {
-	files, _ := decode[[]struct{ Path string }](changes)
+	files := harness.Parse[[]struct{ Path string }](changes)
 	var names []string
 	for _, file := range files {
 		names = append(names, file.Path)

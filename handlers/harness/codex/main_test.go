@@ -51,7 +51,7 @@ func serveMCP() {
 	peer.Handle = func(r jsonrpc.Request) {
 		reply := func(result string) { _ = jsonrpc.Reply(peer, r.ID, json.RawMessage(result)) }
 		say := func(text string) { reply(fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, text)) }
-		params, _ := decode[struct {
+		params := harness.Parse[struct {
 			Name, ProtocolVersion string
 			Meta                  json.RawMessage `json:"_meta"`
 		}](r.Params)

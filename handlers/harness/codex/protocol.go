@@ -214,11 +214,3 @@ func (u usage) addTo(tokens *bus.Tokens) {
 	tokens.Input += u.InputTokens
 	tokens.Output += u.OutputTokens
 }
-
-// decode reads what it can. One member of a new shape must not hide an event.
-func decode[T any](data []byte) (T, bool) {
-	var value T
-	err := json.Unmarshal(data, &value)
-	_, mismatch := errors.AsType[*json.UnmarshalTypeError](err)
-	return value, err == nil || mismatch
-}

@@ -48,7 +48,7 @@ type request struct {
 
 // asked raises a request, and reports whether it is of a kind that the owner can answer.
 func (t *tracker) asked(message jsonrpc.Request) bool {
-	r, _ := decode[request](message.Params)
+	r := harness.Parse[request](message.Params)
 	r.id, r.method = message.ID, message.Method
 	r.raised = &harness.Request{ID: string(message.ID), Kind: bus.Permission, Detail: message.Params}
 	var summary string
@@ -84,7 +84,7 @@ func (t *tracker) asked(message jsonrpc.Request) bool {
 // describeChange also adds the diff to the request's detail: Codex sends it only with the item.
 func (t *tracker) describeChange(r request) string {
 	changes := t.changes[r.ItemID]
-	if detail, _ := decode[map[string]json.RawMessage](r.raised.Detail); detail != nil && changes != nil {
+	if detail := harness.Parse[map[string]json.RawMessage](r.raised.Detail); detail != nil && changes != nil {
 		detail["changes"] = changes
 		r.raised.Detail, _ = json.Marshal(detail) // JSON that was just read
 	}

@@ -94,7 +94,7 @@ func dialShared(ctx context.Context, home string, news func()) (*shared, error) 
 	s.peer.Send = func(message []byte) error { return socket.Write(context.Background(), websocket.MessageText, message) }
 	s.peer.Handle = func(r jsonrpc.Request) {
 		if r.Method == "thread/started" || r.Method == "thread/status/changed" || r.Method == "thread/closed" {
-			about, _ := decode[struct {
+			about := harness.Parse[struct {
 				ThreadID string
 				Thread   thread
 			}](r.Params)

@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"supercode/bus"
@@ -47,24 +46,7 @@ func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) 
 		return "", err
 	}
 	defer c.discard()
-	if _, err := c.Submit(ctx, harness.Input{ID: "prompt", Text: prompt}); err != nil {
-		return "", err
-	}
-	for {
-		select {
-		case <-ctx.Done():
-			return "", ctx.Err()
-		case event, open := <-c.Events():
-			switch {
-			case !open:
-				return "", c.Err()
-			case event.Kind == bus.TurnEnded && event.End.Status == bus.TurnCompleted:
-				return event.End.Text, nil
-			case event.Kind == bus.TurnEnded:
-				return "", fmt.Errorf("the summary was %s: %s", event.End.Status, event.End.Error)
-			}
-		}
-	}
+	return harness.Answer(ctx, c, prompt)
 }
 
 // smallModel gives the newest of OpenAI's small models that the account has, or "" for the configured one.

@@ -85,7 +85,7 @@ func (s *sharing) hear(message []byte) {
 	if !bytes.Contains(message, []byte(`"thread/started"`)) && !bytes.Contains(message, []byte(`"thread/status/changed"`)) {
 		return
 	}
-	news, _ := decode[struct {
+	news := harness.Parse[struct {
 		Params struct {
 			ThreadID string
 			Thread   thread

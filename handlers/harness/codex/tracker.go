@@ -103,7 +103,7 @@ func (t *tracker) drop(turn string) {
 }
 
 func (t *tracker) notified(method string, params json.RawMessage) {
-	n, ok := decode[notification](params)
+	n, ok := harness.Decode[notification](params)
 	if !ok {
 		return
 	}

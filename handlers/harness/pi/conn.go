@@ -94,10 +94,5 @@ func (c *conn) Interrupt(context.Context) error {
 }
 
 func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error {
-	_, err := Harness{}.History(c.Session().Transcript, offset, func(output bus.Output) {
-		if output.Kind == bus.InputTaken {
-			each(output.Text)
-		}
-	})
-	return err
+	return harness.Recall(Harness{}, c.Session().Transcript, offset, each)
 }

@@ -29,7 +29,7 @@ func (c *conn) asked(e event, line []byte) {
 			c.toolFinished(e.ID)
 			return
 		}
-		d.Kind, d.Summary = bus.Permission, strings.TrimSpace(e.Title+"\n"+parse[string](e.Message))
+		d.Kind, d.Summary = bus.Permission, strings.TrimSpace(e.Title+"\n"+harness.Parse[string](e.Message))
 	case "select":
 		d.Summary += " (" + strings.Join(e.Options, ", ") + ")"
 	case "input", "editor":

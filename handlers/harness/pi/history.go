@@ -9,8 +9,8 @@ import (
 func (Harness) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
 	var turn bus.Turn
 	return harness.FileLines(transcript, offset, func(line []byte) {
-		entry := parse[event](line)
-		m := parse[message](entry.Message)
+		entry := harness.Parse[event](line)
+		m := harness.Parse[message](entry.Message)
 		switch {
 		case entry.Type == "compaction":
 			each(bus.Output{Kind: bus.Compacted, Text: entry.Summary})

@@ -46,7 +46,7 @@ func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 	if err := os.WriteFile(path, extension, 0o600); err != nil {
 		return nil, err
 	}
-	home := h.Home(func(name string) string { return spec.Env[name] })
+	home := h.Home(spec.Getenv)
 	argv := slices.Concat([]string{Name, "--mode", "rpc", "--extension", path}, modelArgs(spec.Agent), spec.Agent.Args)
 	if transcript := stored(home, spec.Session); transcript != "" {
 		argv = append(argv, "--session", transcript)

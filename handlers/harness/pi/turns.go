@@ -11,7 +11,7 @@ import (
 )
 
 func (c *conn) receive(line []byte) {
-	e := parse[event](line)
+	e := harness.Parse[event](line)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch e.Type {
@@ -58,7 +58,7 @@ func (c *conn) step(e event) {
 			c.Output(bus.Output{Kind: bus.ThinkingDelta, Text: e.Update.Delta})
 		}
 	case "message_end":
-		switch m := parse[message](e.Message); {
+		switch m := harness.Parse[message](e.Message); {
 		case m.Role == "assistant":
 			m.addTo(c.turn)
 		case m.Role == "user" && len(c.sent) > 0: // not by its text, which an extension may rewrite

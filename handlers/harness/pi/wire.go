@@ -89,12 +89,6 @@ func (c content) text() string {
 	return text.String()
 }
 
-// parse keeps what it understands of a line: a member of an unexpected type stays empty.
-func parse[T any](line []byte) (value T) {
-	_ = json.Unmarshal(line, &value)
-	return value
-}
-
 // addTo makes an assistant's message the latest step of a turn.
 func (m message) addTo(turn *bus.Turn) {
 	turn.Text = cmp.Or(m.Content.text(), turn.Text)

@@ -3,8 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -78,11 +76,11 @@ func (c *Conn) Err() error { return c.feed.Err() }
 func (c *Conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
 	prompt := protocol.Prompt{Prompt: in.Text}
 	for _, image := range in.Images {
-		data, err := os.ReadFile(image.Path)
+		data, err := harness.ReadImage(image)
 		if err != nil {
 			return "", err
 		}
-		prompt.ImageURLs = append(prompt.ImageURLs, "data:"+image.MediaType+";base64,"+base64.StdEncoding.EncodeToString(data))
+		prompt.ImageURLs = append(prompt.ImageURLs, harness.DataURL(image.MediaType, data))
 	}
 	c.naming.Lock()
 	defer c.naming.Unlock()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -171,9 +170,9 @@ func Images(in harness.Input) ([]Block, error) {
 	}
 	var blocks []Block
 	for _, image := range in.Images {
-		data, err := os.ReadFile(image.Path)
+		data, err := harness.ReadImage(image)
 		if err != nil {
-			return nil, fmt.Errorf("an image cannot be read: %w", err)
+			return nil, err
 		}
 		blocks = append(blocks, Block{Type: "image", MimeType: image.MediaType, Data: data})
 	}

@@ -163,9 +163,7 @@ type frame struct {
 }
 
 func (p *Process) receive(line []byte) {
-	var f frame
-	// Lines of other kinds give some of these names other types, and lose only those fields.
-	_ = json.Unmarshal(line, &f)
+	f := harness.Parse[frame](line)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {

@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"context"
-
 	"supercode/bus"
 )
 
@@ -34,20 +32,4 @@ type Identifier interface {
 	// from that process's own variables and, in an MCP call, the request's
 	// _meta object. It gives nil if they name none.
 	Identify(host Ancestor, getenv func(string) string, meta []byte) *bus.Session
-}
-
-// Historian is a Harness whose transcript is a file that can be read while it grows.
-type Historian interface {
-	// History maps the whole lines from offset on to turn output, and gives the
-	// offset after them. A file that does not exist yet is an empty one. Every
-	// input is a bus.InputTaken with its Text, and a finished turn ends with bus.TurnEnded.
-	History(transcript string, offset int64, each func(bus.Output)) (int64, error)
-}
-
-// Summarizer is a Harness that can make one disposable call to a small model,
-// with no tools, that touches no session.
-type Summarizer interface {
-	// Summarize gives the model's answer to prompt. An empty Spec.Agent.Model selects a small one
-	// or, if the harness knows of none, Spec.Session.Model: the words go to no other provider than the session's.
-	Summarize(ctx context.Context, spec Spec, prompt string) (string, error)
 }
