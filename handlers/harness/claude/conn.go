@@ -3,10 +3,8 @@ package claude
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 
@@ -14,27 +12,22 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
 )
 
 const initializeID = "initialize"
 
 // conn is a Claude Code process that speaks stream-json.
 type conn struct {
-	*harness.Feed
-	process    harness.Process
+	*stdio.Pipe
 	unattended bool
-	// outbox lets the reader answer a request while a large input is still being written.
-	outbox  chan command
-	greeted chan greeting
-	ended   chan struct{}
-	workers sync.WaitGroup
+	greeted    chan greeting
 
 	mu         sync.Mutex
 	session    bus.Session
 	turns      turns
 	prompts    map[string]prompt
 	background int
-	closing    bool
 	refusal    string // the error of the latest result, which is all that some failed starts say
 }
 
@@ -49,17 +42,13 @@ func open(ctx context.Context, spec harness.Spec, session bus.Session, args []st
 		return nil, err
 	}
 	session.Process, session.Guardian = process.ID(), process.Guardian()
-	c := &conn{
-		Feed: harness.NewFeed(), process: process, unattended: spec.Agent.Unattended, session: session,
-		outbox: make(chan command, 4096), greeted: make(chan greeting, 1), ended: make(chan struct{}),
-		prompts: map[string]prompt{},
-	}
+	c := &conn{Pipe: stdio.New(process), unattended: spec.Agent.Unattended, session: session, greeted: make(chan greeting, 1), prompts: map[string]prompt{}}
 	c.turns = turns{emit: c.Emit, tools: toolNames{}}
-	c.outbox <- command{Type: "control_request", RequestID: initializeID, Request: &control{Subtype: "initialize"}}
-	c.workers.Go(c.read)
-	c.workers.Go(c.write)
+	c.Run(program, c.receive, func(error) {})
+	// If it has ended already, awaitGreeting says why.
+	_ = c.send(command{Type: "control_request", RequestID: initializeID, Request: &control{Subtype: "initialize"}})
 	if err := c.awaitGreeting(ctx); err != nil {
-		c.discard()
+		c.Discard()
 		return nil, err
 	}
 	return c, nil
@@ -75,7 +64,7 @@ func (c *conn) awaitGreeting(ctx context.Context) error {
 			return errors.New("claude is not logged in; run `claude auth login`, or create the agent with ANTHROPIC_API_KEY set")
 		}
 		return nil
-	case <-c.ended:
+	case <-c.Ended:
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if err := c.Err(); strings.Contains(err.Error(), c.refusal) {
@@ -87,54 +76,12 @@ func (c *conn) awaitGreeting(ctx context.Context) error {
 	}
 }
 
-func (c *conn) read() {
-	defer close(c.ended)
-	_, err := harness.Lines(c.process.Stdout(), c.receive)
-	if err != nil {
-		c.process.Stop()
-	}
-	<-c.process.Done()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case c.closing:
-		err = nil
-	case err != nil:
-	case c.process.Err() != nil:
-		err = c.process.Err()
-	default:
-		err = errors.New("claude exited")
-	}
-	c.Finish(err)
-}
-
-func (c *conn) write() {
-	encoder := json.NewEncoder(c.process.Stdin())
-	encoder.SetEscapeHTML(false)
-	for {
-		select {
-		case cmd := <-c.outbox:
-			if encoder.Encode(cmd) != nil {
-				return // the process is ending, and the reader will say why
-			}
-		case <-c.ended:
-			return
-		}
-	}
-}
-
 func (c *conn) send(cmd command) error {
-	select {
-	case <-c.ended:
-		return errors.New("claude has exited")
-	default:
+	line, err := bus.Encode(cmd)
+	if err != nil {
+		return err
 	}
-	select {
-	case c.outbox <- cmd:
-		return nil
-	default:
-		return errors.New("claude has stopped reading its input; stop the agent and start it again")
-	}
+	return c.Send(line)
 }
 
 func (c *conn) receive(text []byte) {
@@ -175,7 +122,7 @@ func (c *conn) follow(id, model string) {
 	now.Transcript, _ = Transcript(now.Home, now.Cwd, id)
 	if now != c.session {
 		c.session = now
-		c.Emit(harness.Event{Output: bus.Output{Kind: harness.SessionChanged}})
+		c.Output(bus.Output{Kind: harness.SessionChanged})
 	}
 }
 
@@ -190,19 +137,16 @@ func (c *conn) Capabilities() bus.Capabilities { return Harness{}.Info().Capabil
 // Submit writes the input with the default priority, which waits for the
 // running tool or the end of the text. In the latter case it starts the next turn.
 func (c *conn) Submit(_ context.Context, in harness.Input) (bus.Outcome, error) {
+	images, err := stdio.Images(in)
+	if err != nil {
+		return "", err
+	}
 	var blocks content
-	for _, image := range in.Images {
-		data, err := os.ReadFile(image.Path)
-		if err != nil {
-			return "", fmt.Errorf("an image cannot be read: %w", err)
-		}
-		blocks = append(blocks, block{Type: "image", Source: source{"base64", image.MediaType, base64.StdEncoding.EncodeToString(data)}})
+	for _, image := range images {
+		blocks = append(blocks, block{Type: "image", Source: source{"base64", image.MimeType, base64.StdEncoding.EncodeToString(image.Data)}})
 	}
 	if strings.TrimSpace(in.Text) != "" {
 		blocks = append(blocks, block{Type: "text", Text: in.Text})
-	}
-	if len(blocks) == 0 {
-		return "", errors.New("the input is empty; give some text or an image")
 	}
 
 	c.mu.Lock()
@@ -231,20 +175,4 @@ func (c *conn) Background(context.Context) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.background > 0
-}
-
-func (c *conn) Close() error {
-	c.mu.Lock()
-	c.closing = true
-	c.mu.Unlock()
-	c.process.Stop()
-	c.workers.Wait()
-	return nil
-}
-
-// discard closes a conn whose events nobody else will read.
-func (c *conn) discard() {
-	c.Close()
-	for range c.Events() {
-	}
 }

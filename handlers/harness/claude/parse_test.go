@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
 )
 
 const sampleTranscript = `{"type":"queue-operation","operation":"enqueue","content":"never taken"}
@@ -97,7 +98,7 @@ a banner
 {"type":"result","usage":"none","message":"text"}
 {"type":"result"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c := &conn{Feed: harness.NewFeed(), prompts: map[string]prompt{}}
+		c := &conn{Pipe: stdio.New(nil), prompts: map[string]prompt{}}
 		c.turns = turns{emit: c.Emit, tools: toolNames{}}
 		c.turns.submit(line{uuid: "a", input: "a"})
 		c.turns.submit(line{uuid: "b", input: "b"})

@@ -152,16 +152,13 @@ func (c *conn) raise(id string, request json.RawMessage) {
 		return
 	}
 	c.prompts[id] = p
-	c.Emit(harness.Event{
-		Output:  bus.Output{Kind: bus.RequestRaised},
-		Request: &harness.Request{ID: id, Kind: p.kind(), Summary: p.summary(), Detail: request},
-	})
+	c.Request(bus.RequestRaised, &harness.Request{ID: id, Kind: p.kind(), Summary: p.summary(), Detail: request})
 }
 
 func (c *conn) withdraw(id string) {
 	if p, ok := c.prompts[id]; ok {
 		delete(c.prompts, id)
-		c.Emit(harness.Event{Output: bus.Output{Kind: bus.RequestClosed}, Request: &harness.Request{ID: id, Kind: p.kind()}})
+		c.Request(bus.RequestClosed, &harness.Request{ID: id, Kind: p.kind()})
 	}
 }
 

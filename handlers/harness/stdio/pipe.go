@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -124,78 +122,3 @@ func (p *Pipe) Discard() {
 	for range p.Events() {
 	}
 }
-
-// Once runs a command to its end, with prompt on its stdin, and gives what it printed.
-func Once(ctx context.Context, launch harness.Launcher, command harness.Command, prompt string) (string, error) {
-	process, err := launch(command)
-	if err != nil {
-		return "", err
-	}
-	var feeding sync.WaitGroup
-	defer feeding.Wait()
-	defer process.Stop()
-	defer context.AfterFunc(ctx, process.Stop)()
-	feeding.Go(func() {
-		_, _ = io.WriteString(process.Stdin(), Literal(prompt)) // its exit status tells of a failure
-		_ = process.Stdin().Close()
-	})
-	text, err := io.ReadAll(io.LimitReader(process.Stdout(), bus.MaxBody+1))
-	if len(text) > bus.MaxBody {
-		return "", fmt.Errorf("%s printed more than %d MiB", command.Argv[0], bus.MaxBody>>20)
-	}
-	<-process.Done()
-	return strings.TrimSpace(string(text)), cmp.Or(ctx.Err(), err, process.Err())
-}
-
-// Literal keeps text from being run as a command, by putting an invisible word joiner before a leading / or $.
-func Literal(text string) string {
-	if start := strings.TrimLeft(strings.TrimSpace(text), "\ufeff \t\r\n"); strings.HasPrefix(start, "/") || strings.HasPrefix(start, "$") {
-		return "\u2060" + text
-	}
-	return text
-}
-
-// Block is a piece of content, in the form that pi and ACP have in common.
-type Block struct {
-	Type     string `json:"type"`
-	Text     string `json:"text,omitempty"`
-	MimeType string `json:"mimeType,omitempty"`
-	Data     []byte `json:"data,omitempty"`
-}
-
-// Images reads an input's images. It refuses an empty input.
-func Images(in harness.Input) ([]Block, error) {
-	if strings.TrimSpace(in.Text) == "" && len(in.Images) == 0 {
-		return nil, errors.New("the input is empty; give some text or an image")
-	}
-	var blocks []Block
-	for _, image := range in.Images {
-		data, err := harness.ReadImage(image)
-		if err != nil {
-			return nil, err
-		}
-		blocks = append(blocks, Block{Type: "image", MimeType: image.MediaType, Data: data})
-	}
-	return blocks, nil
-}
-
-// ErrBlind refuses an input whose images the harness would keep from that model.
-func ErrBlind(model string) error {
-	return bus.Errorf(bus.Unsupported, "the model %s takes no images; send the text alone, or use an agent with another model", model)
-}
-
-// ProcessSession names the session of a harness that does not tell its commands its id.
-func ProcessSession(name, home string, host harness.Ancestor, getenv func(string) string) *bus.Session {
-	return &bus.Session{Harness: name, ID: fmt.Sprintf("pid-%d-%d", host.PID, host.Start), Cwd: getenv("PWD"), Home: home, Process: host.Process}
-}
-
-// ProviderVariables are the prefixes of the model providers' variables, for a harness that can use any of them.
-func ProviderVariables() []string {
-	return []string{
-		"ANTHROPIC_", "OPENAI_", "AZURE_OPENAI_", "GEMINI_", "GOOGLE_", "OPENROUTER_",
-		"MISTRAL_", "GROQ_", "XAI_", "DEEPSEEK_", "CEREBRAS_",
-	}
-}
-
-// Denial is the input that tells the model why a request was denied, where the answer itself has no room for that.
-func Denial(reason string) string { return "Your user denied that request: " + reason }
