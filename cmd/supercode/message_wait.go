@@ -8,16 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cmp"
+
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/cmd/supercode/plain"
+	"supercode/handlers/harness/all"
 )
 
 // How long an answer is awaited by default. A session must have its result before its shell tool gives up.
 const (
 	ownerWait      = 10 * time.Minute
 	sessionWait    = 45 * time.Second
-	codexWait      = 8 * time.Second // its shell tool yields after 10 s
 	answerTimeouts = "10m; in a session 45s, or 8s in Codex"
 )
 
@@ -54,11 +56,10 @@ func (a *app) newWaiter(ctx context.Context, wait timeout) (*client.Waiter, erro
 		return nil, err
 	}
 	fallback := sessionWait
-	switch self.Harness {
-	case "":
+	if self.Harness == "" {
 		fallback = ownerWait
-	case "codex":
-		fallback = codexWait
+	} else if h, err := all.Find(self.Harness); err == nil {
+		fallback = cmp.Or(h.Info().ShellWait, sessionWait)
 	}
 	return a.line.NewWaiter(a.as, wait.deadline(fallback), self.Harness != ""), nil
 }

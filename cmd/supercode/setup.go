@@ -13,7 +13,6 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/cmd/supercode/tools"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
 	"supercode/handlers/harness/dotfile"
@@ -195,7 +194,7 @@ func installed(h harness.Harness) (string, error) {
 
 func (a *app) mcpServer() (harness.Server, error) {
 	program, err := lastingPath()
-	return harness.Server{Program: program, Home: string(a.line.Home()), Tools: tools.Names()}, err
+	return harness.Server{Program: program, Home: string(a.line.Home()), Tools: harness.ToolNames()}, err
 }
 
 // lastingPath names this program as its user does. Package managers keep each

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 
+	"time"
+
 	"supercode/bus"
 )
 
@@ -30,6 +32,8 @@ type Info struct {
 	Tools bool
 	// MayLackTools is true if it can leave them out without saying so. Its mail then names the CLI as well.
 	MayLackTools bool
+	// ShellWait, if set, is how long a command may run before its shell tool returns without the result.
+	ShellWait time.Duration
 	// Variables are the prefixes of the variables that `agent create` saves for it.
 	Variables []string
 	// Identity lists the variables that tie a process to one session. They are never saved or passed on.

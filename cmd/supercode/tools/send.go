@@ -10,6 +10,7 @@ import (
 	"supercode/bus/client"
 	"supercode/bus/envelope"
 	"supercode/cmd/supercode/plain"
+	"supercode/handlers/harness"
 )
 
 // How long ask_agent waits, in seconds.
@@ -77,7 +78,7 @@ func askAgent(ctx context.Context, c call, in askInput) (string, error) {
 	case p.State == bus.Undone:
 		return "", errors.New(describe(p))
 	case !p.Reached:
-		return "pending: " + describe(p) + "\n" + plain.Pending(self, readTool), nil
+		return "pending: " + describe(p) + "\n" + plain.Pending(self, harness.ReadTool), nil
 	}
 	now := time.Now()
 	answer := bus.Message{ID: p.AnswerID, FromName: p.ToName, InReplyTo: p.ID, Body: p.Answer, CreatedAt: now}

@@ -12,21 +12,11 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/handlers/harness"
 )
 
 // callLimit ends any call before the shortest tool timeout of a harness, which is a minute.
 const callLimit = 55 * time.Second
-
-const (
-	listTool   = "list_agents"
-	sendTool   = "send_message"
-	askTool    = "ask_agent"
-	readTool   = "read_messages"
-	statusTool = "message_status"
-)
-
-// Names gives the names of all the tools.
-func Names() []string { return []string{listTool, sendTool, askTool, readTool, statusTool} }
 
 type server struct {
 	*mcp.Server
@@ -53,11 +43,11 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, line clien
 		stdio:    newStdio(in, out),
 	}
 	looks := &mcp.ToolAnnotations{ReadOnlyHint: true}
-	add(s, &mcp.Tool{Name: listTool, Description: "List the agents you can message.", Annotations: looks}, listAgents)
-	add(s, &mcp.Tool{Name: sendTool, Description: "Message another agent; this steers or wakes it. Give to or reply_to."}, sendMessage)
-	add(s, &mcp.Tool{Name: askTool, Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
-	add(s, &mcp.Tool{Name: readTool, Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
-	add(s, &mcp.Tool{Name: statusTool, Description: "Say what became of a message.", Annotations: looks}, messageStatus)
+	add(s, &mcp.Tool{Name: harness.ListTool, Description: "List the agents you can message.", Annotations: looks}, listAgents)
+	add(s, &mcp.Tool{Name: harness.SendTool, Description: "Message another agent; this steers or wakes it. Give to or reply_to."}, sendMessage)
+	add(s, &mcp.Tool{Name: harness.AskTool, Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
+	add(s, &mcp.Tool{Name: harness.ReadTool, Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
+	add(s, &mcp.Tool{Name: harness.StatusTool, Description: "Say what became of a message.", Annotations: looks}, messageStatus)
 	return s.Run(ctx, s.stdio)
 }
 

@@ -38,8 +38,7 @@ func (r *request) ours() bool {
 	if call.Meta.Gemini.MCP.Server == serverName {
 		return true
 	}
-	tools := []string{"list_agents", "send_message", "ask_agent", "read_messages", "message_status"}
-	return call.Kind == "other" && slices.ContainsFunc(tools, func(tool string) bool {
+	return call.Kind == "other" && slices.ContainsFunc(harness.ToolNames(), func(tool string) bool {
 		return call.Title == serverName+"_"+tool || call.Title == "mcp__"+serverName+"__"+tool
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"time"
+
 	"supercode/bus"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/jsonrpc"
@@ -35,6 +37,7 @@ func (Harness) Info() harness.Info {
 			Interrupt: true, Steer: true, Respond: true, Images: true,
 		},
 		Tools:     true,
+		ShellWait: 8 * time.Second, // it yields after 10 s
 		Variables: []string{"CODEX_", "OPENAI_", "AZURE_OPENAI_"},
 		Identity: []string{
 			threadVariable, sessionVariable, "CODEX_TOOL_CALL_ID", "CODEX_PERMISSION_PROFILE",
