@@ -1,8 +1,6 @@
 package bus
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"strings"
 )
 
@@ -56,25 +54,6 @@ func Slug(text string) string {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_'
 	})
 	return strings.TrimRight(Clip(strings.Join(words, "-"), 40), "-")
-}
-
-// RandomHex gives n random bytes in hex.
-func RandomHex(n int) string {
-	raw := make([]byte, n)
-	rand.Read(raw)
-	return hex.EncodeToString(raw)
-}
-
-// NewMessageID gives "m-" and 24 hex digits.
-func NewMessageID() string { return "m-" + RandomHex(12) }
-
-// MessageIDLen is the length of every message id.
-const MessageIDLen = 26
-
-// IsMessageID reports whether id has the form of NewMessageID.
-func IsMessageID(id string) bool {
-	digits, ok := strings.CutPrefix(id, "m-")
-	return ok && len(id) == MessageIDLen && strings.Trim(digits, "0123456789abcdef") == ""
 }
 
 // unmarked drops the space around a name, and the @ that people put before one.

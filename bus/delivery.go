@@ -1,6 +1,9 @@
 package bus
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Delivery is the mail that a door is asked to hand to one session at once.
 type Delivery struct {
@@ -23,3 +26,10 @@ type Delivery struct {
 // turn began or ended, or some of the mail had arrived already. The mailer
 // looks again, and counts no attempt.
 var ErrStale = errors.New("the session has changed")
+
+// Later is a door's answer to mail that it must not hand over yet, after it has
+// recorded why. The mailer looks again after that long or at the next event,
+// and counts no attempt.
+type Later time.Duration
+
+func (l Later) Error() string { return "the mail must wait " + time.Duration(l).String() }

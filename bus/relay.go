@@ -28,10 +28,3 @@ type RelaySend struct {
 	// At is the time for which the envelopes are written, which with Mail and More fixes the text.
 	At time.Time `json:"at,omitzero"`
 }
-
-// Later is a door's answer to mail that it must not hand over yet, after it has
-// recorded why. The mailer looks again after that long or at the next event,
-// and counts no attempt.
-type Later time.Duration
-
-func (l Later) Error() string { return "the mail must wait " + time.Duration(l).String() }

@@ -1,10 +1,5 @@
 package bus
 
-import (
-	"encoding/json"
-	"time"
-)
-
 // Route is a request subject, with the types that go there and come back.
 //
 // Other processes reach cmd.>, query.>, ctl.> and harness.>. Subjects under
@@ -32,35 +27,4 @@ type Caller struct {
 	Session *Session `json:"session,omitempty"`
 	// Homes gives the caller's home for each harness, where presence looks for sessions.
 	Homes map[string]string `json:"homes,omitempty"`
-}
-
-// Duration is a time.Duration that JSON and TOML spell as "90s".
-type Duration time.Duration
-
-// MarshalText implements encoding.TextMarshaler.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	*d = Duration(parsed)
-	return err
-}
-
-// Encode is json.Marshal without the escapes that only HTML needs.
-func Encode[T any](value T) ([]byte, error) {
-	var out encoded
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return out[:len(out)-1], nil
-}
-
-type encoded []byte
-
-func (e *encoded) Write(p []byte) (int, error) {
-	*e = append(*e, p...)
-	return len(p), nil
 }

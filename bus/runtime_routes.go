@@ -1,7 +1,5 @@
 package bus
 
-import "time"
-
 // The routes that act on a live process.
 var (
 	// StartRuntime starts or resumes an agent's harness, unless it runs already.
@@ -19,12 +17,6 @@ var (
 	InterruptTurn = Route[Interrupt, Interrupted]{Subject: "ctl.runtime.interrupt", OwnerOnly: true}
 	// AnswerApproval answers a request, once. A refused answer leaves it waiting.
 	AnswerApproval = Route[Verdict, Approval]{Subject: "ctl.runtime.respond", OwnerOnly: true}
-
-	// DaemonStatus describes the running daemon.
-	DaemonStatus = Route[None, Daemon]{Subject: "query.daemon"}
-	// StopDaemon replies, then shuts the daemon down. It fails with Busy, naming
-	// the agents, while a hosted turn runs.
-	StopDaemon = Route[Shutdown, Daemon]{Subject: "ctl.daemon.stop", OwnerOnly: true}
 )
 
 // Runtime describes a hosted agent's process.
@@ -80,22 +72,4 @@ type Verdict struct {
 	Decision Decision `json:"decision"`
 	// Text is the answer to a Question, or the reason for a denial.
 	Text string `json:"text,omitempty"`
-}
-
-// Daemon describes the running daemon.
-type Daemon struct {
-	PID     int       `json:"pid"`
-	Version string    `json:"version"`
-	Events  uint64    `json:"events"`
-	Machine string    `json:"machine"`
-	Home    string    `json:"home"`
-	Since   time.Time `json:"since"`
-}
-
-// Shutdown says what to do about running turns.
-type Shutdown struct {
-	Force    bool `json:"force,omitempty"`     // cut them short
-	WhenIdle bool `json:"when_idle,omitempty"` // wait for them
-	// Waiter is an _INBOX subject to which the caller subscribes while it waits. If it gives up, the daemon stays.
-	Waiter string `json:"waiter,omitempty"`
 }

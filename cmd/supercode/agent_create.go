@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -106,13 +105,4 @@ func existingDirectory(typed string) (string, error) {
 		return "", bus.Errorf(bus.Invalid, "the agent's directory cannot be used: %v; give --cwd one that exists", err)
 	}
 	return dir, nil
-}
-
-// absolute resolves a path as it was typed. A shell leaves the ~ of --flag=~/path alone.
-func absolute(typed string) (string, error) {
-	if strings.HasPrefix(typed+"/", "~/") {
-		user, err := os.UserHomeDir()
-		return filepath.Join(user, typed[1:]), err
-	}
-	return filepath.Abs(typed)
 }

@@ -101,11 +101,3 @@ func table(lines [][]string) string {
 	}
 	return out.String()
 }
-
-// tilde shortens a path under the user's home.
-func tilde(path string) string {
-	if user := os.Getenv("HOME"); len(user) > 1 && strings.HasPrefix(path+"/", user+"/") {
-		return "~" + path[len(user):]
-	}
-	return path
-}

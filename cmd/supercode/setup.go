@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -195,24 +193,4 @@ func installed(h harness.Harness) (string, error) {
 func (a *app) mcpServer() (harness.Server, error) {
 	program, err := lastingPath()
 	return harness.Server{Program: program, Home: string(a.line.Home()), Tools: harness.ToolNames()}, err
-}
-
-// lastingPath names this program as its user does. Package managers keep each
-// release in a directory of its own, so only the link to it survives an upgrade.
-func lastingPath() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	running, err := os.Stat(self)
-	if err != nil {
-		return "", err
-	}
-	for _, name := range []string{"supercode", os.Args[0]} {
-		path, _ := exec.LookPath(name)
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, running) {
-			return filepath.Abs(path)
-		}
-	}
-	return self, nil
 }

@@ -5,17 +5,8 @@ import (
 	"slices"
 
 	"supercode/bus"
-	"supercode/bus/service"
 	"supercode/projections"
 )
-
-func (w *Writer) serveLinks(mux *service.Mux) {
-	serve(w, mux, bus.RecordLinks, recordLinks)
-	serve(w, mux, bus.AllowNames, allowNames)
-	serve(w, mux, bus.RecordMachineName, nameMachine)
-	serve(w, mux, bus.RecordArrival, recordArrival)
-	serve(w, mux, bus.RecordDeparture, recordDeparture)
-}
 
 // recordLinks logs how the machines that there are now differ from those that there were.
 func recordLinks(s situation, links []bus.Link) (d decision[bus.Unlinked], err error) {

@@ -5,16 +5,9 @@ import (
 	"slices"
 
 	"supercode/bus"
-	"supercode/bus/service"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
-
-func (w *Writer) serveProvider(mux *service.Mux, findHarness func(string) (harness.Harness, error)) {
-	serve(w, mux, bus.RecordTenant, recordTenant)
-	serve(w, mux, bus.RecordTenantAgent, tenantAgentChanger(findHarness))
-	serve(w, mux, bus.RecordTenantTurn, recordTenantTurn)
-}
 
 func grantEvent(mailbox string, grant bus.Grant) bus.Event {
 	return bus.Event{Type: bus.AgentGranted, Mailbox: mailbox, Provider: &bus.ProviderFact{Grant: &grant}}

@@ -43,8 +43,17 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordOffset, recordOffset)
 	serve(w, mux, bus.RecordLaunch, recordLaunch)
 	serve(w, mux, bus.AnnounceLaunch, recordLaunch)
-	w.serveLinks(mux)
-	w.serveProvider(mux, findHarness)
+
+	serve(w, mux, bus.RecordLinks, recordLinks)
+	serve(w, mux, bus.AllowNames, allowNames)
+	serve(w, mux, bus.RecordMachineName, nameMachine)
+	serve(w, mux, bus.RecordArrival, recordArrival)
+	serve(w, mux, bus.RecordDeparture, recordDeparture)
+
+	serve(w, mux, bus.RecordTenant, recordTenant)
+	serve(w, mux, bus.RecordTenantAgent, tenantAgentChanger(findHarness))
+	serve(w, mux, bus.RecordTenantTurn, recordTenantTurn)
+
 	serve(w, mux, bus.QueueRelaySend, queueRelaySend)
 	serve(w, mux, bus.TakeRelaySend, takeRelaySend)
 }

@@ -15,11 +15,8 @@ import (
 // Version is the "jsonrpc" member of peers that require one.
 const Version = "2.0"
 
-// The standard error codes that a client has use for.
-const (
-	MethodNotFound = -32601
-	InvalidParams  = -32602
-)
+// MethodNotFound is the standard code of a call that the peer does not serve.
+const MethodNotFound = -32601
 
 // ErrClosed is the error of a call whose connection ended with no other cause.
 var ErrClosed = errors.New("the connection has ended")

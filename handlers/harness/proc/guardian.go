@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"slices"
+
 	"supercode/bus"
 )
 
@@ -143,4 +145,14 @@ func convert[To, From string | []byte](from []From) []To {
 		to[i] = To(s)
 	}
 	return to
+}
+
+// Guarded reports whether this process runs under a guardian, and so ends with the daemon that started that.
+func Guarded() bool {
+	for ancestor := range Ancestors() {
+		if slices.Equal(ancestor.Args(), []string{guardianName}) {
+			return true
+		}
+	}
+	return false
 }

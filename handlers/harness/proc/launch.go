@@ -70,40 +70,13 @@ func prepare(command harness.Command) (order, error) {
 	case !info.IsDir():
 		return order{}, fmt.Errorf("%s is not a directory", dir)
 	}
-	path, err := lookPath(command.Argv[0], command.Env["PATH"], dir)
+	path, err := Installed(command.Argv[0], command.Env["PATH"], dir)
 	o := order{Path: []byte(path), Dir: []byte(dir), Argv: convert[[]byte](command.Argv)}
 	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
 		o.Env = append(o.Env, []byte(name+"="+command.Env[name]))
 	}
 	return o, err
 }
-
-// lookPath skips PATH's relative entries, through which a workspace could supply the harness.
-func lookPath(program, path, dir string) (string, error) {
-	if strings.Contains(program, "/") {
-		if !filepath.IsAbs(program) {
-			program = filepath.Join(dir, program)
-		}
-		return exec.LookPath(program)
-	}
-	for _, entry := range filepath.SplitList(path) {
-		if filepath.IsAbs(entry) {
-			if found, err := exec.LookPath(filepath.Join(entry, program)); err == nil {
-				return found, nil
-			}
-		}
-	}
-	return "", notInstalled{program, path}
-}
-
-// notInstalled is exec.ErrNotFound with a remedy.
-type notInstalled struct{ program, path string }
-
-func (e notInstalled) Error() string {
-	return fmt.Sprintf("%s is not installed in the agent's PATH (%s); install it there", e.program, e.path)
-}
-
-func (notInstalled) Unwrap() error { return exec.ErrNotFound }
 
 type process struct {
 	name     string

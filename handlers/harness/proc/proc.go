@@ -8,12 +8,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"time"
 
 	"supercode/bus"
-	"supercode/handlers/harness"
 )
 
 // ErrGone says that no running process has that id.
@@ -73,21 +71,4 @@ func Wait(ctx context.Context, p bus.Process) error {
 		return ctx.Err()
 	}
 	return err
-}
-
-// Ancestors gives the processes above this one, nearest first.
-func Ancestors() iter.Seq[harness.Ancestor] {
-	return func(yield func(harness.Ancestor) bool) {
-		for pid := os.Getppid(); pid > 0; {
-			s, err := stat(pid)
-			if err != nil {
-				return
-			}
-			args := func() []string { return arguments(s.PID) }
-			if !yield(harness.Ancestor{Process: s.Process, Name: s.name, Args: args}) {
-				return
-			}
-			pid = s.parent
-		}
-	}
 }

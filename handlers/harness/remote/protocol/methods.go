@@ -24,10 +24,9 @@ type Descriptor struct {
 
 // The values of Descriptor.TurnState and Descriptor.ConnectionState.
 const (
-	TurnIdle     = "idle"
-	TurnBusy     = "busy"
-	Connected    = "connected"
-	ShuttingDown = "shutting_down"
+	TurnIdle  = "idle"
+	TurnBusy  = "busy"
+	Connected = "connected"
 )
 
 // Actions is what a runtime offers, less what the client's permissions rule out.

@@ -9,7 +9,6 @@ type RequestKind string
 const (
 	Approval    RequestKind = "approval"
 	Elicitation RequestKind = "elicitation"
-	Other       RequestKind = "other"
 )
 
 // Request is a harness asking its user.

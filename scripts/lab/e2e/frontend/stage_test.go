@@ -1,3 +1,4 @@
+// Package frontend_test proves the frontend protocol, its client and the terminal views against hosted harnesses.
 package frontend_test
 
 import (
