@@ -28,6 +28,9 @@ const (
 // started afresh. It is never a reply: the connection closes, and the client repeats the request.
 var ErrRestarting = errors.New("the daemon is starting afresh")
 
+// ErrOwnerOnly refuses a session what only the owner may do.
+var ErrOwnerOnly = &Error{Forbidden, "only the owner may do this, not an agent's session; ask your user to run it in their own terminal"}
+
 // Error is a failure that crosses the bus. People read its message.
 type Error struct {
 	Code    Code   `json:"code"`

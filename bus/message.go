@@ -122,3 +122,12 @@ type Receipt struct {
 	// To is the recipient's address, as the machine that stored forwarded mail gave it.
 	To string `json:"to,omitempty"`
 }
+
+// For gives the receipt once for each of those messages.
+func (r Receipt) For(ids []string) []Receipt {
+	receipts := make([]Receipt, len(ids))
+	for i, id := range ids {
+		receipts[i], receipts[i].ID = r, id
+	}
+	return receipts
+}

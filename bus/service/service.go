@@ -111,7 +111,7 @@ func (m *Mux) admit(msg *nats.Msg, ownerOnly bool) (bus.Caller, error) {
 		m.Greet(m.ctx, caller)
 	}
 	if ownerOnly && m.isSession(caller) {
-		return caller, bus.Errorf(bus.Forbidden, "only the owner may do this, not an agent's session; ask your user to run it in their own terminal")
+		return caller, bus.ErrOwnerOnly
 	}
 	return caller, nil
 }

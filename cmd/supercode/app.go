@@ -78,7 +78,7 @@ func (a *app) ownerOnly(ctx context.Context) error {
 		inSession = !self.Owner
 	}
 	if inSession {
-		return bus.Errorf(bus.Forbidden, "only the owner may do this, not an agent's session; ask your user to run it in their own terminal")
+		return bus.ErrOwnerOnly
 	}
 	return nil
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,14 +51,10 @@ func approvalID(typed string) string {
 
 // formatApproval cuts nothing, and shows control characters even in a pipe: the owner must see all that is asked.
 func formatApproval(r bus.Approval) string {
-	var detail bytes.Buffer
-	if err := json.Indent(&detail, r.Request, "", "  "); err != nil {
-		detail.Write(r.Request)
-	}
 	approve := "supercode approve " + r.ID
 	if r.Kind == bus.Question {
 		approve += " --answer TEXT"
 	}
 	return plain.Text(fmt.Sprintf("── %s  %s  %s  %s ago\n%s%s\n$ %s\n$ supercode deny %[1]s\n",
-		r.ID, r.Agent, r.Kind, plain.Age(r.Since), endLine(r.Summary), detail.String(), approve))
+		r.ID, r.Agent, r.Kind, plain.Age(r.Since), endLine(r.Summary), plain.Indent(r.Request), approve))
 }

@@ -55,7 +55,7 @@ func formatReport(r bus.Report) string {
 		fmt.Fprintf(&out, "%s  %s\n", receipt.At.Local().Format(time.StampMilli), about)
 	}
 	if r.Answer != "" {
-		fmt.Fprintf(&out, "── the answer (%s)\n%s", strings.ReplaceAll(r.AnswerKind, "_", " "), endLine(r.Answer))
+		fmt.Fprintf(&out, "── the answer (%s)\n%s", plain.Words(r.AnswerKind), endLine(r.Answer))
 	}
 	return out.String()
 }

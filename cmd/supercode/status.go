@@ -30,7 +30,7 @@ func (a *app) status() *cobra.Command {
 		}
 		var out strings.Builder
 		for _, p := range problems {
-			kind := strings.ReplaceAll(string(p.Kind), "_", " ")
+			kind := plain.Words(p.Kind)
 			fmt.Fprintf(&out, "%s  %s  %s  %s\n    %s\n", kind, p.Agent, p.ID, plain.Age(p.Since), plain.Shorten(plain.Line(p.Reason), 300))
 			if p.Remedy != "" {
 				fmt.Fprintf(&out, "    $ %s\n", p.Remedy)

@@ -151,10 +151,6 @@ func (d *Door) record(ctx context.Context, mail []string, receipt bus.Receipt) e
 		return nil
 	}
 	receipt.Door = bus.RelayDoor
-	receipts := make([]bus.Receipt, len(mail))
-	for i, id := range mail {
-		receipts[i], receipts[i].ID = receipt, id
-	}
-	_, err := client.Call(ctx, d.Client, bus.RecordReceipts, receipts)
+	_, err := client.Call(ctx, d.Client, bus.RecordReceipts, receipt.For(mail))
 	return err
 }

@@ -176,12 +176,7 @@ func (r *runtime) receipts(mail []string, receipt bus.Receipt) {
 		return
 	}
 	receipt.Door = bus.RuntimeDoor
-	receipts := make([]bus.Receipt, len(mail))
-	for i, id := range mail {
-		receipts[i] = receipt
-		receipts[i].ID = id
-	}
-	record(r.Host, bus.RecordReceipts, receipts)
+	record(r.Host, bus.RecordReceipts, receipt.For(mail))
 }
 
 // giveBack makes mail Stored again.

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"supercode/bus"
+	"supercode/bus/service"
 )
 
 const (
@@ -109,12 +110,7 @@ func (n *Node) notice(msg *nats.Msg) {
 	n.cue()
 }
 
-func (n *Node) cue() {
-	select {
-	case n.changed <- struct{}{}:
-	default:
-	}
-}
+func (n *Node) cue() { service.Signal(n.changed) }
 
 // Changed is ready when a connection has begun or ended, or an attempt has failed.
 func (n *Node) Changed() <-chan struct{} { return n.changed }

@@ -3,6 +3,8 @@
 package plain
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -88,3 +90,15 @@ func Count(n int64) string {
 		return fmt.Sprintf("%.1fM", float64(n)/1e6)
 	}
 }
+
+// Indent lays JSON out for a reader, and gives anything else as it is.
+func Indent(detail json.RawMessage) string {
+	var text bytes.Buffer
+	if json.Indent(&text, detail, "", "  ") != nil {
+		return string(detail)
+	}
+	return text.String()
+}
+
+// Words spells the name of a kind, such as failed_turn, with spaces.
+func Words[Kind ~string](kind Kind) string { return strings.ReplaceAll(string(kind), "_", " ") }

@@ -1,13 +1,12 @@
 package view
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 
 	tea "charm.land/bubbletea/v2"
 
 	"supercode/bus"
+	"supercode/cmd/supercode/plain"
 	"supercode/cmd/supercode/transcript"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/remote/protocol"
@@ -54,7 +53,7 @@ func (a *attach) press(msg tea.KeyPressMsg) tea.Cmd {
 	case key == "ctrl+n" && request != nil:
 		return a.respond(request, bus.Deny, a.editor.take(), "denied")
 	case key == "ctrl+o" && request != nil:
-		a.writer.Lines(transcript.Aside, "? ", indented(request.Detail))
+		a.writer.Lines(transcript.Aside, "? ", plain.Indent(request.Detail))
 	case key != "enter":
 		return a.editor.update(msg)
 	case a.editor.blank():
@@ -65,14 +64,6 @@ func (a *attach) press(msg tea.KeyPressMsg) tea.Cmd {
 		return a.send(a.editor.take())
 	}
 	return nil
-}
-
-func indented(detail json.RawMessage) string {
-	var text bytes.Buffer
-	if json.Indent(&text, detail, "", "  ") != nil {
-		return string(detail)
-	}
-	return text.String()
 }
 
 func (a *attach) send(text string) tea.Cmd {

@@ -126,7 +126,7 @@ func (t *top) read(key string) tea.Cmd {
 }
 
 func (t *top) openProblem(problem bus.Problem) tea.Cmd {
-	r := &reading{title: plain.Line(fmt.Sprint(problemName(problem), " ", problem.ID, " of ", problem.Agent)), page: page{top: &place{}}}
+	r := &reading{title: plain.Line(fmt.Sprint(plain.Words(problem.Kind), " ", problem.ID, " of ", problem.Agent)), page: page{top: &place{}}}
 	t.reading = r
 	return later(func() func(*top) tea.Cmd {
 		approvals, err := call(t, bus.ListApprovals, bus.None{})
@@ -135,7 +135,7 @@ func (t *top) openProblem(problem bus.Problem) tea.Cmd {
 			if i := slices.IndexFunc(approvals, func(a bus.Approval) bool { return a.ID == problem.ID }); i >= 0 {
 				r.approval = &approvals[i]
 				w.Block(transcript.Request, "", r.approval.Summary)
-				w.Block(transcript.Agent, "", indented(r.approval.Request))
+				w.Block(transcript.Agent, "", plain.Indent(r.approval.Request))
 				return nil
 			}
 			w.Block(transcript.Agent, "", problem.Reason)

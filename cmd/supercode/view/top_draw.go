@@ -142,8 +142,6 @@ func (t *top) peerTable() table {
 	return table
 }
 
-func problemName(p bus.Problem) string { return strings.ReplaceAll(string(p.Kind), "_", " ") }
-
 func (t *top) problemTable() table {
 	table := table{title: "Status", empty: "Nothing is stuck."}
 	for _, p := range t.problems {
@@ -154,7 +152,7 @@ func (t *top) problemTable() table {
 		if p.NeedsOwner {
 			voice = transcript.Request
 		}
-		table.rows = append(table.rows, row{p.ID, voice, []string{age, problemName(p), p.Agent, p.Reason}})
+		table.rows = append(table.rows, row{p.ID, voice, []string{age, plain.Words(p.Kind), p.Agent, p.Reason}})
 	}
 	return table
 }
