@@ -182,3 +182,9 @@ func (v *View) Unused(name string) string {
 
 // SystemMailbox sends notices, and takes no mail.
 const SystemMailbox = "supercode"
+
+// IsPresent reports whether caller runs inside a session that is recorded as live.
+func (v *View) IsPresent(caller bus.Caller) bool {
+	b, found := v.SessionOf(caller)
+	return found && b.Session.State.Live()
+}

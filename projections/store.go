@@ -168,18 +168,6 @@ func (s *Store) Close() error {
 	return errors.Join(err, s.db.Close())
 }
 
-// Query runs ask against one consistent state of the store. The View must not outlive it.
-func Query[T any](s *Store, ask func(*View) (T, error)) (T, error) {
-	view := &View{store: s, version: s.hot.now()}
-	view.reader = s.db.NewSnapshot()
-	defer view.reader.Close()
-	answer, err := ask(view)
-	if view.err != nil {
-		return answer, view.err
-	}
-	return answer, err
-}
-
 // Position is the sequence number of the last event applied.
 func (v *View) Position() uint64 {
 	if v.tx != nil && v.tx.position != 0 {

@@ -150,6 +150,6 @@ func (w *wiring) greet(ctx context.Context, caller bus.Caller) {
 
 // isSession takes a caller that cannot be looked up for a session, which may do less.
 func (w *wiring) isSession(caller bus.Caller) bool {
-	is, err := projections.Query(w.store, func(v *projections.View) (bool, error) { return v.IsSession(caller), nil })
+	is, err := projections.Look(w.store, func(v *projections.View) bool { return v.IsSession(caller) })
 	return is || err != nil
 }

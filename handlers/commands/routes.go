@@ -75,7 +75,7 @@ func (w *Writer) Greet(ctx context.Context, caller bus.Caller) {
 	if caller.Session == nil {
 		return
 	}
-	known, err := projections.Query(w.store, func(v *projections.View) (bool, error) { return isPresent(v, caller), nil })
+	known, err := projections.Look(w.store, func(v *projections.View) bool { return v.IsPresent(caller) })
 	if err == nil && !known {
 		_, err = submit(ctx, w, caller, meetCaller, bus.None{})()
 	}

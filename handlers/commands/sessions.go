@@ -99,14 +99,9 @@ func unbound(s situation, b projections.Mailbox) []bus.Event {
 	return sessionEvents(s, projections.Mailbox{ID: mailboxFor(s, b.Session)}, b.Session)
 }
 
-func isPresent(v *projections.View, caller bus.Caller) bool {
-	b, found := v.SessionOf(caller)
-	return found && b.Session.State.Live()
-}
-
 // meetCaller records a session that is known only because it called.
 func meetCaller(s situation, _ bus.None) (d decision[bus.Identity], err error) {
-	if isPresent(s.View, s.caller) {
+	if s.IsPresent(s.caller) {
 		return d, nil
 	}
 	// A caller says which session it is in, and nothing about what that session may do.

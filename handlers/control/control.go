@@ -55,7 +55,7 @@ func (c *Control) serveStop(ctx context.Context, _ bus.Caller, q bus.Shutdown) (
 		if q.Waiter != "" && !c.listening(q.Waiter) {
 			return bus.Daemon{}, bus.Errorf(bus.Failed, "nobody subscribes to %s, so the daemon stays", q.Waiter)
 		}
-		busy, err := projections.Query(c.store, func(v *projections.View) ([]string, error) { return v.Busy(), nil })
+		busy, err := projections.Look(c.store, (*projections.View).Busy)
 		if err != nil {
 			return bus.Daemon{}, err
 		}

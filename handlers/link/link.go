@@ -179,5 +179,5 @@ func (l *Linker) list(context.Context, bus.Caller, bus.None) ([]bus.LinkStatus, 
 }
 
 func (l *Linker) machine() (string, error) {
-	return projections.Query(l.store, func(v *projections.View) (string, error) { return v.Machine().Name, nil })
+	return projections.Look(l.store, func(v *projections.View) string { return v.Machine().Name })
 }

@@ -61,7 +61,7 @@ func (m *Mailer) Run(ctx context.Context) error {
 		m.running.Wait()
 	}()
 	m.cues.Listen(func(_ bus.EventType, id string) { m.cue(id, nil) })
-	owed, err := projections.Query(m.store, func(v *projections.View) ([]string, error) { return v.WithUnread(), nil })
+	owed, err := projections.Look(m.store, (*projections.View).WithUnread)
 	if err != nil {
 		return err
 	}

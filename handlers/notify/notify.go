@@ -60,7 +60,7 @@ func New(store *projections.Store, cues *service.Cues, base harness.Base, comman
 		n.dirty[mailbox] = true
 		service.Signal(n.cued)
 	})
-	troubled, err := projections.Query(store, func(v *projections.View) ([]string, error) { return v.Troubled(), nil })
+	troubled, err := projections.Look(store, (*projections.View).Troubled)
 	for _, mailbox := range troubled {
 		n.news(mailbox)
 	}
@@ -110,7 +110,7 @@ func (n *Notifier) due() []string {
 // news gives a mailbox's problems that the owner should hear of and has not.
 func (n *Notifier) news(mailbox string) (news []bus.Problem) {
 	delete(n.ripening, mailbox)
-	problems, err := projections.Query(n.store, func(v *projections.View) ([]bus.Problem, error) { return v.ProblemsOf(mailbox), nil })
+	problems, err := projections.Look(n.store, func(v *projections.View) []bus.Problem { return v.ProblemsOf(mailbox) })
 	if err != nil {
 		slog.Warn("problems could not be listed", "error", err)
 		return nil

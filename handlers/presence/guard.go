@@ -45,7 +45,7 @@ func (g guarded) Hand(ctx context.Context, delivery bus.Delivery) error {
 	if _, err := f.look(); err != nil {
 		return err
 	}
-	stale, err := projections.Query(g.Store, func(v *projections.View) (bool, error) { return f.isStale(v, delivery), nil })
+	stale, err := projections.Look(g.Store, func(v *projections.View) bool { return f.isStale(v, delivery) })
 	if err != nil {
 		return err
 	}

@@ -125,10 +125,7 @@ func (p *Presence) Greet(_ context.Context, caller bus.Caller) {
 	if caller.Session == nil {
 		return
 	}
-	present, _ := projections.Query(p.Store, func(v *projections.View) (bool, error) {
-		b, found := v.SessionOf(caller)
-		return found && b.Session.State.Live(), nil
-	})
+	present, _ := projections.Look(p.Store, func(v *projections.View) bool { return v.IsPresent(caller) })
 	if !present {
 		p.refresh(*caller.Session)
 	}

@@ -145,7 +145,7 @@ func (s *site) report(sighting harness.Sighting) error {
 			return err
 		}
 	}
-	cmd, err := projections.Query(s.Store, func(v *projections.View) (*bus.Sighting, error) { return sight(v, sighting), nil })
+	cmd, err := projections.Look(s.Store, func(v *projections.View) *bus.Sighting { return sight(v, sighting) })
 	if err == nil && cmd != nil {
 		err = record(s.Presence, bus.RecordSession, *cmd)
 	}

@@ -62,7 +62,7 @@ func New(mux *service.Mux, options Options) *Door {
 // Prepare takes up the turns that an earlier daemon left open, and listens if there are keys.
 // Mail does not need this door, so a door that cannot open does not stop the daemon.
 func (d *Door) Prepare(context.Context) error {
-	open, err := projections.Query(d.Store, func(v *projections.View) ([]bus.TenantTurn, error) { return v.OpenTenantTurns(), nil })
+	open, err := projections.Look(d.Store, (*projections.View).OpenTenantTurns)
 	if err != nil {
 		return err
 	}

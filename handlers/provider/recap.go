@@ -82,10 +82,7 @@ func (d *Door) summarize(record bus.TenantTurn, track *tracker) *bus.Recap {
 }
 
 func (d *Door) askModel(settings home.Provider, mailbox, words string) (string, error) {
-	b, err := projections.Query(d.Store, func(v *projections.View) (projections.Mailbox, error) {
-		b, _ := v.Mailbox(mailbox)
-		return b, nil
-	})
+	b, err := d.Store.Mailbox(mailbox)
 	if err != nil {
 		return "", err
 	}

@@ -148,7 +148,7 @@ func (s *stream) beginRecap() {
 
 // waits takes a request that cannot be looked up for one that waits, so that no stream hangs on it.
 func (s *stream) waits(approval string) bool {
-	waits, err := projections.Query(s.Store, func(v *projections.View) (bool, error) { return v.Waits(s.turn.Mailbox, approval), nil })
+	waits, err := projections.Look(s.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
 	return waits || err != nil
 }
 

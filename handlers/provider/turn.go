@@ -187,7 +187,7 @@ func (t *turn) follow(track *tracker, lost func(position uint64, track *tracker)
 
 func (t *turn) interrupt() {
 	address := bus.Address{Kind: bus.AgentKind, ID: t.Mailbox}
-	address.Machine, _ = projections.Query(t.tenant.Store, func(v *projections.View) (string, error) { return v.Machine().Name, nil })
+	address.Machine, _ = projections.Look(t.tenant.Store, func(v *projections.View) string { return v.Machine().Name })
 	which := bus.Interrupt{Name: address.String(), Input: t.Input}
 	// A turn that was resumed after a restart is known only by its own id.
 	if native := t.native.Load(); native != nil {

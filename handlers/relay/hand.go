@@ -63,8 +63,8 @@ func (d *Door) Hand(ctx context.Context, delivery bus.Delivery) error {
 	if delivery.Session.Socket == "" {
 		return errors.New("the session has no messaging socket; restart it without --bare")
 	}
-	var machine string
-	if err := d.look(func(v *projections.View) { machine = v.Machine().Name }); err != nil {
+	machine, err := projections.Look(d.Store, func(v *projections.View) string { return v.Machine().Name })
+	if err != nil {
 		return err
 	}
 	parcels := split(delivery, machine)

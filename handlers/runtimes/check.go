@@ -13,7 +13,7 @@ import (
 // checkAgents gives a fault for each hosted agent that could not start.
 func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bus.Finding, _ error) {
 	const check = "runtime door"
-	boxes, err := projections.Query(h.Store, func(v *projections.View) ([]projections.Mailbox, error) { return v.Mailboxes(), nil })
+	boxes, err := projections.Look(h.Store, (*projections.View).Mailboxes)
 	hosted := 0
 	for _, b := range boxes {
 		if !b.Hosted() {

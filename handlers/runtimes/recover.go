@@ -81,7 +81,7 @@ func (r *runtime) clearUp(b projections.Mailbox) {
 		r.recordStopped(why)
 		r.emit(bus.Output{Kind: bus.RuntimeEnded, Text: why})
 	}
-	mail, err := projections.Query(r.Store, func(v *projections.View) ([]string, error) { return handed(v, b), nil })
+	mail, err := projections.Look(r.Store, func(v *projections.View) []string { return handed(v, b) })
 	if err != nil {
 		slog.Error("handed mail could not be listed", "agent", r.id, "error", err)
 	}

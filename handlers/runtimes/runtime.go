@@ -144,10 +144,7 @@ func (r *runtime) drain() {
 }
 
 func (r *runtime) mailbox() (projections.Mailbox, error) {
-	return projections.Query(r.Store, func(v *projections.View) (projections.Mailbox, error) {
-		b, _ := v.Mailbox(r.id)
-		return b, nil
-	})
+	return r.Store.Mailbox(r.id)
 }
 
 // record logs a fact. A fact does not stop being one because the disk is full, so it is offered until the log takes it.
@@ -189,7 +186,7 @@ func (r *runtime) giveBack(mail []string, reason string, fault bool) {
 
 // revise makes every Delivery that was planned before now stale.
 func (r *runtime) revise() {
-	r.revised, _ = projections.Query(r.Store, func(v *projections.View) (uint64, error) { return v.Position(), nil })
+	r.revised, _ = projections.Look(r.Store, (*projections.View).Position)
 }
 
 // emit adds to the agent's turn output.
