@@ -47,7 +47,6 @@ func Ancestors() iter.Seq[harness.Ancestor] {
 			if err != nil {
 				return
 			}
-
 			if !yield(s.describe()) {
 				return
 			}
