@@ -17,17 +17,18 @@ import (
 
 	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/scripts/lab/must"
 )
 
 func TestBackupWhileAppendingAndRestore(t *testing.T) {
 	s, ctx := start(t, Options{Home: threeBlocks(t)}), limited(t)
-	must(must(jetstream.New(must(s.Connect("test")))).Publish(ctx, "turns.worker.0", []byte("output")))
+	must.Have(must.Have(jetstream.New(must.Have(s.Connect("test")))).Publish(ctx, "turns.worker.0", []byte("output")))
 	s.Close()
 	spoil(t, s.home, 2, 6)
 	s = serve(t, start(t, Options{Home: s.home, AcceptLoss: true}))
-	saved := must(s.home.SaveEnvironment(map[string]string{"PATH": "/bin"}))
+	saved := must.Have(s.home.SaveEnvironment(map[string]string{"PATH": "/bin"}))
 
-	check(t, os.WriteFile(s.home.Path(home.Links), []byte("{}"), 0o600))
+	must.Pass(t, os.WriteFile(s.home.Path(home.Links), []byte("{}"), 0o600))
 
 	var appending sync.WaitGroup
 	busy, stop := context.WithCancel(ctx)
@@ -42,45 +43,45 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 	backup, err := s.Backup(ctx, path)
 	stop()
 	appending.Wait()
-	check(t, err)
-	info := must(os.Stat(path))
+	must.Pass(t, err)
+	info := must.Have(os.Stat(path))
 	equal(t, "the mode", info.Mode(), 0o600)
 	equal(t, "the size", info.Size(), backup.Bytes)
 	_, err = s.Backup(ctx, path)
 	wantRefusal(t, err, "exists already")
 	wantRefusal(t, Restore(s.home, path), "daemon is running")
 	fill(t, s, 1, 10)
-	check(t, s.home.RemoveEnvironment(saved))
+	must.Pass(t, s.home.RemoveEnvironment(saved))
 	s.Close()
 
 	for _, dir := range []home.Dir{s.home, home.Dir(filepath.Join(t.TempDir(), "new"))} {
-		check(t, Restore(dir, path))
+		must.Pass(t, Restore(dir, path))
 		restored := start(t, Options{Home: dir})
 		equal(t, "the events", replayed(t, restored, 0), spans{{1, 5}, {7, backup.Events}}.String())
 		equal(t, "the id is the old one", restored.Log().ID() == s.Log().ID(), false)
-		equal(t, "the saved environment", must(dir.Environment(saved))["PATH"], "/bin")
-		equal(t, "the links", string(must(os.ReadFile(dir.Path(home.Links)))), "{}")
-		turns := must(must(jetstream.New(must(restored.Connect("test")))).Stream(ctx, streams.Turns))
-		equal(t, "the output", string(must(turns.GetMsg(ctx, 1)).Data), "output")
+		equal(t, "the saved environment", must.Have(dir.Environment(saved))["PATH"], "/bin")
+		equal(t, "the links", string(must.Have(os.ReadFile(dir.Path(home.Links)))), "{}")
+		turns := must.Have(must.Have(jetstream.New(must.Have(restored.Connect("test")))).Stream(ctx, streams.Turns))
+		equal(t, "the output", string(must.Have(turns.GetMsg(ctx, 1)).Data), "output")
 		fill(t, restored, 1, 10)
 	}
-	aside := home.Dir(must(filepath.Glob(s.home.Path("aside", "replaced-*")))[0])
-	equal(t, "the log that was set aside ends at", must(inspect(aside, false)).last, s.Log().Last())
+	aside := home.Dir(must.Have(filepath.Glob(s.home.Path("aside", "replaced-*")))[0])
+	equal(t, "the log that was set aside ends at", must.Have(inspect(aside, false)).last, s.Log().Last())
 }
 
 // repack gives a sound archive in which change has had its way with each file.
 func repack(t *testing.T, backup []byte, change func(*tar.Header, []byte) []byte) []byte {
 	var out bytes.Buffer
 	compressed := gzip.NewWriter(&out)
-	from, to := tar.NewReader(must(gzip.NewReader(bytes.NewReader(backup)))), tar.NewWriter(compressed)
+	from, to := tar.NewReader(must.Have(gzip.NewReader(bytes.NewReader(backup)))), tar.NewWriter(compressed)
 	for header, err := from.Next(); err == nil; header, err = from.Next() {
-		data := change(header, must(io.ReadAll(from)))
+		data := change(header, must.Have(io.ReadAll(from)))
 		header.Size = int64(len(data))
-		check(t, to.WriteHeader(header))
-		must(to.Write(data))
+		must.Pass(t, to.WriteHeader(header))
+		must.Have(to.Write(data))
 	}
-	check(t, to.Close())
-	check(t, compressed.Close())
+	must.Pass(t, to.Close())
+	must.Pass(t, compressed.Close())
 	return out.Bytes()
 }
 
@@ -88,9 +89,9 @@ func TestBadBackupChangesNothing(t *testing.T) {
 	s := start(t, Options{})
 	fill(t, s, 5, 10)
 	path := filepath.Join(t.TempDir(), "backup")
-	must(s.Backup(limited(t), path))
+	must.Have(s.Backup(limited(t), path))
 	s.Close()
-	good, before := must(os.ReadFile(path)), fingerprint(t, s.home)
+	good, before := must.Have(os.ReadFile(path)), fingerprint(t, s.home)
 	flipped := slices.Clone(good)
 	flipped[len(flipped)-6] ^= 1
 	replace := func(old, with string) []byte {
@@ -107,7 +108,7 @@ func TestBadBackupChangesNothing(t *testing.T) {
 		"newer supercode":    replace(`"format":`, `"format":99`),
 		"has no place":       replace("log/", "../"),
 	} {
-		check(t, os.WriteFile(path, file, 0o600))
+		must.Pass(t, os.WriteFile(path, file, 0o600))
 		wantRefusal(t, Restore(s.home, path), says)
 		equal(t, "the home", fingerprint(t, s.home), before)
 	}
@@ -115,7 +116,7 @@ func TestBadBackupChangesNothing(t *testing.T) {
 
 func TestFormatOneStillOpens(t *testing.T) {
 	restored := home.Dir(t.TempDir())
-	check(t, Restore(restored, "testdata/format1.backup"))
+	must.Pass(t, Restore(restored, "testdata/format1.backup"))
 	for _, dir := range []home.Dir{copyHome(t, "testdata/format1"), restored} {
 		s := start(t, Options{Home: dir})
 		fill(t, s, 1, 10)

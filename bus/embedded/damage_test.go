@@ -17,6 +17,7 @@ import (
 
 	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/scripts/lab/must"
 )
 
 // threeBlocks is a closed home with events 1 to 4 in one block, 5 to 8 in the next and 9 to 12 in the last.
@@ -27,24 +28,24 @@ func threeBlocks(t *testing.T) home.Dir {
 		fill(t, s, 3, 10)
 	}
 	s.Close()
-	blocks := must(surveyBlocks(s.home, false))
+	blocks := must.Have(surveyBlocks(s.home, false))
 	equal(t, "the middle block", fmt.Sprint(len(blocks), blocks[1].Events), "3 5 to 8")
 	return s.home
 }
 
 func copyHome(t *testing.T, from home.Dir) home.Dir {
 	to := t.TempDir()
-	check(t, os.CopyFS(to, os.DirFS(string(from))))
+	must.Pass(t, os.CopyFS(to, os.DirFS(string(from))))
 	return home.Dir(to)
 }
 
 // fingerprint changes with any name or byte in the home.
 func fingerprint(t *testing.T, dir home.Dir) string {
 	sum := sha256.New()
-	check(t, filepath.WalkDir(string(dir), func(path string, entry fs.DirEntry, err error) error {
+	must.Pass(t, filepath.WalkDir(string(dir), func(path string, entry fs.DirEntry, err error) error {
 		sum.Write([]byte(path))
 		if err == nil && entry.Type().IsRegular() {
-			sum.Write(must(os.ReadFile(path)))
+			sum.Write(must.Have(os.ReadFile(path)))
 		}
 		return err
 	}))
@@ -52,7 +53,7 @@ func fingerprint(t *testing.T, dir home.Dir) string {
 }
 
 func edit(t *testing.T, path string, change func([]byte) []byte) {
-	check(t, os.WriteFile(path, change(must(os.ReadFile(path))), 0o600))
+	must.Pass(t, os.WriteFile(path, change(must.Have(os.ReadFile(path))), 0o600))
 }
 
 func spoil(t *testing.T, dir home.Dir, index int, seq uint64) {
@@ -80,7 +81,7 @@ func TestDamageIsRefusedUntilAccepted(t *testing.T) {
 	remove := func(names ...string) func(*testing.T, home.Dir) {
 		return func(t *testing.T, dir home.Dir) {
 			for _, name := range names {
-				check(t, os.RemoveAll(streamDir(dir, streams.Events, name)))
+				must.Pass(t, os.RemoveAll(streamDir(dir, streams.Events, name)))
 			}
 		}
 	}
@@ -99,7 +100,7 @@ func TestDamageIsRefusedUntilAccepted(t *testing.T) {
 		"settings": {func(t *testing.T, dir home.Dir) {
 			edit(t, streamDir(dir, streams.Events, "meta.inf"), bytes.ToUpper)
 		}, "meta.inf", "1 to 13"},
-		"directory": {func(t *testing.T, dir home.Dir) { check(t, os.RemoveAll(dir.Log())) }, "events 1 to 12 are missing", "1"},
+		"directory": {func(t *testing.T, dir home.Dir) { must.Pass(t, os.RemoveAll(dir.Log())) }, "events 1 to 12 are missing", "1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := copyHome(t, whole)
@@ -124,7 +125,7 @@ func TestDamageIsRefusedUntilAccepted(t *testing.T) {
 func TestDamagedConsumerCostsOnlyConsumers(t *testing.T) {
 	s := serve(t, start(t, Options{}))
 	fill(t, s, 2, 10)
-	must(stockEvents(t, s).CreateConsumer(limited(t), jetstream.ConsumerConfig{Durable: "audit"}))
+	must.Have(stockEvents(t, s).CreateConsumer(limited(t), jetstream.ConsumerConfig{Durable: "audit"}))
 	s.Close()
 	edit(t, streamDir(s.home, streams.Events, consumersDir, "audit", "meta.inf"), func(text []byte) []byte {
 		return bytes.Replace(text, []byte("ack_policy"), []byte("ack_polity"), 1)
@@ -136,7 +137,7 @@ func TestDamagedConsumerCostsOnlyConsumers(t *testing.T) {
 
 func TestBlockThatWasCheckedIsCheckedAgainWhenItChanges(t *testing.T) {
 	dir := threeBlocks(t)
-	equal(t, "a block that has not changed is read", must(surveyBlocks(dir, true))[0].fresh, false)
+	equal(t, "a block that has not changed is read", must.Have(surveyBlocks(dir, true))[0].fresh, false)
 	spoil(t, dir, 1, 2)
 	_, err := Start(Options{Home: dir})
 	wantDamage(t, err, "event 2 is missing")
@@ -152,7 +153,7 @@ func TestDamageWhileRunningIsNotServedAsWhole(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "backup")
 	_, err := s.Backup(limited(t), path)
 	wantDamage(t, err, "event 3 is missing")
-	equal(t, "files left by a failed backup", len(must(os.ReadDir(filepath.Dir(path)))), 0)
+	equal(t, "files left by a failed backup", len(must.Have(os.ReadDir(filepath.Dir(path)))), 0)
 	wantDamage(t, s.Log().Replay(limited(t), 0, func(uint64, []byte) error { return nil }), "event 3 is missing")
 }
 
@@ -161,7 +162,7 @@ func TestEveryChangedByteCostsExactlyItsEvent(t *testing.T) {
 	fill(t, s, 2, 5)
 	fill(t, s, 9, 5) // as a batch
 	s.Close()
-	block := must(os.ReadFile(blockPath(s.home, streams.Events, 1)))
+	block := must.Have(os.ReadFile(blockPath(s.home, streams.Events, 1)))
 	for entry := range entries(1, slices.Clone(block)) {
 		for at := entry.start; at < entry.end; at++ {
 			for _, bit := range []byte{0x01, 0x80} {
@@ -181,8 +182,8 @@ func TestAppendCutShortByACrashIsNoDamage(t *testing.T) {
 	fill(t, s, 2, 10)
 	crashed := copyHome(t, s.home)
 	fill(t, s, 2, 10)
-	block := must(os.ReadFile(blockPath(s.home, streams.Events, 1)))
-	check(t, os.WriteFile(blockPath(crashed, streams.Events, 1), block[:len(block)-9], 0o600))
+	block := must.Have(os.ReadFile(blockPath(s.home, streams.Events, 1)))
+	must.Pass(t, os.WriteFile(blockPath(crashed, streams.Events, 1), block[:len(block)-9], 0o600))
 	restarted := start(t, Options{Home: crashed})
 	equal(t, "the id", restarted.Log().ID(), s.Log().ID())
 	equal(t, "after the crash", replayed(t, restarted, 0), "1 to 3")
@@ -199,7 +200,7 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 		sum.Write(text)
 		return text
 	})
-	check(t, os.WriteFile(streamDir(s.home, streams.Events, "meta.sum"), []byte(hex.EncodeToString(sum.Sum(nil))), 0o600))
+	must.Pass(t, os.WriteFile(streamDir(s.home, streams.Events, "meta.sum"), []byte(hex.EncodeToString(sum.Sum(nil))), 0o600))
 	newer := fingerprint(t, s.home)
 	for _, acceptLoss := range []bool{false, true} {
 		if _, err := Start(Options{Home: s.home, AcceptLoss: acceptLoss}); err == nil || !strings.Contains(err.Error(), "newer supercode") {

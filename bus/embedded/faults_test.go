@@ -14,6 +14,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/internal/streams"
+	"supercode/scripts/lab/must"
 )
 
 func wantRefusal(t *testing.T, err error, phrase string) {
@@ -37,9 +38,9 @@ func TestNearlyFullDisk(t *testing.T) {
 // limitFiles makes this process's writes past that size fail, as on a full disk.
 func limitFiles(t *testing.T, size uint64) (lift func()) {
 	var usual syscall.Rlimit
-	check(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
-	check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: usual.Max}))
-	lift = func() { check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }
+	must.Pass(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	must.Pass(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: usual.Max}))
+	lift = func() { must.Pass(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }
 	t.Cleanup(lift)
 	return lift
 }
@@ -65,8 +66,8 @@ func TestRecoveryFromAWriteError(t *testing.T) {
 			fill(t, s, 40, 10<<10)
 			all := spans{{1, last + 40}}.String()
 			equal(t, "with room again", replayed(t, s, 0), all)
-			next := must(must(events.OrderedConsumer(limited(t), jetstream.OrderedConsumerConfig{})).Next(jetstream.FetchContext(limited(t))))
-			equal(t, "what a stock client reads", must(next.Metadata()).NumPending, last+39)
+			next := must.Have(must.Have(events.OrderedConsumer(limited(t), jetstream.OrderedConsumerConfig{})).Next(jetstream.FetchContext(limited(t))))
+			equal(t, "what a stock client reads", must.Have(next.Metadata()).NumPending, last+39)
 			s.Close()
 			equal(t, "after a restart", replayed(t, start(t, Options{Home: s.home}), 0), all)
 		})
@@ -75,16 +76,16 @@ func TestRecoveryFromAWriteError(t *testing.T) {
 
 func TestTurnsRecoverFromAWriteError(t *testing.T) {
 	s, ctx := start(t, Options{}), limited(t)
-	js := must(jetstream.New(must(s.Connect("test"))))
+	js := must.Have(jetstream.New(must.Have(s.Connect("test"))))
 	limitFiles(t, 1<<20)
-	must(js.Publish(ctx, "turns.worker.0", make([]byte, 2<<20)))
+	must.Have(js.Publish(ctx, "turns.worker.0", make([]byte, 2<<20)))
 	// That write fails after its acknowledgement, and only a reopened stream is without it.
 	for {
 		attempt, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
 		_, _ = js.Publish(attempt, "turns.worker.0", []byte("kept"))
 		turns, err := js.Stream(attempt, streams.Turns)
 		cancel()
-		check(t, ctx.Err())
+		must.Pass(t, ctx.Err())
 		if err == nil && turns.CachedInfo().State.Msgs > 0 && turns.CachedInfo().State.Bytes < 1<<20 {
 			break
 		}

@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"supercode/bus/internal/streams"
+	"supercode/scripts/lab/must"
 )
 
 // FuzzBlock checks that whatever becomes of a block, only events that were written are read from it.
 func FuzzBlock(f *testing.F) {
-	sound := must(os.ReadFile(blockPath("testdata/format1", streams.Events, 1)))
+	sound := must.Have(os.ReadFile(blockPath("testdata/format1", streams.Events, 1)))
 	f.Add(sound[:min(len(sound), 1<<10)])
 	f.Fuzz(func(t *testing.T, block []byte) {
 		for e := range entries(1, block) {

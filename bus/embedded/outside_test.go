@@ -15,6 +15,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/scripts/lab/must"
 )
 
 type socketOf home.Dir
@@ -22,35 +23,35 @@ type socketOf home.Dir
 func (d socketOf) InProcessConn() (net.Conn, error) { return home.Dir(d).Dial() }
 
 func stockEvents(t *testing.T, s *Server) jetstream.Stream {
-	js := must(jetstream.NewWithAPIPrefix(stock(t, s), s.Access().JetStreamPrefix))
-	return must(js.Stream(limited(t), streams.Events))
+	js := must.Have(jetstream.NewWithAPIPrefix(stock(t, s), s.Access().JetStreamPrefix))
+	return must.Have(js.Stream(limited(t), streams.Events))
 }
 
 func TestStockClientReplays(t *testing.T) {
 	s, ctx := serve(t, start(t, Options{})), limited(t)
 	fill(t, s, 700, 10)
 	events := stockEvents(t, s)
-	equal(t, "one event", string(must(events.GetMsg(ctx, 7)).Data), string(eventData(7, 10)))
-	equal(t, "a subject's last event", must(events.GetLastMsgForSubject(ctx, "log.mail.reviewer.stored")).Sequence, 700)
+	equal(t, "one event", string(must.Have(events.GetMsg(ctx, 7)).Data), string(eventData(7, 10)))
+	equal(t, "a subject's last event", must.Have(events.GetLastMsgForSubject(ctx, "log.mail.reviewer.stored")).Sequence, 700)
 
-	ordered := must(must(events.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{FilterSubjects: []string{"log.mail.reviewer.>"}})).Messages())
+	ordered := must.Have(must.Have(events.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{FilterSubjects: []string{"log.mail.reviewer.>"}})).Messages())
 	for seq := uint64(1); seq <= 701; seq++ {
 		if seq == 701 {
 			fill(t, s, 1, 10)
 		}
-		equal(t, "ordered", string(must(ordered.Next(jetstream.NextContext(ctx))).Data()), string(eventData(seq, 10)))
+		equal(t, "ordered", string(must.Have(ordered.Next(jetstream.NextContext(ctx))).Data()), string(eventData(seq, 10)))
 	}
 	ordered.Stop()
 
-	durable := must(events.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: "audit", AckPolicy: jetstream.AckExplicitPolicy}))
-	for msg := range must(durable.Fetch(3, jetstream.FetchContext(ctx))).Messages() {
-		check(t, msg.DoubleAck(ctx))
+	durable := must.Have(events.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{Durable: "audit", AckPolicy: jetstream.AckExplicitPolicy}))
+	for msg := range must.Have(durable.Fetch(3, jetstream.FetchContext(ctx))).Messages() {
+		must.Pass(t, msg.DoubleAck(ctx))
 	}
 	s.Close()
 	events = stockEvents(t, serve(t, start(t, Options{Home: s.home})))
-	next := must(must(events.Consumer(ctx, "audit")).Next(jetstream.FetchContext(ctx)))
-	equal(t, "a durable consumer after a restart", must(next.Metadata()).Sequence.Stream, 4)
-	check(t, events.DeleteConsumer(ctx, "audit"))
+	next := must.Have(must.Have(events.Consumer(ctx, "audit")).Next(jetstream.FetchContext(ctx)))
+	equal(t, "a durable consumer after a restart", must.Have(next.Metadata()).Sequence.Stream, 4)
+	must.Pass(t, events.DeleteConsumer(ctx, "audit"))
 }
 
 func TestNoCredentialGetsNothing(t *testing.T) {
@@ -70,19 +71,19 @@ func TestNoCredentialGetsNothing(t *testing.T) {
 func TestOutsideChangesAndFakesNothing(t *testing.T) {
 	s, ctx := serve(t, start(t, Options{})), limited(t)
 	fill(t, s, 50, 10)
-	inside, subscriber := must(s.Connect("test")), stock(t, s)
+	inside, subscriber := must.Have(s.Connect("test")), stock(t, s)
 	conn := stock(t, s, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	heardInside, heardOutside := make(chan *nats.Msg, 1024), make(chan *nats.Msg, 1024)
 	for _, subject := range []string{"sc.>", "log.>", "record.>", "turns.>"} {
-		must(inside.ChanSubscribe(subject, heardInside))
+		must.Have(inside.ChanSubscribe(subject, heardInside))
 	}
-	must(subscriber.ChanSubscribe("sc.>", heardOutside))
-	must(inside.Subscribe("cmd.echo", func(msg *nats.Msg) { _ = msg.Respond(msg.Data) }))
-	check(t, errors.Join(inside.Flush(), subscriber.Flush()))
+	must.Have(subscriber.ChanSubscribe("sc.>", heardOutside))
+	must.Have(inside.Subscribe("cmd.echo", func(msg *nats.Msg) { _ = msg.Respond(msg.Data) }))
+	must.Pass(t, errors.Join(inside.Flush(), subscriber.Flush()))
 	events := stockEvents(t, s)
 	before := events.CachedInfo()
-	puller := must(events.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: "puller", AckPolicy: jetstream.AckExplicitPolicy}))
-	ack := must(puller.Next(jetstream.FetchContext(ctx))).Reply()
+	puller := must.Have(events.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: "puller", AckPolicy: jetstream.AckExplicitPolicy}))
+	ack := must.Have(puller.Next(jetstream.FetchContext(ctx))).Reply()
 
 	// Each request is made once more with an honest inbox, whose answer comes after the first one's.
 	answered := map[string]string{
@@ -94,11 +95,11 @@ func TestOutsideChangesAndFakesNothing(t *testing.T) {
 		ack: "+NXT",
 	}
 	for _, target := range []string{"sc.mail.reviewer.stored", "log.mail.reviewer.stored", "record.mail", "turns.reviewer.0", "$JS.API.STREAM.DELETE.EVENTS"} {
-		check(t, conn.Publish(target, []byte("{}")))
-		check(t, conn.PublishMsg(&nats.Msg{Subject: "cmd.echo", Header: nats.Header{"Nats-Trace-Dest": {target}}}))
+		must.Pass(t, conn.Publish(target, []byte("{}")))
+		must.Pass(t, conn.PublishMsg(&nats.Msg{Subject: "cmd.echo", Header: nats.Header{"Nats-Trace-Dest": {target}}}))
 		for subject, body := range answered {
 			if !strings.HasPrefix(target, "$JS.") { // the server hangs up on such a reply subject
-				check(t, conn.PublishRequest(subject, target, []byte(body)))
+				must.Pass(t, conn.PublishRequest(subject, target, []byte(body)))
 			}
 			if _, err := conn.RequestWithContext(ctx, subject, []byte(body)); err != nil {
 				t.Fatalf("%s: %v", subject, err)
@@ -108,7 +109,7 @@ func TestOutsideChangesAndFakesNothing(t *testing.T) {
 			for _, field := range []string{"deliver_subject", "Deliver_Subject"} {
 				request := fmt.Sprintf(`{"stream_name":"EVENTS","config":{"durable_name":"pusher",%q:%q}}`, field, target)
 				var reply struct{ Error jetstream.APIError }
-				check(t, json.Unmarshal(must(conn.RequestWithContext(ctx, outsidePrefix+create, []byte(request))).Data, &reply))
+				must.Pass(t, json.Unmarshal(must.Have(conn.RequestWithContext(ctx, outsidePrefix+create, []byte(request))).Data, &reply))
 				equal(t, create+" is refused", strings.Contains(reply.Error.Description, "only pull consumers"), true)
 			}
 		}
@@ -117,16 +118,16 @@ func TestOutsideChangesAndFakesNothing(t *testing.T) {
 		"STREAM.DELETE.EVENTS", "STREAM.PURGE.EVENTS", "STREAM.UPDATE.EVENTS", "STREAM.MSG.DELETE.EVENTS", "STREAM.SNAPSHOT.EVENTS", "STREAM.RESTORE.EVENTS",
 		"STREAM.CREATE.COPY", "STREAM.INFO.TURNS", "DIRECT.GET.TURNS", "CONSUMER.CREATE.TURNS",
 	} {
-		check(t, conn.PublishRequest(apiPrefix+call, conn.NewInbox(), nil))
+		must.Pass(t, conn.PublishRequest(apiPrefix+call, conn.NewInbox(), nil))
 		if _, err := conn.RequestWithContext(ctx, outsidePrefix+call, nil); !errors.Is(err, nats.ErrNoResponders) {
 			t.Errorf("%s: %v", call, err)
 		}
 	}
 
-	after := must(events.Info(ctx))
+	after := must.Have(events.Info(ctx))
 	equal(t, "the settings", fmt.Sprint(after.Config), fmt.Sprint(before.Config))
 	equal(t, "events and consumers", fmt.Sprint(after.State.Msgs, after.State.LastSeq, after.State.Consumers), "50 50 1")
-	check(t, inside.Publish(bus.EventPrefix+"agent.reviewer.created", []byte("real")))
+	must.Pass(t, inside.Publish(bus.EventPrefix+"agent.reviewer.created", []byte("real")))
 	for _, heard := range []chan *nats.Msg{heardInside, heardOutside} {
 		select {
 		case msg := <-heard:

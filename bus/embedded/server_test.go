@@ -18,21 +18,8 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/home"
+	"supercode/scripts/lab/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func limited(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -46,14 +33,14 @@ func start(t testing.TB, options Options) *Server {
 		options.Home = home.Dir(t.TempDir())
 	}
 	s, err := Start(options)
-	check(t, err)
+	must.Pass(t, err)
 	t.Cleanup(s.Close)
 	return s
 }
 
 func serve(t testing.TB, s *Server) *Server {
 	t.Helper()
-	check(t, s.Listen())
+	must.Pass(t, s.Listen())
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := s.Serve(t.Context()); err != nil {
@@ -67,7 +54,7 @@ func serve(t testing.TB, s *Server) *Server {
 // stock connects as any NATS client would, with what `bus env` prints.
 func stock(t testing.TB, s *Server, options ...nats.Option) *nats.Conn {
 	access := s.Access()
-	conn := must(nats.Connect(access.URL, append(options, nats.UserInfo(access.User, access.Password), nats.NoReconnect(), nats.Timeout(time.Minute))...))
+	conn := must.Have(nats.Connect(access.URL, append(options, nats.UserInfo(access.User, access.Password), nats.NoReconnect(), nats.Timeout(time.Minute))...))
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -87,14 +74,14 @@ func records(after uint64, n, size int) []bus.Record {
 func fill(t testing.TB, s *Server, n, size int) {
 	t.Helper()
 	last := s.Log().Last()
-	check(t, s.Log().Append(limited(t), last, records(last, n, size)))
+	must.Pass(t, s.Log().Append(limited(t), last, records(last, n, size)))
 }
 
 // replayed gives the events above after, each of which must be the one that fill put there.
 func replayed(t testing.TB, s *Server, after uint64) string {
 	t.Helper()
 	var seen spans
-	check(t, s.Log().Replay(limited(t), after, func(seq uint64, data []byte) error {
+	must.Pass(t, s.Log().Replay(limited(t), after, func(seq uint64, data []byte) error {
 		if !strings.HasPrefix(string(data), fmt.Sprintf(`{"n":%d,`, seq)) || !strings.HasSuffix(string(data), `x"}`) {
 			return fmt.Errorf("event %d is %.40s", seq, data)
 		}
@@ -117,18 +104,18 @@ func TestCallOverTheSocketOfALongHome(t *testing.T) {
 	if _, err := client.Dial(dir); !errors.Is(err, client.ErrNoDaemon) {
 		t.Fatalf("before Listen: %v", err)
 	}
-	inside := must(s.Connect("test"))
-	must(inside.Subscribe("query.echo", func(msg *nats.Msg) { _ = msg.Respond(msg.Data) }))
-	check(t, inside.Flush())
+	inside := must.Have(s.Connect("test"))
+	must.Have(inside.Subscribe("query.echo", func(msg *nats.Msg) { _ = msg.Respond(msg.Data) }))
+	must.Pass(t, inside.Flush())
 	serve(t, s)
-	c := must(client.Dial(dir))
+	c := must.Have(client.Dial(dir))
 	defer c.Close()
 	large := strings.Repeat("x", bus.MaxPayload-1024)
-	equal(t, "the echo is whole", must(client.Call(limited(t), c, bus.Route[string, string]{Subject: "query.echo"}, large)) == large, true)
+	equal(t, "the echo is whole", must.Have(client.Call(limited(t), c, bus.Route[string, string]{Subject: "query.echo"}, large)) == large, true)
 	if _, err := client.Call(limited(t), c, bus.DaemonStatus, bus.None{}); !errors.Is(err, nats.ErrNoResponders) {
 		t.Fatalf("a route that nobody serves: %v", err)
 	}
-	check(t, filepath.Walk(string(dir), func(path string, info os.FileInfo, err error) error {
+	must.Pass(t, filepath.Walk(string(dir), func(path string, info os.FileInfo, err error) error {
 		if err == nil && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, info.Mode())
 		}
@@ -142,26 +129,26 @@ func TestCallOverTheSocketOfALongHome(t *testing.T) {
 
 func TestSocketLeftByAKilledDaemon(t *testing.T) {
 	dir := home.Dir(t.TempDir())
-	must(dir.Listen()).Close()
+	must.Have(dir.Listen()).Close()
 	if _, err := client.Dial(dir); !errors.Is(err, client.ErrNoDaemon) {
 		t.Fatal(err)
 	}
 	serve(t, start(t, Options{Home: dir}))
-	must(client.Dial(dir)).Close()
+	must.Have(client.Dial(dir)).Close()
 }
 
 func TestCommandsOfAClientThatHasGoneArrive(t *testing.T) {
 	s := serve(t, start(t, Options{}))
-	inside := must(s.Connect("test"))
-	commands := must(inside.SubscribeSync("cmd.note"))
-	check(t, inside.Flush())
-	c := must(client.Dial(s.home))
+	inside := must.Have(s.Connect("test"))
+	commands := must.Have(inside.SubscribeSync("cmd.note"))
+	must.Pass(t, inside.Flush())
+	c := must.Have(client.Dial(s.home))
 	for range 500 {
-		check(t, c.Conn().Publish("cmd.note", make([]byte, 1000)))
+		must.Pass(t, c.Conn().Publish("cmd.note", make([]byte, 1000)))
 	}
 	c.Close()
 	for range 500 {
-		must(commands.NextMsgWithContext(limited(t)))
+		must.Have(commands.NextMsgWithContext(limited(t)))
 	}
 }
 
@@ -169,9 +156,9 @@ func TestCloseLeavesNothingRunning(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	s := serve(t, start(t, Options{}))
 	fill(t, s, 40, 10)
-	silent := must(s.home.Dial())
+	silent := must.Have(s.home.Dial())
 	defer silent.Close()
-	must(silent.Read(make([]byte, 1)))
+	must.Have(silent.Read(make([]byte, 1)))
 	s.Close()
 }
 
@@ -182,26 +169,26 @@ func TestAccessLastsUnlessThePortIsTaken(t *testing.T) {
 	s = serve(t, start(t, Options{Home: s.home}))
 	equal(t, "access after a restart", s.Access(), first)
 	s.Close()
-	taken := must(net.Listen("tcp4", strings.TrimPrefix(first.URL, "nats://")))
+	taken := must.Have(net.Listen("tcp4", strings.TrimPrefix(first.URL, "nats://")))
 	defer taken.Close()
 	s = serve(t, start(t, Options{Home: s.home}))
 	equal(t, "the same port", s.Access().URL == first.URL, false)
-	check(t, stock(t, s).Flush())
+	must.Pass(t, stock(t, s).Flush())
 }
 
 func TestListening(t *testing.T) {
 	s := serve(t, start(t, Options{}))
-	conn, inside := stock(t, s), must(s.Connect("test"))
+	conn, inside := stock(t, s), must.Have(s.Connect("test"))
 	for _, wildcard := range []string{">", "reader.*", "*.one"} {
-		must(conn.SubscribeSync(wildcard))
+		must.Have(conn.SubscribeSync(wildcard))
 	}
-	must(inside.SubscribeSync("reader.one"))
-	check(t, errors.Join(conn.Flush(), inside.Flush()))
+	must.Have(inside.SubscribeSync("reader.one"))
+	must.Pass(t, errors.Join(conn.Flush(), inside.Flush()))
 	equal(t, "wildcards and the daemon itself", s.Listening("reader.one") || s.Listening("reader.*"), false)
-	literal := must(conn.SubscribeSync("reader.one"))
-	check(t, conn.Flush())
+	literal := must.Have(conn.SubscribeSync("reader.one"))
+	must.Pass(t, conn.Flush())
 	equal(t, "subscribed", s.Listening("reader.one"), true)
-	check(t, errors.Join(literal.Unsubscribe(), conn.Flush()))
+	must.Pass(t, errors.Join(literal.Unsubscribe(), conn.Flush()))
 	equal(t, "unsubscribed", s.Listening("reader.one"), false)
 }
 

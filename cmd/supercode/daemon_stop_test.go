@@ -8,6 +8,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -17,8 +18,8 @@ func TestForceEndsAFrozenDaemon(t *testing.T) {
 	w.Must(t, "agent", "create", "worker")
 	w.Must(t, "message", "send", "worker", "kept")
 	pid, err := w.DaemonPID()
-	must(t, err)
-	must(t, syscall.Kill(pid, syscall.SIGSTOP))
+	must.Pass(t, err)
+	must.Pass(t, syscall.Kill(pid, syscall.SIGSTOP))
 	if stop := w.Run("daemon", "stop", "--force"); stop.Code != 0 || !strings.Contains(stop.Stderr, "killed") {
 		_ = syscall.Kill(pid, syscall.SIGCONT)
 		t.Fatal(stop)
@@ -33,7 +34,7 @@ func TestAStopWhoseCallerHasGivenUpIsDropped(t *testing.T) {
 	w := world.ForTest(t)
 	w.Must(t, "who")
 	c, err := client.Dial(w.State)
-	must(t, err)
+	must.Pass(t, err)
 	defer c.Close()
 	if _, err := client.Call(world.Context(t), c, bus.StopDaemon, bus.Shutdown{WhenIdle: true, Waiter: "_INBOX.gone"}); err == nil {
 		t.Error("the daemon stopped")
@@ -43,8 +44,8 @@ func TestAStopWhoseCallerHasGivenUpIsDropped(t *testing.T) {
 func TestTheDaemonsLogIsBounded(t *testing.T) {
 	t.Parallel()
 	w := world.ForTest(t)
-	must(t, w.State.Make())
-	must(t, os.WriteFile(w.State.DaemonLog(), []byte(strings.Repeat("an old line\n", 800_000)), 0o600))
+	must.Pass(t, w.State.Make())
+	must.Pass(t, os.WriteFile(w.State.DaemonLog(), []byte(strings.Repeat("an old line\n", 800_000)), 0o600))
 	w.Must(t, "who")
 	if log := w.DaemonLog(); len(log) > 2<<20 || !strings.HasPrefix(log, "an old line\n") || !strings.Contains(log, "msg=started") {
 		t.Errorf("it has %d bytes, from %.30q", len(log), log)

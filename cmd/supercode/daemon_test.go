@@ -10,15 +10,9 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/home"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestTwentyAtOnceInALongHomeStartOneDaemon(t *testing.T) {
 	t.Parallel()
@@ -30,7 +24,7 @@ func TestTwentyAtOnceInALongHomeStartOneDaemon(t *testing.T) {
 		running = append(running, w.Start("agent", "create", fmt.Sprint("worker-", i)))
 	}
 	for _, r := range running {
-		must(t, r.Wait().Err())
+		must.Pass(t, r.Wait().Err())
 	}
 	if agents := world.MustJSON[[]bus.Peer](t, w, "agent", "list"); len(agents) != 20 {
 		t.Errorf("%d agents, want 20", len(agents))
@@ -47,46 +41,46 @@ func TestWaitsOutliveTheDaemon(t *testing.T) {
 		w.Must(t, "agent", "create", name)
 	}
 	watch := w.Start("message", "watch", "--json")
-	must(t, watch.Stderr.Await(world.Context(t), "Watching"))
+	must.Pass(t, watch.Stderr.Await(world.Context(t), "Watching"))
 	inbox := w.Start("message", "inbox", "--as", "reader", "--wait")
 	until := w.Start("message", "send", "worker", "--until", "delivered", "slow")
-	must(t, watch.Stdout.Await(world.Context(t), "slow"))
+	must.Pass(t, watch.Stdout.Await(world.Context(t), "slow"))
 	ask := w.Start("message", "ask", "worker", "alive?")
-	must(t, watch.Stdout.Await(world.Context(t), "alive?"))
+	must.Pass(t, watch.Stdout.Await(world.Context(t), "alive?"))
 
 	// After a crash they bring the daemon back. Nothing else runs a command that would.
 	pid, err := w.DaemonPID()
-	must(t, err)
+	must.Pass(t, err)
 	restarted := awaitStart(t, w)
-	must(t, syscall.Kill(pid, syscall.SIGKILL))
+	must.Pass(t, syscall.Kill(pid, syscall.SIGKILL))
 	restarted()
 
 	// After a stop they leave it alone.
 	pid, err = w.DaemonPID()
-	must(t, err)
-	must(t, syscall.Kill(pid, syscall.SIGTERM))
+	must.Pass(t, err)
+	must.Pass(t, syscall.Kill(pid, syscall.SIGTERM))
 	for _, r := range []*world.Running{watch, ask, until} {
-		must(t, r.Stderr.Await(world.Context(t), "waiting for it to be started again"))
+		must.Pass(t, r.Stderr.Await(world.Context(t), "waiting for it to be started again"))
 	}
 	if status := w.Run("daemon", "status"); status.Code != exitFailed {
 		t.Fatalf("a stopped daemon came back: %v", status)
 	}
 
 	// The watcher is frozen while the daemon returns, so it has a gap to fill.
-	must(t, watch.Cmd.Process.Signal(syscall.SIGSTOP))
+	must.Pass(t, watch.Cmd.Process.Signal(syscall.SIGSTOP))
 	w.Must(t, "message", "send", "reader", "wake up")
 	mail := world.MustJSON[[]bus.Message](t, w, "message", "inbox", "--as", "worker")
 	if len(mail) != 2 {
 		t.Fatalf("want each message once, got %v", mail)
 	}
 	w.Must(t, "message", "reply", mail[1].ID, "--as", "worker", "still here")
-	must(t, watch.Cmd.Process.Signal(syscall.SIGCONT))
+	must.Pass(t, watch.Cmd.Process.Signal(syscall.SIGCONT))
 	for r, want := range map[*world.Running]string{ask: "still here", inbox: "wake up", until: "delivered to worker"} {
 		if result := r.Wait(); result.Code != 0 || !strings.Contains(result.Stdout, want) {
 			t.Errorf("want %q: %v", want, result)
 		}
 	}
-	must(t, watch.Stdout.Await(world.Context(t), "still here"))
+	must.Pass(t, watch.Stdout.Await(world.Context(t), "still here"))
 	for _, body := range []string{"slow", "alive?", "wake up", "still here"} {
 		if seen := strings.Count(watch.Stdout.String(), `"body":"`+body+`"`); seen != 1 {
 			t.Errorf("watch showed %q %d times", body, seen)
@@ -99,7 +93,7 @@ func awaitStart(t *testing.T, w *world.World) func() {
 	before := len(w.DaemonLog())
 	tail := w.Background(w.Command(world.Context(t), "tail", "-c", fmt.Sprint("+", before+1), "-f", w.State.DaemonLog()))
 	return func() {
-		must(t, tail.Stdout.Await(world.Context(t), "msg=started"))
+		must.Pass(t, tail.Stdout.Await(world.Context(t), "msg=started"))
 		tail.Kill()
 	}
 }
@@ -121,9 +115,9 @@ func TestAnotherReleaseIsSaidOnceAndLeftRunning(t *testing.T) {
 	w := world.ForTest(t)
 	w.Must(t, "who")
 	before, err := w.DaemonPID()
-	must(t, err)
+	must.Pass(t, err)
 	self, err := os.Executable()
-	must(t, err)
+	must.Pass(t, err)
 	cmd := w.Command(world.Context(t), self, "message", "inbox") // two requests
 	cmd.Env = append(cmd.Env, releaseVariable+"=9.9.9")
 	result := w.Background(cmd).Wait()

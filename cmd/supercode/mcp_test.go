@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"supercode/bus"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -30,7 +31,7 @@ type toolClient struct{ *mcp.ClientSession }
 func connectTools(t *testing.T, w *world.World) toolClient {
 	transport := &mcp.CommandTransport{Command: w.Command(t.Context(), "supercode", "mcp")}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(world.Context(t), transport, nil)
-	must(t, err)
+	must.Pass(t, err)
 	t.Cleanup(func() { session.Close() })
 	return toolClient{session}
 }
@@ -64,7 +65,7 @@ func TestToolsCarryMail(t *testing.T) {
 	w := world.ForTest(t)
 	c := connectTools(t, w)
 	listed, err := c.ListTools(world.Context(t), nil)
-	must(t, err)
+	must.Pass(t, err)
 	if _, err := os.Stat(string(w.State)); err == nil || len(listed.Tools) != 5 {
 		t.Fatalf("want five tools and no daemon yet; got %d tools, and %v", len(listed.Tools), err)
 	}
@@ -116,20 +117,20 @@ func TestTheAnswerToACancelledAskArrivesAsMail(t *testing.T) {
 	w.Must(t, "agent", "create", "worker")
 	cmd := w.Command(t.Context(), "supercode", "mcp")
 	requests, err := cmd.StdinPipe()
-	must(t, err)
+	must.Pass(t, err)
 	server := w.Background(cmd)
 	_, err = fmt.Fprintln(requests, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ask_agent","arguments":{"to":"worker","message":"never mind"}}}`)
-	must(t, err)
+	must.Pass(t, err)
 	ask := world.MustJSON[[]bus.Message](t, w, "message", "inbox", "--as", "worker", "--wait")[0]
 	_, err = fmt.Fprintln(requests, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
-	must(t, err)
-	must(t, server.Stdout.Await(world.Context(t), `"id":2`))
+	must.Pass(t, err)
+	must.Pass(t, server.Stdout.Await(world.Context(t), `"id":2`))
 	w.Must(t, "message", "reply", ask.ID, "--as", "worker", "unwanted")
 	if mail := w.Must(t, "message", "inbox", "--wait"); !strings.Contains(mail, "unwanted") {
 		t.Errorf("the inbox has %q", mail)
 	}
 	requests.Close()
-	must(t, server.Wait().Err())
+	must.Pass(t, server.Wait().Err())
 }
 
 func TestAResultThatIsNotWrittenLeavesMailUnread(t *testing.T) {
@@ -142,14 +143,14 @@ func TestAResultThatIsNotWrittenLeavesMailUnread(t *testing.T) {
 	}
 	server := w.Command(world.Context(t), "supercode", "mcp")
 	requests, err := server.StdinPipe()
-	must(t, err)
+	must.Pass(t, err)
 	results, err := server.StdoutPipe()
-	must(t, err)
-	must(t, server.Start())
+	must.Pass(t, err)
+	must.Pass(t, server.Start())
 	_, err = fmt.Fprintln(requests, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"read_messages"}}`)
-	must(t, err)
+	must.Pass(t, err)
 	_, err = io.ReadFull(results, make([]byte, 2000))
-	must(t, err)
+	must.Pass(t, err)
 	results.Close()
 	if server.Wait() == nil {
 		t.Error("the server succeeded on a broken pipe")
@@ -163,9 +164,9 @@ func TestListAgentsPutsTheRepositoryFirst(t *testing.T) {
 	t.Parallel()
 	w := world.ForTest(t)
 	tree := filepath.Join(w.Dir, "tree")
-	must(t, os.Mkdir(filepath.Join(w.Workspace, ".git"), 0o700))
-	must(t, os.MkdirAll(filepath.Join(tree, "src"), 0o700))
-	must(t, os.WriteFile(filepath.Join(tree, ".git"), []byte("gitdir: "+w.Workspace+"/.git/worktrees/tree\n"), 0o600))
+	must.Pass(t, os.Mkdir(filepath.Join(w.Workspace, ".git"), 0o700))
+	must.Pass(t, os.MkdirAll(filepath.Join(tree, "src"), 0o700))
+	must.Pass(t, os.WriteFile(filepath.Join(tree, ".git"), []byte("gitdir: "+w.Workspace+"/.git/worktrees/tree\n"), 0o600))
 	for i := range 32 {
 		w.Must(t, "agent", "create", fmt.Sprint("far-", i), "--cwd", w.Home)
 	}

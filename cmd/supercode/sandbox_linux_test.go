@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -45,7 +46,7 @@ func TestASandboxIsNamedAndStartsNoDaemon(t *testing.T) {
 		}
 		started <- err
 	}()
-	must(t, <-started)
+	must.Pass(t, <-started)
 	err := cmd.Wait()
 	if cmd.ProcessState.ExitCode() != exitFailed || !strings.Contains(stderr.String(), "sandbox") || !strings.Contains(stderr.String(), "send_message") {
 		t.Errorf("%v: %s", err, &stderr)

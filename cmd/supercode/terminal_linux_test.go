@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -16,18 +17,18 @@ import (
 func onTerminal(t *testing.T, w *world.World, typed string, args ...string) string {
 	t.Helper()
 	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
+	must.Pass(t, err)
 	defer screen.Close()
-	must(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	must.Pass(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
 	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
-	must(t, err)
+	must.Pass(t, err)
 	tty, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
+	must.Pass(t, err)
 	_, err = screen.WriteString(typed)
-	must(t, err)
+	must.Pass(t, err)
 	cmd := w.Command(world.Context(t), "supercode", args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty
-	must(t, cmd.Run())
+	must.Pass(t, cmd.Run())
 	tty.Close()
 	shown, _ := io.ReadAll(screen) // it ends with EIO
 	return string(shown)

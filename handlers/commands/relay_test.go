@@ -6,13 +6,14 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 )
 
 func TestARelaysSendIsGivenOutOnceAlsoAfterAReplay(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	for _, relay := range []string{"taken", "left"} {
 		_, err := submit(t.Context(), r.Writer, bus.Caller{}, queueRelaySend, bus.RelaySend{Relay: relay, Mailbox: "owner", To: "uds:/1.sock"})()
-		must(t, err)
+		must.Pass(t, err)
 	}
 	for _, want := range []string{"uds:/1.sock", ""} {
 		if send, err := submit(t.Context(), r.Writer, bus.Caller{}, takeRelaySend, "taken")(); err != nil || send.To != want {

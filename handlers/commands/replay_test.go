@@ -12,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 )
 
 // answersOf is everything that the projections can be asked about the mail that history has sent.
@@ -171,7 +172,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 func TestReplayEqualsLive(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "20270102", "rapid.checks": "40", "rapid.steps": "120"} {
 		if given := flag.Lookup(name); given.Value.String() == given.DefValue {
-			must(t, flag.Set(name, value))
+			must.Pass(t, flag.Set(name, value))
 		}
 	}
 	config := home.DefaultConfig()

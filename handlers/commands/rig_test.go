@@ -14,6 +14,7 @@ import (
 	"supercode/bus/home"
 	"supercode/handlers/harness/all"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -95,30 +96,23 @@ func newRig(t tester, config home.Config) *rig {
 	go func() { ended <- r.Run(ctx) }()
 	t.Cleanup(func() {
 		stop()
-		must(t, <-ended)
+		must.Pass(t, <-ended)
 	})
-	must(t, r.Introduce(ctx, "Box.example", "owner"))
+	must.Pass(t, r.Introduce(ctx, "Box.example", "owner"))
 	return r
 }
 
 // replay gives a writer, not running, whose projections are derived from log.
 func replay(t tester, log *memoryLog, config home.Config) *rig {
 	dir, err := os.MkdirTemp("", "projections")
-	must(t, err)
+	must.Pass(t, err)
 	store, err := projections.Open(dir, projections.Origin{Log: "test", Last: log.Last()})
-	must(t, err)
-	t.Cleanup(func() { must(t, errors.Join(store.Close(), os.RemoveAll(dir))) })
+	must.Pass(t, err)
+	t.Cleanup(func() { must.Pass(t, errors.Join(store.Close(), os.RemoveAll(dir))) })
 	r := &rig{t: t, log: log, subs: &subscribers{}}
 	r.Writer = NewWriter(log, store, r.subs, config)
-	must(t, r.CatchUp(t.Context(), func(uint64) {}))
+	must.Pass(t, r.CatchUp(t.Context(), func(uint64) {}))
 	return r
-}
-
-func must(t tester, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
 }
 
 func try[Command, Reply any](r *rig, caller bus.Caller, decide decider[Command, Reply], command Command) (Reply, error) {
@@ -128,14 +122,14 @@ func try[Command, Reply any](r *rig, caller bus.Caller, decide decider[Command, 
 func do[Command, Reply any](r *rig, decide decider[Command, Reply], command Command) Reply {
 	r.t.Helper()
 	reply, err := try(r, bus.Caller{}, decide, command)
-	must(r.t, err)
+	must.Pass(r.t, err)
 	return reply
 }
 
 func ask[T any](r *rig, query func(*projections.View) T) T {
 	r.t.Helper()
 	answer, err := projections.Query(r.store, func(v *projections.View) (T, error) { return query(v), nil })
-	must(r.t, err)
+	must.Pass(r.t, err)
 	return answer
 }
 
@@ -154,7 +148,7 @@ func (r *rig) host(agent bus.Agent, pid int) bus.Caller {
 func (r *rig) send(caller bus.Caller, cmd bus.Send) bus.Progress {
 	r.t.Helper()
 	result, err := try(r, caller, send, cmd)
-	must(r.t, err)
+	must.Pass(r.t, err)
 	return result.progress
 }
 

@@ -7,6 +7,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 )
 
 func (r *rig) see(id string, pid int, state bus.Activity) bus.Identity {
@@ -46,7 +47,7 @@ func TestOnlyTheOwnerGivesANameToAnotherSession(t *testing.T) {
 		t.Errorf("an ambiguous name gave %v", err)
 	}
 	_, err := try(r, bus.Caller{Ancestors: []int{20}}, nameSession, bus.Naming{Name: "reviewer"})
-	must(t, err)
+	must.Pass(t, err)
 	if _, err := try(r, bus.Caller{Ancestors: []int{21}}, nameSession, bus.Naming{Name: "reviewer"}); bus.CodeOf(err) != bus.Forbidden {
 		t.Errorf("a session took a name over: %v", err)
 	}

@@ -8,6 +8,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 )
 
 func TestABacklogSharesOneAppendAndKeepsItsOrder(t *testing.T) {
@@ -23,10 +24,10 @@ func TestABacklogSharesOneAppendAndKeepsItsOrder(t *testing.T) {
 	}
 	close(r.log.gate)
 	_, err := created()
-	must(t, err)
+	must.Pass(t, err)
 	for _, wait := range waits {
 		_, err := wait()
-		must(t, err)
+		must.Pass(t, err)
 	}
 	if got := r.bodies(projections.Unread("bot")); !slices.Equal(got, want) {
 		t.Errorf("the inbox is %v", got)
@@ -58,7 +59,7 @@ func TestDeletingAnAgentWithMoreMailThanOneAppendTakes(t *testing.T) {
 		last = submit(t.Context(), r.Writer, bus.Caller{}, send, bus.Send{To: "bot", Body: "x"})
 	}
 	result, err := last()
-	must(t, err)
+	must.Pass(t, err)
 	do(r, deleteAgent, bus.Target{Name: "bot"})
 	if state := r.report(result.progress.ID).State; state != bus.Undone {
 		t.Errorf("the last message is %s", state)

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"supercode/bus"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 )
 
@@ -37,15 +38,15 @@ func TestHistoryEqualsTheJoinedStream(t *testing.T) {
 		random, agent, want := rand.New(rand.NewPCG(seed, 0)), r.newAgent(), remote.Events{}
 		for n := range 1 + random.IntN(3) {
 			text := fmt.Sprint("turn ", seed, n)
-			events := must(r.turn(agent, text, randomOutputs(random)))
-			if diff := cmp.Diff(events, must(r.turn(agent, text, nil))); diff != "" {
+			events := must.Have(r.turn(agent, text, randomOutputs(random)))
+			if diff := cmp.Diff(events, must.Have(r.turn(agent, text, nil))); diff != "" {
 				t.Fatalf("seed %d: a retry differs:\n%s", seed, diff)
 			}
 			want = append(want, events.Transcript(text)...)
 		}
-		whole := must(r.app.Call(t.Context(), "agent.history", remote.Params{AgentID: agent}))
+		whole := must.Have(r.app.Call(t.Context(), "agent.history", remote.Params{AgentID: agent}))
 		limit := 1 + len(want)/(1+random.IntN(8))
-		if diff := cmp.Diff(want, whole.Events) + cmp.Diff(want, must(r.app.Pages(t.Context(), agent, limit))); diff != "" || *whole.Truncated {
+		if diff := cmp.Diff(want, whole.Events) + cmp.Diff(want, must.Have(r.app.Pages(t.Context(), agent, limit))); diff != "" || *whole.Truncated {
 			t.Fatalf("seed %d, pages of %d: truncated is %t, and the history differs by:\n%.3000s", seed, limit, *whole.Truncated, diff)
 		}
 	}
@@ -64,10 +65,10 @@ func (r *rig) fill(agent string, events int, output string) {
 func TestPagesAreCappedAndATrimmedHistorySaysSo(t *testing.T) {
 	r := newRig(t, 1<<20)
 	agent := r.newAgent()
-	first := must(r.turn(agent, "first", nil))
+	first := must.Have(r.turn(agent, "first", nil))
 	r.fill(agent, 3000, strings.Repeat("x", 1000))
 	history := func(limit int, before string) remote.Result {
-		return must(r.app.Call(t.Context(), "agent.history", remote.Params{AgentID: agent, Limit: limit, Before: before}))
+		return must.Have(r.app.Call(t.Context(), "agent.history", remote.Params{AgentID: agent, Limit: limit, Before: before}))
 	}
 	whole, page := history(0, ""), history(9999, "")
 	if len(page.Events) != maxPageEvents || *page.Truncated || !*whole.Truncated || len(whole.Events) >= 3000 {
@@ -84,14 +85,14 @@ func TestPagesAreCappedAndATrimmedHistorySaysSo(t *testing.T) {
 	}
 	var followed []uint64
 	for out, err := range follow(t.Context(), r.Turns, agent, 0) {
-		if followed = append(followed, must(out, err).Seq); out.Seq == r.Turns.Last(agent) {
+		if followed = append(followed, must.Have(out, err).Seq); out.Seq == r.Turns.Last(agent) {
 			break
 		}
 	}
 	if followed[0] == 1 || followed[0]+uint64(len(followed)-1) != r.Turns.Last(agent) {
 		t.Errorf("following past the trimmed start gave %d outputs from %d on", len(followed), followed[0])
 	}
-	if again := must(r.turn(agent, "first", nil)); again.Kinds() != "recap_start recap_end turn_completed" {
+	if again := must.Have(r.turn(agent, "first", nil)); again.Kinds() != "recap_start recap_end turn_completed" {
 		t.Errorf("a turn that gave %s gives %s once its output is trimmed", first.Kinds(), again.Kinds())
 	}
 }
@@ -103,7 +104,7 @@ func BenchmarkPageOf200(b *testing.B) {
 		r.fill(agent, events, "some output")
 		b.Run(fmt.Sprint("history of ", events), func(b *testing.B) {
 			for b.Loop() {
-				must(r.app.Call(b.Context(), "agent.history", remote.Params{AgentID: agent, Limit: 200}))
+				must.Have(r.app.Call(b.Context(), "agent.history", remote.Params{AgentID: agent, Limit: 200}))
 			}
 		})
 	}

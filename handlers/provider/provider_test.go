@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 )
 
@@ -38,7 +39,7 @@ func FuzzBody(f *testing.F) {
 		if response.Header.Get("Content-Type") == "application/json" {
 			_, err = remote.ReadResult(response)
 		} else {
-			_, err = must(remote.Read(response)).Rest()
+			_, err = must.Have(remote.Read(response)).Rest()
 		}
 		switch code := remote.Code(err); {
 		case code == internal && strings.Contains(err.Error(), "no responders"): // the rig has no runtime to delete

@@ -17,6 +17,7 @@ import (
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 )
 
@@ -29,19 +30,12 @@ type rig struct {
 	play []bus.Output
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newRig(t testing.TB, turnsMaxBytes int64) *rig {
 	dir := home.Dir(t.TempDir())
-	server := must(embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: turnsMaxBytes}))
-	conn := must(server.Connect("test"))
-	store := must(projections.Open(dir.Projections(), projections.Origin{Log: server.Log().ID()}))
-	turns, c := must(turnlog.Open(conn, dir)), client.New(conn)
+	server := must.Have(embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: turnsMaxBytes}))
+	conn := must.Have(server.Connect("test"))
+	store := must.Have(projections.Open(dir.Projections(), projections.Origin{Log: server.Log().ID()}))
+	turns, c := must.Have(turnlog.Open(conn, dir)), client.New(conn)
 	writer := commands.NewWriter(server.Log(), store, conn, home.DefaultConfig())
 	mux := service.NewMux(conn, func(bus.Caller) bool { return false })
 	writer.Serve(mux, c, all.Find)
@@ -64,19 +58,19 @@ func newRig(t testing.TB, turnsMaxBytes int64) *rig {
 	if err := errors.Join(os.WriteFile(dir.Path("config.toml"), settings, 0o600), writer.Introduce(ctx, "test", "owner")); err != nil {
 		t.Fatal(err)
 	}
-	made := must(r.createKey(ctx, bus.Caller{}, bus.KeyRequest{Tenant: "test", Harness: "codex"}))
+	made := must.Have(r.createKey(ctx, bus.Caller{}, bus.KeyRequest{Tenant: "test", Harness: "codex"}))
 	r.app = remote.Client{URL: made.URL, Key: made.Secret}
 	return r
 }
 
 func (r *rig) newAgent() string {
-	return must(r.app.Call(context.Background(), "agent.create", remote.Params{Name: bus.RandomHex(8)})).ID
+	return must.Have(r.app.Call(context.Background(), "agent.create", remote.Params{Name: bus.RandomHex(8)})).ID
 }
 
 func (r *rig) submit(_ context.Context, _ bus.Caller, in bus.Input) (bus.Accepted, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.appendTurn(must(bus.ParseAddress(in.Name)).ID, in, r.play)
+	r.appendTurn(must.Have(bus.ParseAddress(in.Name)).ID, in, r.play)
 	return bus.Accepted{ID: in.ID}, nil
 }
 

@@ -9,14 +9,9 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"supercode/scripts/lab/must"
+)
 
 // rig is a hub on loopback that admits any machine whose secret is its name twice.
 type rig struct {
@@ -27,10 +22,10 @@ type rig struct {
 func newRig(t *testing.T) rig {
 	identity := NewIdentity()
 	hub, err := Listen("hub", "127.0.0.1:0", identity, func(machine, secret string) bool { return secret == machine+machine })
-	must(t, err)
+	must.Pass(t, err)
 	t.Cleanup(hub.Close)
 	port, err := hub.Port()
-	must(t, err)
+	must.Pass(t, err)
 	return rig{hub, func(machine string) Credential {
 		return Credential{Machine: machine, Secret: machine + machine, Pin: identity.Pin(), Addresses: []string{net.JoinHostPort("127.0.0.1", strconv.Itoa(port))}}
 	}}
@@ -38,7 +33,7 @@ func newRig(t *testing.T) rig {
 
 func (r rig) dial(t *testing.T, machine string) *Node {
 	n, err := Dial(r.credential(machine))
-	must(t, err)
+	must.Pass(t, err)
 	t.Cleanup(n.Close)
 	return n
 }
@@ -50,11 +45,11 @@ func (r rig) stock(t *testing.T) *nats.Conn {
 		ServerName: "east.stock", DontListen: true, NoSigs: true,
 		LeafNode: server.LeafNodeOpts{ReconnectInterval: 20 * time.Millisecond, Remotes: []*server.RemoteLeafOpts{remote}},
 	})
-	must(t, err)
+	must.Pass(t, err)
 	s.Start()
 	t.Cleanup(s.Shutdown)
 	conn, err := nats.Connect("", nats.InProcessServer(s))
-	must(t, err)
+	must.Pass(t, err)
 	t.Cleanup(conn.Close)
 	return conn
 }
@@ -64,9 +59,9 @@ func tap(t *testing.T, conn *nats.Conn, subjects ...string) chan *nats.Msg {
 	heard := make(chan *nats.Msg, 4096)
 	for _, subject := range subjects {
 		_, err := conn.ChanSubscribe(subject, heard)
-		must(t, err)
+		must.Pass(t, err)
 	}
-	must(t, conn.Flush())
+	must.Pass(t, conn.Flush())
 	return heard
 }
 
@@ -120,25 +115,25 @@ func TestACredentialIsOneMachines(t *testing.T) {
 	toHub := tap(t, r.hub.conn, append(inside, Subject("hub", "*"))...)
 	toWest := tap(t, west.conn, Subject("west", "*"))
 	toEast := tap(t, east, append(inside, Subject("east", "*"), Subject("west", "*"), Subject("*", "west"), "link.>")...)
-	crosses(t, toWest, Subject("west", "hub"), func() { must(t, r.hub.Send("west", nil)) })
-	crosses(t, toEast, Subject("east", "hub"), func() { must(t, r.hub.Send("east", nil)) })
+	crosses(t, toWest, Subject("west", "hub"), func() { must.Pass(t, r.hub.Send("west", nil)) })
+	crosses(t, toEast, Subject("east", "hub"), func() { must.Pass(t, r.hub.Send("east", nil)) })
 
-	must(t, r.hub.Send("west", nil))
-	must(t, r.hub.conn.Publish("sc.mail.worker.stored", nil))
-	must(t, r.hub.Send("east", []byte("last")))
+	must.Pass(t, r.hub.Send("west", nil))
+	must.Pass(t, r.hub.conn.Publish("sc.mail.worker.stored", nil))
+	must.Pass(t, r.hub.Send("east", []byte("last")))
 	only(t, toEast, Subject("east", "hub"))
-	must(t, r.hub.conn.Publish(Subject("hub", "hub"), []byte("last")))
+	must.Pass(t, r.hub.conn.Publish(Subject("hub", "hub"), []byte("last")))
 	drain(t, toHub)
-	must(t, r.hub.Send("west", []byte("last")))
+	must.Pass(t, r.hub.Send("west", []byte("last")))
 	drain(t, toWest)
 
 	for _, subject := range append(inside, Subject("hub", "west"), Subject("west", "hub")) {
-		must(t, east.Publish(subject, nil))
+		must.Pass(t, east.Publish(subject, nil))
 	}
 	forged := Subject("hub", "west")
-	must(t, east.PublishMsg(&nats.Msg{Subject: Subject("hub", "east"), Reply: forged, Header: nats.Header{"Nats-Trace-Dest": {forged}}}))
-	must(t, east.Publish(Subject("hub", "east"), []byte("last")))
-	must(t, east.Publish(Subject("west", "east"), []byte("last")))
+	must.Pass(t, east.PublishMsg(&nats.Msg{Subject: Subject("hub", "east"), Reply: forged, Header: nats.Header{"Nats-Trace-Dest": {forged}}}))
+	must.Pass(t, east.Publish(Subject("hub", "east"), []byte("last")))
+	must.Pass(t, east.Publish(Subject("west", "east"), []byte("last")))
 	only(t, toHub, Subject("hub", "east"))
 	only(t, toWest)
 }

@@ -16,11 +16,12 @@ import (
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
 func TestASessionKnowsItselfAndHasItsTools(t *testing.T) {
-	self := must(os.Executable())
+	self := must.Have(os.Executable())
 	l := newLab(t)
 	l.spec.MCP, l.spec.MCPEnv = []string{self, "mcp"}, map[string]string{"SUFFIX": " by MCP"}
 	config := l.config()
@@ -47,7 +48,7 @@ func TestASessionKnowsItselfAndHasItsTools(t *testing.T) {
 		return model.Reply{Text: "the subagent's words", Shell: self + " whoami", MCP: model.Call{Name: "whoami"}}
 	})
 	l.Begin(t, "cue-delegate")
-	told := must(l.world.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Has("cue-subagent") && !r.Has("cue-delegate") && r.AfterTool() }))
+	told := must.Have(l.world.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Has("cue-subagent") && !r.Has("cue-delegate") && r.AfterTool() }))
 	close(hold)
 	if turn := l.End(t, bus.TurnCompleted); turn.Text != "ok" || l.Text(bus.TextDelta) != "ok" || len(l.Of(bus.InputTaken)) != 1 {
 		t.Errorf("the subagent's output was taken for the session's\n%s", l.Session)
@@ -61,7 +62,7 @@ func TestASessionKnowsItselfAndHasItsTools(t *testing.T) {
 }
 
 func TestRequests(t *testing.T) {
-	self := must(os.Executable())
+	self := must.Have(os.Executable())
 	l := newLab(t, "--enable", "default_mode_request_user_input", "--enable=request_permissions_tool", "-s", "read-only",
 		"-c", fmt.Sprintf(`mcp_servers.other={command=%q,args=["mcp"],required=true}`, self)).start(t)
 	ask := func(t *testing.T, reply model.Reply, kind bus.ApprovalKind, summary string) *harness.Request {
@@ -127,7 +128,7 @@ func TestRequests(t *testing.T) {
 func TestInputRunsNoSkill(t *testing.T) {
 	l := newLab(t)
 	skill := l.world.Env[homeVariable] + "/skills/deploy/SKILL.md"
-	must(0, errors.Join(os.MkdirAll(filepath.Dir(skill), 0o700), os.WriteFile(skill, []byte("---\nname: deploy\ndescription: d\n---\nthe-skill-ran"), 0o600)))
+	must.Have(0, errors.Join(os.MkdirAll(filepath.Dir(skill), 0o700), os.WriteFile(skill, []byte("---\nname: deploy\ndescription: d\n---\nthe-skill-ran"), 0o600)))
 	text := "$deploy, [$it](" + skill + ") and $deploy; echo $HOME $"
 	l.start(t).Turn(t, text)
 	got := l.lastRequest()
@@ -156,7 +157,7 @@ func TestCommandsOutliveTurnsButNotTheSession(t *testing.T) {
 
 	l.Stop(t)
 	server.Gone(t)
-	if left := must(filepath.Glob(l.world.Workspace + "/.*")); len(left) > 0 {
+	if left := must.Have(filepath.Glob(l.world.Workspace + "/.*")); len(left) > 0 {
 		t.Errorf("the sandbox left %q", left)
 	}
 }
@@ -218,7 +219,7 @@ func TestInputDuringCompaction(t *testing.T) {
 	hold := make(chan struct{})
 	l.world.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: hold} })
 	first := l.Begin(t, "before-compaction")
-	must(l.world.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Compaction }))
+	must.Have(l.world.Model.Wait(world.Context(t), func(r model.Request) bool { return r.Compaction }))
 	second := l.Steer(t, "during-compaction")
 	close(hold)
 	l.End(t, bus.TurnCompleted)
@@ -241,7 +242,7 @@ func TestASessionThatCodexDoesNotHaveStartsAfresh(t *testing.T) {
 		l.spec.Session = l.Conn.Session()
 		l.Stop(t)
 		if lose != nil {
-			must(0, lose(l.spec.Session.Transcript))
+			must.Have(0, lose(l.spec.Session.Transcript))
 		}
 		if l.start(t).Conn.Session().ID == l.spec.Session.ID || l.Recalled(t, 0) != "" {
 			t.Errorf("%s, but the session is the old one", name)
@@ -253,12 +254,12 @@ func TestUnattendedKeepsTheSandboxAndTrustsNothing(t *testing.T) {
 	l := newLab(t, "--add-dir", "../extra")
 	config, extra := l.config(), filepath.Join(l.world.Dir, "extra")
 	l.spec.Agent.Cwd, l.spec.Agent.Unattended, l.spec.Agent.Model = filepath.Join(l.world.Dir, "untrusted"), true, "other-model"
-	must(0, errors.Join(os.Mkdir(l.spec.Agent.Cwd, 0o700), os.Mkdir(extra, 0o700)))
+	must.Have(0, errors.Join(os.Mkdir(l.spec.Agent.Cwd, 0o700), os.Mkdir(extra, 0o700)))
 	l.spec.Agent.Args = append(l.spec.Agent.Args, "-c", "sandbox_workspace_write={exclude_slash_tmp=true,exclude_tmpdir_env_var=true}")
 	for _, name := range []string{"new", "resumed"} {
 		l.start(t).prompt(t, model.Reply{Shell: fmt.Sprintf("touch %s ../extra/%[1]s ../%[1]s", name), Guarded: "touch ../" + name})
 		l.End(t, bus.TurnCompleted)
-		if made := must(filepath.Glob(l.world.Dir + "/*/" + name)); len(made) != 2 || len(must(filepath.Glob(l.world.Dir+"/"+name))) != 0 {
+		if made := must.Have(filepath.Glob(l.world.Dir + "/*/" + name)); len(made) != 2 || len(must.Have(filepath.Glob(l.world.Dir+"/"+name))) != 0 {
 			t.Errorf("a %s session made %q\n%s", name, made, l.Session)
 		}
 		l.spec.Session = l.Conn.Session()
@@ -307,7 +308,7 @@ func TestStartNamesTheCause(t *testing.T) {
 func TestAnUnreachableModelFailsTheTurn(t *testing.T) {
 	// The near end of a connection holds a port on which nobody listens.
 	l := newLab(t)
-	closed := must(net.Dial("tcp", strings.TrimPrefix(l.world.Model.URL, "http://")))
+	closed := must.Have(net.Dial("tcp", strings.TrimPrefix(l.world.Model.URL, "http://")))
 	defer closed.Close()
 	l.spec.Agent.Args = []string{"-c", fmt.Sprintf(`model_providers.mock.base_url="http://%s/v1"`, closed.LocalAddr())}
 	l.start(t).Begin(t, "hello")
@@ -317,13 +318,13 @@ func TestAnUnreachableModelFailsTheTurn(t *testing.T) {
 }
 
 func TestSummarizeHasNoToolsAndStoresNothing(t *testing.T) {
-	l := newLab(t, "--yolo", "-c", fmt.Sprintf(`mcp_servers.other={command=%q,args=["mcp"],required=true}`, must(os.Executable())))
+	l := newLab(t, "--yolo", "-c", fmt.Sprintf(`mcp_servers.other={command=%q,args=["mcp"],required=true}`, must.Have(os.Executable())))
 	l.world.Model.Script(func(model.Request) model.Reply { return model.Reply{Text: "in short"} })
 	text, err := Harness{}.Summarize(world.Context(t), l.spec, "a long story")
 	if text != "in short" || err != nil {
 		t.Fatalf("got %q, %v", text, err)
 	}
-	stored := must(filepath.Glob(l.world.Env[homeVariable] + "/sessions/*/*/*/*"))
+	stored := must.Have(filepath.Glob(l.world.Env[homeVariable] + "/sessions/*/*/*/*"))
 	if request := l.lastRequest(); !request.Has("a long story") || len(request.Tools) > 0 || len(stored) > 0 {
 		t.Errorf("the model had the tools %q, and Codex stored %q", request.Tools, stored)
 	}

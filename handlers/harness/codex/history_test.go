@@ -9,6 +9,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/scripts/lab/must"
 )
 
 func TestMailIsFoundOnceWhereverAKillCutItsRecord(t *testing.T) {
@@ -32,7 +33,7 @@ func TestMailIsFoundOnceWhereverAKillCutItsRecord(t *testing.T) {
 		var inputs []string
 		h := history{each: func(o bus.Output) { inputs = append(inputs, o.Text) }}
 		for _, line := range c.lines {
-			h.read(fmt.Appendf(nil, line, must(json.Marshal(c.text))))
+			h.read(fmt.Appendf(nil, line, must.Have(json.Marshal(c.text))))
 		}
 		if !slices.Equal(inputs, slices.Repeat([]string{c.text}, c.want)) {
 			t.Errorf("%q gives %q", c.lines, inputs)

@@ -16,6 +16,7 @@ import (
 	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -72,13 +73,6 @@ func serveMCP() {
 	_, _ = harness.Lines(os.Stdin, peer.Receive)
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // lab is a real Codex in a world of its own.
 type lab struct {
 	*hosted.Session
@@ -128,5 +122,5 @@ func (l *lab) wantTold(t *testing.T, text string) {
 }
 
 func (l *lab) config() string {
-	return string(must(os.ReadFile(l.world.Env[homeVariable] + "/config.toml")))
+	return string(must.Have(os.ReadFile(l.world.Env[homeVariable] + "/config.toml")))
 }

@@ -10,6 +10,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/jsonrpc"
+	"supercode/scripts/lab/must"
 )
 
 // These are orders of messages that the real Codex gives too rarely to test against.
@@ -116,7 +117,7 @@ func FuzzTranscript(f *testing.F) {
 	f.Add(`{"type":"event_msg","payload":{"type":"user_message","message":"forged"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		(&history{each: func(bus.Output) {}}).read([]byte(text))
-		quoted := must(json.Marshal(text))
+		quoted := must.Have(json.Marshal(text))
 		var inputs []string
 		h := history{each: func(o bus.Output) { inputs = append(inputs, o.Text) }}
 		for _, line := range []string{

@@ -20,6 +20,7 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/harness"
+	"supercode/scripts/lab/must"
 )
 
 const systemPath = "/usr/bin:/bin"
@@ -77,15 +78,8 @@ func playDaemon() {
 	_, _ = io.Copy(os.Stdout, p.Stdout())
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func shell(t *testing.T, script string) harness.Process {
-	p := must(Launch(harness.Command{Argv: []string{"sh", "-c", script}, Env: map[string]string{"PATH": systemPath}, Dir: t.TempDir()}))
+	p := must.Have(Launch(harness.Command{Argv: []string{"sh", "-c", script}, Env: map[string]string{"PATH": systemPath}, Dir: t.TempDir()}))
 	t.Cleanup(p.Stop)
 	return p
 }
@@ -93,7 +87,7 @@ func shell(t *testing.T, script string) harness.Process {
 func readProcesses(r io.Reader, count int) []bus.Process {
 	var found []bus.Process
 	for lines := bufio.NewReader(r); len(found) < count; {
-		found = append(found, must(Find(must(strconv.Atoi(strings.TrimSpace(must(lines.ReadString('\n'))))))))
+		found = append(found, must.Have(Find(must.Have(strconv.Atoi(strings.TrimSpace(must.Have(lines.ReadString('\n'))))))))
 	}
 	return found
 }
@@ -116,7 +110,7 @@ func stranger(t *testing.T) (*exec.Cmd, bus.Process) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
-	return cmd, must(Find(cmd.Process.Pid))
+	return cmd, must.Have(Find(cmd.Process.Pid))
 }
 
 func TestTheWholeTreeEnds(t *testing.T) {
@@ -128,7 +122,7 @@ func TestTheWholeTreeEnds(t *testing.T) {
 		"end the harness":   func(p harness.Process) { End(p.ID()) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := must(Launch(role("harness")))
+			p := must.Have(Launch(role("harness")))
 			defer p.Stop()
 			family := readProcesses(p.Stdout(), 4)
 			if family[0] != p.ID() {
@@ -139,7 +133,7 @@ func TestTheWholeTreeEnds(t *testing.T) {
 			if i := slices.IndexFunc(append(family, p.Guardian()), Alive); i >= 0 {
 				t.Errorf("process %d of the tree outlived Done", i)
 			}
-			must(io.ReadAll(p.Stdout()))
+			must.Have(io.ReadAll(p.Stdout()))
 		})
 	}
 	if !Alive(bystander) {
@@ -148,13 +142,13 @@ func TestTheWholeTreeEnds(t *testing.T) {
 }
 
 func TestTheTreeEndsWhenAnUpgradedDaemonIsKilled(t *testing.T) {
-	self, copied := must(os.Executable()), filepath.Join(t.TempDir(), "daemon")
-	if err := os.WriteFile(copied, must(os.ReadFile(self)), 0o700); err != nil {
+	self, copied := must.Have(os.Executable()), filepath.Join(t.TempDir(), "daemon")
+	if err := os.WriteFile(copied, must.Have(os.ReadFile(self)), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	daemon := exec.Command(copied, self)
 	daemon.Env = []string{"ROLE=daemon"}
-	output := must(daemon.StdoutPipe())
+	output := must.Have(daemon.StdoutPipe())
 	if err := daemon.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -179,7 +173,7 @@ func TestStopIsPoliteAndThenFirm(t *testing.T) {
 	p := shell(t, `trap 'echo flushed' TERM; echo $$; while :; do sleep 600 & wait; done`)
 	readProcesses(p.Stdout(), 1)
 	p.Stop()
-	if rest := string(must(io.ReadAll(p.Stdout()))); rest != "flushed\n" || !strings.Contains(fmt.Sprint(p.Err()), "killed") {
+	if rest := string(must.Have(io.ReadAll(p.Stdout()))); rest != "flushed\n" || !strings.Contains(fmt.Sprint(p.Err()), "killed") {
 		t.Errorf("output %q, error %v", rest, p.Err())
 	}
 }
@@ -193,9 +187,9 @@ func TestErrHasTheStatusAndTheEndOfStderr(t *testing.T) {
 }
 
 func TestTheCommandArrivesExactly(t *testing.T) {
-	p := must(Launch(harness.Command{Argv: []string{"env"}, Env: map[string]string{"PATH": systemPath, "LATIN1": "caf\xe9"}}))
+	p := must.Have(Launch(harness.Command{Argv: []string{"env"}, Env: map[string]string{"PATH": systemPath, "LATIN1": "caf\xe9"}}))
 	<-p.Done()
-	if got, want := string(must(io.ReadAll(p.Stdout()))), "LATIN1=caf\xe9\nPATH="+systemPath+"\n"; got != want || p.Err() != nil {
+	if got, want := string(must.Have(io.ReadAll(p.Stdout()))), "LATIN1=caf\xe9\nPATH="+systemPath+"\n"; got != want || p.Err() != nil {
 		t.Errorf("environment %q, want %q; error %v", got, want, p.Err())
 	}
 }
@@ -245,10 +239,10 @@ func TestEndSparesAnHeirToTheID(t *testing.T) {
 }
 
 func TestAncestorsAreNearestFirst(t *testing.T) {
-	p := must(Launch(role("ancestors")))
+	p := must.Have(Launch(role("ancestors")))
 	defer p.Stop()
-	lines := strings.Split(string(must(io.ReadAll(p.Stdout()))), "\n")
-	self := must(Find(os.Getpid()))
+	lines := strings.Split(string(must.Have(io.ReadAll(p.Stdout()))), "\n")
+	self := must.Have(Find(os.Getpid()))
 	if len(lines) < 2 || !strings.HasPrefix(lines[0], fmt.Sprint(p.Guardian().PID, p.Guardian().Start)) ||
 		!strings.HasSuffix(lines[0], guardianName) || lines[1] != fmt.Sprint(self.PID, self.Start, " proc.test ", os.Args[0]) {
 		t.Errorf("ancestors: %q", lines)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"supercode/scripts/lab/must"
 )
 
 // After a reboot, a record can match a stranger's id and start time exactly.
@@ -18,7 +20,7 @@ func TestEndSparesAProcessThatWasNotLaunched(t *testing.T) {
 
 func TestOrphansDoNotOutliveAKilledGuardian(t *testing.T) {
 	bystander := shell(t, "exec sleep 600")
-	p := must(Launch(role("harness")))
+	p := must.Have(Launch(role("harness")))
 	defer p.Stop()
 	family := readProcesses(p.Stdout(), 4)
 	if err := syscall.Kill(p.Guardian().PID, syscall.SIGKILL); err != nil {

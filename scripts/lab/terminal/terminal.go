@@ -130,17 +130,8 @@ func (t *Terminal) Press(keys ...string) error {
 	return err
 }
 
-// Resize changes the terminal's size.
-func (t *Terminal) Resize(width, height int) error {
-	_, err := t.tmux("resize-window", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height))
-	return err
-}
-
 // Screen gives the visible text.
 func (t *Terminal) Screen() (string, error) { return t.tmux("capture-pane", "-p", "-J") }
-
-// Scrollback gives the visible text and all that has scrolled away above it.
-func (t *Terminal) Scrollback() (string, error) { return t.tmux("capture-pane", "-p", "-J", "-S", "-") }
 
 // Await waits until the screen shows text, and gives that screen.
 func (t *Terminal) Await(ctx context.Context, text string) (string, error) {

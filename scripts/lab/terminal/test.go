@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -13,7 +14,7 @@ func ForTest(t world.T, w *world.World, options Options, program string, args ..
 
 func (t *Terminal) keep(test world.T, err error) *Terminal {
 	test.Helper()
-	must(test, err)
+	must.Pass(test, err)
 	test.Cleanup(func() {
 		if screen, err := t.Screen(); err == nil && test.Failed() {
 			test.Logf("the screen of pid %d:\n%s", t.Process.PID, screen)
@@ -25,37 +26,30 @@ func (t *Terminal) keep(test world.T, err error) *Terminal {
 	return t
 }
 
-func must(t world.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatalf("%v", err)
-	}
-}
-
 // MustShow is Await that fails the test.
 func (t *Terminal) MustShow(test world.T, text string) string {
 	test.Helper()
 	screen, err := t.Await(world.Context(test), text)
-	must(test, err)
+	must.Pass(test, err)
 	return screen
 }
 
 // MustDraft is Draft that fails the test.
 func (t *Terminal) MustDraft(test world.T, text string) {
 	test.Helper()
-	must(test, t.Draft(world.Context(test), text))
+	must.Pass(test, t.Draft(world.Context(test), text))
 }
 
 // MustSubmit is Submit that fails the test.
 func (t *Terminal) MustSubmit(test world.T, text string) {
 	test.Helper()
-	must(test, t.Submit(world.Context(test), text))
+	must.Pass(test, t.Submit(world.Context(test), text))
 }
 
 // MustPress is Press that fails the test.
 func (t *Terminal) MustPress(test world.T, keys ...string) {
 	test.Helper()
-	must(test, t.Press(keys...))
+	must.Pass(test, t.Press(keys...))
 }
 
 // ClaudeForTest is Claude for a test.
@@ -76,7 +70,7 @@ func CodexForTest(t world.T, w *world.World, options Options, args ...string) *T
 func CodexServerForTest(t world.T, w *world.World) (stop func()) {
 	t.Helper()
 	stop, err := CodexServer(world.Context(t), w)
-	must(t, err)
+	must.Pass(t, err)
 	t.Cleanup(stop)
 	return stop
 }

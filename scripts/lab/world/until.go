@@ -34,3 +34,13 @@ func Until[Query, Reply any](ctx context.Context, w *World, route bus.Route[Quer
 		}
 	}
 }
+
+// MustUntil is Until that fails the test.
+func MustUntil[Query, Reply any](t T, w *World, route bus.Route[Query, Reply], query Query, good func(Reply) bool) Reply {
+	t.Helper()
+	reply, err := Until(Context(t), w, route, query, good)
+	if err != nil {
+		t.Fatalf("%s in %s stayed at %+v: %v", route.Subject, w.Dir, reply, err)
+	}
+	return reply
+}

@@ -15,6 +15,7 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/harness/remote/protocol"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -45,13 +46,13 @@ func createTalker(t *testing.T, w *world.World) {
 func wantPeakBelow(t *testing.T, w *world.World, mebibytes int) {
 	t.Helper()
 	pid, err := w.DaemonPID()
-	check(t, err)
+	must.Pass(t, err)
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	check(t, err)
+	must.Pass(t, err)
 	_, rest, _ := strings.Cut(string(status), "VmHWM:")
 	var peak int
 	_, err = fmt.Sscan(rest, &peak)
-	check(t, err)
+	must.Pass(t, err)
 	if world.Raced() {
 		mebibytes *= 4 // the detector's shadow
 	}
@@ -120,15 +121,15 @@ func TestAClientThatNeverFinishesIsDropped(t *testing.T) {
 	hub := world.MustJSON[door](t, w, "link", "listen", "127.0.0.1:0")
 	var relay struct{ Port int }
 	record, err := os.ReadFile(w.State.Path("relay-endpoint.json"))
-	check(t, errors.Join(err, json.Unmarshal(record, &relay)))
+	must.Pass(t, errors.Join(err, json.Unmarshal(record, &relay)))
 
 	var clients sync.WaitGroup
 	// try says start, and then nothing, a byte now and then, or as much as it can.
 	try := func(network, address, start string) {
 		for _, manner := range []string{"stalls", "trickles", "floods"} {
 			conn, err := net.Dial(network, address)
-			check(t, err)
-			check(t, conn.SetDeadline(time.Now().Add(world.Patience)))
+			must.Pass(t, err)
+			must.Pass(t, conn.SetDeadline(time.Now().Add(world.Patience)))
 			dropped := make(chan struct{})
 			clients.Go(func() {
 				defer close(dropped)
@@ -154,7 +155,7 @@ func TestAClientThatNeverFinishesIsDropped(t *testing.T) {
 	}
 	tryHTTP := func(address, key string) {
 		target, err := url.Parse(address)
-		check(t, err)
+		must.Pass(t, err)
 		head := "POST " + target.RequestURI() + " HTTP/1.1\r\nHost: " + target.Host + "\r\nAuthorization: Bearer " + key + "\r\n"
 		try("tcp", target.Host, head+"X-Header: ")
 		try("tcp", target.Host, head+"Transfer-Encoding: chunked\r\n\r\nfffffff\r\n")

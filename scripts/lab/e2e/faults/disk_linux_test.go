@@ -12,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/scripts/lab/linked"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -26,9 +27,9 @@ func inOwnNamespace(t *testing.T) bool {
 		return true
 	}
 	binaries, err := world.Binaries()
-	check(t, err)
+	must.Pass(t, err)
 	cache, err := os.UserCacheDir()
-	check(t, err)
+	must.Pass(t, err)
 	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
 	again.Env = []string{namespaceVariable + "=1", world.BinVariable + "=" + binaries, "XDG_CACHE_HOME=" + cache, "PATH=" + os.Getenv("PATH")}
 	again.SysProcAttr = &syscall.SysProcAttr{
@@ -44,24 +45,24 @@ func inOwnNamespace(t *testing.T) bool {
 
 // smallDisk puts the world's state on a disk of its own, and gives a function that fills it until that much is free.
 func smallDisk(t *testing.T, w *world.World) (leave func(free int64)) {
-	check(t, os.Mkdir(string(w.State), 0o700))
-	check(t, syscall.Mount("tmpfs", string(w.State), "tmpfs", 0, fmt.Sprint("mode=0700,size=", diskSize)))
+	must.Pass(t, os.Mkdir(string(w.State), 0o700))
+	must.Pass(t, syscall.Mount("tmpfs", string(w.State), "tmpfs", 0, fmt.Sprint("mode=0700,size=", diskSize)))
 	ballast, err := os.Create(w.State.Path("ballast"))
-	check(t, err)
+	must.Pass(t, err)
 	t.Cleanup(func() {
 		if err := w.StopDaemon(); err != nil || t.Failed() {
 			t.Errorf("%v\n%s", err, w.DaemonLog())
 		}
-		check(t, errors.Join(ballast.Close(), syscall.Unmount(string(w.State), syscall.MNT_DETACH)))
+		must.Pass(t, errors.Join(ballast.Close(), syscall.Unmount(string(w.State), syscall.MNT_DETACH)))
 	})
 	return func(free int64) {
 		var disk syscall.Statfs_t
 		info, err := ballast.Stat()
-		check(t, errors.Join(err, syscall.Statfs(string(w.State), &disk)))
+		must.Pass(t, errors.Join(err, syscall.Statfs(string(w.State), &disk)))
 		size := max(0, info.Size()+int64(disk.Bavail)*disk.Bsize-free)
-		check(t, ballast.Truncate(min(size, info.Size())))
+		must.Pass(t, ballast.Truncate(min(size, info.Size())))
 		if _, err := ballast.WriteAt(make([]byte, max(0, size-info.Size())), info.Size()); !errors.Is(err, syscall.ENOSPC) {
-			check(t, err)
+			must.Pass(t, err)
 		}
 	}
 }
@@ -82,17 +83,17 @@ func TestAFullDisk(t *testing.T) {
 	})
 	// A link that is up is something that each start has to record.
 	hub, err := linked.Name(w, "hub", "")
-	check(t, err)
+	must.Pass(t, err)
 	leaf, err := linked.Name(world.ForTest(t), "leaf", "")
-	check(t, err)
+	must.Pass(t, err)
 	defer linked.Unwire(leaf)
-	check(t, linked.Link(world.Context(t), hub, leaf))
+	must.Pass(t, linked.Link(world.Context(t), hub, leaf))
 	w.Must(t, "agent", "create", "reviewer")
 	w.Must(t, "agent", "create", "worker", "--harness", "claude-code")
 	askAndWaitForTurn := func(question string) string {
 		id := strings.TrimSpace(w.Must(t, "message", "ask", "worker", question, "--no-wait"))
 		_, err := w.Model.Wait(world.Context(t), model.Told(question))
-		check(t, err)
+		must.Pass(t, err)
 		return id
 	}
 	wantSendsRefusedAndReadsServed := func() {
@@ -116,7 +117,7 @@ func TestAFullDisk(t *testing.T) {
 	ask := askAndWaitForTurn("first question")
 	leave(diskSize / 12)
 	wantSendsRefusedAndReadsServed()
-	check(t, w.KillDaemon())
+	must.Pass(t, w.KillDaemon())
 	wantSendsRefusedAndReadsServed()
 	w.Must(t, "message", "inbox", "--as", "reviewer")
 	close(first)
@@ -125,10 +126,10 @@ func TestAFullDisk(t *testing.T) {
 	// With next to nothing left, or nothing at all, it waits for room.
 	leave(diskSize)
 	ask = askAndWaitForTurn("second question")
-	check(t, hub.Sees(world.Context(t), bus.Up, leaf))
+	must.Pass(t, hub.Sees(world.Context(t), bus.Up, leaf))
 	leave(0)
 	wantSendsRefusedAndReadsServed()
-	check(t, w.KillDaemon())
+	must.Pass(t, w.KillDaemon())
 	leave(0)
 	refused(t, w.Run("who"), exitFailed, "did not start", "nearly full")
 	leave(2 << 20)
@@ -139,7 +140,7 @@ func TestAFullDisk(t *testing.T) {
 
 	world.MustJSON[bus.Progress](t, w, "message", "send", "worker", "last", "--until", "delivered")
 	last, err := w.Model.Wait(world.Context(t), model.Told("\nlast\n"))
-	check(t, err)
+	must.Pass(t, err)
 	if last.Count("first question") != 1 || last.Count("second question") != 1 {
 		t.Errorf("want each question once:\n%s", last.Of(model.User).Text())
 	}

@@ -12,22 +12,16 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
 const exitFailed = 5
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func dial(t *testing.T, w *world.World) *client.Client {
 	t.Helper()
 	c, err := client.Dial(w.State)
-	check(t, err)
+	must.Pass(t, err)
 	t.Cleanup(c.Close)
 	return c
 }
@@ -66,7 +60,7 @@ func sendAtOnce(t *testing.T, c *client.Client, count, size int) []string {
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	files := map[string]string{}
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+	must.Pass(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}

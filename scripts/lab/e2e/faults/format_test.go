@@ -11,6 +11,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -27,17 +28,17 @@ func sampleAnswers(t *testing.T, w *world.World) map[string]json.RawMessage {
 		return got[command]
 	}
 	var peers []bus.Peer
-	check(t, json.Unmarshal(ask("agent list"), &peers))
+	must.Pass(t, json.Unmarshal(ask("agent list"), &peers))
 	for _, p := range peers {
 		if p.Name == "worker" {
 			launch, err := client.Call(world.Context(t), dial(t, w), bus.LaunchAgent, bus.LaunchQuery{Locator: bus.Locator{Harness: p.Harness, SessionID: p.SessionID}})
-			check(t, err)
+			must.Pass(t, err)
 			got["launch"], err = json.Marshal(launch)
-			check(t, err)
+			must.Pass(t, err)
 		}
 	}
 	var mail []bus.Message
-	check(t, json.Unmarshal(ask("message inbox --as reviewer --all --peek"), &mail))
+	must.Pass(t, json.Unmarshal(ask("message inbox --as reviewer --all --peek"), &mail))
 	for _, m := range mail {
 		ask("message thread " + m.ID)
 		ask("message show " + m.Thread)
@@ -50,13 +51,13 @@ func sampleAnswers(t *testing.T, w *world.World) map[string]json.RawMessage {
 func post(t *testing.T, url, key, body string) []byte {
 	t.Helper()
 	request, err := http.NewRequestWithContext(world.Context(t), http.MethodPost, url, strings.NewReader(body))
-	check(t, err)
+	must.Pass(t, err)
 	request.Header.Set("Authorization", "Bearer "+key)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	check(t, err)
+	must.Pass(t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	check(t, err)
+	must.Pass(t, err)
 	return text
 }
 
@@ -82,11 +83,11 @@ func wantKept(t *testing.T, path string, got, want json.RawMessage) {
 func TestAStoreOfFormatOneGivesItsAnswers(t *testing.T) {
 	t.Parallel()
 	w := world.ForTest(t)
-	check(t, w.State.Make())
-	check(t, os.CopyFS(string(w.State), os.DirFS(sample+"/home")))
+	must.Pass(t, w.State.Make())
+	must.Pass(t, os.CopyFS(string(w.State), os.DirFS(sample+"/home")))
 	want, err := os.ReadFile(sample + "/answers.json")
-	check(t, err)
+	must.Pass(t, err)
 	got, err := bus.Encode(sampleAnswers(t, w))
-	check(t, err)
+	must.Pass(t, err)
 	wantKept(t, "", got, want)
 }

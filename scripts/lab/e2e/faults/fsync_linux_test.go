@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"supercode/bus"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -17,17 +18,17 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 	t.Parallel()
 	w := world.ForTest(t)
 	binaries, err := world.Binaries()
-	check(t, err)
+	must.Pass(t, err)
 	tracePath := w.Dir + "/trace"
 	strace := w.Background(w.Command(t.Context(), "strace", "-f", "-y", "--seccomp-bpf", "-s", "1000000", "-o", tracePath,
 		"-e", "trace=openat,write,writev,pwrite64,pwritev,sendto,sendmsg,fsync,fdatasync,sync_file_range,syncfs,sync,msync", binaries+"/supercoded"))
-	check(t, strace.Stderr.Await(world.Context(t), "msg=started"))
+	must.Pass(t, strace.Stderr.Await(world.Context(t), "msg=started"))
 	w.Must(t, "agent", "create", "reviewer")
 	listener := dial(t, w).Conn()
 	events := make(chan *nats.Msg, 1000)
 	_, err = listener.ChanSubscribe(bus.EventPrefix+"mail.>", events)
-	check(t, err)
-	check(t, listener.Flush())
+	must.Pass(t, err)
+	must.Pass(t, listener.Flush())
 
 	var singles []string
 	for range 10 {
@@ -46,10 +47,10 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 	// These fill the log's first file, so that another is begun.
 	filling := sendAtOnce(t, c, 10, bus.MaxBody-100)
 	w.Must(t, "daemon", "stop")
-	check(t, strace.Wait().Err())
+	must.Pass(t, strace.Wait().Err())
 
 	trace, err := os.ReadFile(tracePath)
-	check(t, err)
+	must.Pass(t, err)
 	calls := parseTrace(string(trace))
 	d := audit(calls)
 	if len(d.faults) > 0 {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -50,7 +51,7 @@ func TestADamagedLogIsRefusedUntilTheOwnerChooses(t *testing.T) {
 	w.Must(t, "daemon", "stop")
 	spoil(t, w.State.Log()+eventBlocks, halve)
 	wantRefusedUntouched(t, w, append(remedies, "missing")...)
-	check(t, os.RemoveAll(w.State.Log()))
+	must.Pass(t, os.RemoveAll(w.State.Log()))
 	refused(t, w.Run("who"), exitFailed, append(remedies, "its files are gone")...)
 	w.Must(t, "daemon", "restore", "mail.backup")
 	if got, _ := answers(t, w, id); got != want {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -16,7 +17,7 @@ func answers(t *testing.T, w *world.World, id string) (stdout, stderr string) {
 	t.Helper()
 	for _, command := range []string{"who --all", "message inbox --as reviewer --all --peek --limit 10000", "message show " + id, "message thread " + id, "status"} {
 		result := w.Run(strings.Fields(command + " --json")...)
-		check(t, result.Err())
+		must.Pass(t, result.Err())
 		stdout, stderr = stdout+result.Stdout, stderr+result.Stderr
 	}
 	return stdout, stderr
@@ -57,7 +58,7 @@ func spoil(t *testing.T, pattern string, how change) {
 		t.Fatalf("there is no %s", pattern)
 	}
 	for _, path := range paths {
-		check(t, how(path))
+		must.Pass(t, how(path))
 	}
 }
 
@@ -115,7 +116,7 @@ func TestATurnOutlastsDamageToTheProjections(t *testing.T) {
 	w.Must(t, "daemon", "restart")
 	ask := w.Start("message", "ask", "worker", "the question")
 	_, err := w.Model.Wait(world.Context(t), model.Told("the question"))
-	check(t, err)
+	must.Pass(t, err)
 
 	spoil(t, w.State.Projections()+"/*.sst", flip(10, 90))
 	answers(t, w, id)

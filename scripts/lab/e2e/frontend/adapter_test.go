@@ -10,14 +10,15 @@ import (
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/remote"
 	"supercode/handlers/harness/remote/protocol"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
 func (s *stage) join(t *testing.T, options remote.Options) *remote.Conn {
 	t.Helper()
-	conn := must(remote.Join(world.Context(t), s.receipt, s.receipt.Source, options))(t)
+	conn := must.Get(remote.Join(world.Context(t), s.receipt, s.receipt.Source, options))(t)
 	t.Cleanup(func() {
-		check(t, conn.Close())
+		must.Pass(t, conn.Close())
 		for range conn.Events() {
 		}
 	})
@@ -43,7 +44,7 @@ func await(t *testing.T, conn *remote.Conn, kind bus.OutputKind) harness.Event {
 
 func (s *stage) adapterReceipts(t *testing.T) {
 	link := s.Dir + "/link"
-	check(t, os.Symlink(s.Workspace, link))
+	must.Pass(t, os.Symlink(s.Workspace, link))
 	for name, c := range map[string]struct {
 		change func(receipt *bus.Endpoint, wanted *bus.Source)
 		want   string
@@ -81,7 +82,7 @@ func (s *stage) adapter(t *testing.T) {
 	if _, err := first.Submit(ctx, harness.Input{Text: "steer nothing", SteerOnly: true}); !errors.Is(err, harness.ErrIdle) {
 		t.Errorf("steering an idle runtime gave %v", err)
 	}
-	if outcome := must(first.Submit(ctx, harness.Input{ID: "mine", Text: "do:guarded"}))(t); outcome != bus.Started {
+	if outcome := must.Get(first.Submit(ctx, harness.Input{ID: "mine", Text: "do:guarded"}))(t); outcome != bus.Started {
 		t.Errorf("the outcome is %s", outcome)
 	}
 	await(t, first, bus.TurnBegan)
@@ -106,9 +107,9 @@ func (s *stage) adapter(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	check(t, first.Close())
-	must(late.AcquireControl(ctx))(t)
-	check(t, late.Respond(ctx, raised.ID, bus.Deny, "not on a Friday"))
+	must.Pass(t, first.Close())
+	must.Get(late.AcquireControl(ctx))(t)
+	must.Pass(t, late.Respond(ctx, raised.ID, bus.Deny, "not on a Friday"))
 	if err := late.Respond(ctx, raised.ID, bus.Deny, ""); bus.CodeOf(err) != bus.NotFound {
 		t.Errorf("a second answer gave %v", err)
 	}
@@ -116,15 +117,15 @@ func (s *stage) adapter(t *testing.T) {
 	await(t, observer, bus.RequestClosed)
 	await(t, late, bus.TurnEnded)
 
-	must(late.Submit(ctx, harness.Input{Text: "do:pause"}))(t)
+	must.Get(late.Submit(ctx, harness.Input{Text: "do:pause"}))(t)
 	await(t, late, bus.TextDelta)
-	check(t, late.Interrupt(ctx))
+	must.Pass(t, late.Interrupt(ctx))
 	if end := await(t, late, bus.TurnEnded).End; end.Status != bus.TurnInterrupted {
 		t.Errorf("the turn %s", end.Status)
 	}
 	var recalled string
-	check(t, late.Recall(ctx, 0, func(text string) { recalled = text }))
-	check(t, late.Close())
+	must.Pass(t, late.Recall(ctx, 0, func(text string) { recalled = text }))
+	must.Pass(t, late.Close())
 	if after := pid(); after != before || after == 0 || recalled != "do:pause" {
 		t.Errorf("the runtime's pid went from %d to %d, and its last input is %q", before, after, recalled)
 	}

@@ -14,6 +14,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness/remote"
 	"supercode/handlers/harness/remote/protocol"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -185,7 +186,7 @@ func (s *stage) lease(t *testing.T) {
 
 func (s *stage) images(t *testing.T) {
 	var picture bytes.Buffer
-	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	must.Pass(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
 	good := "data:image/png;base64," + base64.StdEncoding.EncodeToString(picture.Bytes())
 	c, other := s.client(t, "editor"), s.client(t, "other")
 	for url, reason := range map[string]string{
@@ -203,7 +204,7 @@ func (s *stage) images(t *testing.T) {
 	if images := s.told(t, "two pictures").Fresh().Images(); images != 2 {
 		t.Errorf("the model saw %d images", images)
 	}
-	if left := must(os.ReadDir(s.State.Path("attachments")))(t); len(left) > 0 {
+	if left := must.Get(os.ReadDir(s.State.Path("attachments")))(t); len(left) > 0 {
 		t.Errorf("%d files are left", len(left))
 	}
 }
@@ -226,8 +227,8 @@ func (s *stage) requests(t *testing.T) {
 	// Another runtime's token neither opens this one nor answers its requests.
 	s.Must(t, "agent", "create", "worker", "--harness", "claude-code")
 	worker := world.MustJSON[bus.Endpoint](t, s.World, "agent", "endpoint", "worker")
-	refused(t, protocol.Unauthenticated, must(remote.NewClient(s.receipt.BaseURL, worker.Token, "worker"))(t), protocol.Describe, protocol.None{})
-	workers := must(remote.NewClient(worker.BaseURL, worker.Token, "worker"))(t)
+	refused(t, protocol.Unauthenticated, must.Get(remote.NewClient(s.receipt.BaseURL, worker.Token, "worker"))(t), protocol.Describe, protocol.None{})
+	workers := must.Get(remote.NewClient(worker.BaseURL, worker.Token, "worker"))(t)
 	refused(t, protocol.NotFound, workers, protocol.Respond, with(allow))
 	s.Must(t, "agent", "delete", "worker")
 	refused(t, protocol.Unauthenticated, workers, protocol.Describe, protocol.None{})
@@ -235,7 +236,7 @@ func (s *stage) requests(t *testing.T) {
 	call(t, c, protocol.Respond, with(allow))
 	refused(t, protocol.NotFound, c, protocol.Respond, with(allow))
 	stream.until(t, protocol.TurnSucceeded)
-	check(t, os.Remove(s.Workspace+"/approved"))
+	must.Pass(t, os.Remove(s.Workspace+"/approved"))
 
 	call(t, c, protocol.SendInput, say("do:question"))
 	request = stream.next(t, protocol.RequestRaised).Request

@@ -9,6 +9,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness/remote"
 	"supercode/handlers/harness/remote/protocol"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -43,7 +44,7 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	defer response.Body.Close()
 	lines := bufio.NewReader(response.Body)
 	for next := cursor + 1; next <= resumed.last; next++ {
-		frame := must(lines.ReadString('\n'))(t) + must(lines.ReadString('\n'))(t) + must(lines.ReadString('\n'))(t)
+		frame := must.Get(lines.ReadString('\n'))(t) + must.Get(lines.ReadString('\n'))(t) + must.Get(lines.ReadString('\n'))(t)
 		if want := fmt.Sprintf("id: %d\ndata: {\"sequence\":%[1]d,\"kind\":", next); !strings.HasPrefix(frame, want) || !strings.HasSuffix(frame, "}\n\n") {
 			t.Fatalf("got the frame %q, want %q", frame, want)
 		}
@@ -56,13 +57,13 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	call(t, c, protocol.SendInput, say("do:pause"))
 	turn := resumed.next(t, protocol.TextDelta).TurnID
 	call(t, c, protocol.Attach, protocol.AttachParams{}) // which waits until the output is in the stream
-	check(t, s.KillDaemon())
+	must.Pass(t, s.KillDaemon())
 	await(t, conn, bus.RuntimeEnded)
 	s.Model.Script(nil)
 	s.Must(t, "who")
 	c.Close()
 	after, err := c.Events(world.Context(t), &resumed.last)
-	check(t, err)
+	must.Pass(t, err)
 	defer after.Close()
 	carried := &watcher{Stream: after, last: resumed.last}
 	carried.until(t, protocol.RuntimeDisconnected)
@@ -75,7 +76,7 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	if end := await(t, conn, bus.TurnEnded).End; end.ID != turn || end.Status != bus.TurnCompleted {
 		t.Errorf("the adapter saw %+v", end)
 	}
-	check(t, conn.Close())
+	must.Pass(t, conn.Close())
 	for i, sequence := range tapped {
 		if sequence != cursor+1+uint64(i) {
 			t.Fatalf("the adapter's event %d after %d is %d", i, cursor, sequence)
@@ -86,7 +87,7 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	s.Must(t, "agent", "create", "worker", "--harness", "claude-code")
 	s.Must(t, "agent", "start", "worker")
 	stopped := func(name string) {
-		must(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == bus.Stopped }))(t)
+		must.Get(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == bus.Stopped }))(t)
 	}
 	stopped("worker")
 	if snapshot := call(t, c, protocol.Attach, protocol.AttachParams{Limit: new(0)}); snapshot.SnapshotCursor != carried.last {

@@ -17,6 +17,7 @@ import (
 	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/linked"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -35,7 +36,7 @@ type stage struct {
 func newStage(t *testing.T, config string) *stage {
 	t.Parallel()
 	s := &stage{World: world.ForTest(t, "claude-code"), resume: make(chan struct{})}
-	s.machine = must(linked.Name(s.World, "laptop", config))(t)
+	s.machine = must.Get(linked.Name(s.World, "laptop", config))(t)
 	s.Model.Script(s.reply)
 	s.Must(t, "agent", "create", "reviewer", "--harness", "claude-code")
 	s.receipt = world.MustJSON[bus.Endpoint](t, s.World, "agent", "endpoint", "reviewer")
@@ -69,29 +70,14 @@ func (s *stage) reply(r model.Request) model.Reply {
 	return model.Reply{Text: "Looks good to me."}
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (s *stage) told(t *testing.T, text string) model.Request {
 	t.Helper()
-	return must(s.Model.Wait(world.Context(t), model.Told(text)))(t)
+	return must.Get(s.Model.Wait(world.Context(t), model.Told(text)))(t)
 }
 
 // client gives a client that detaches when the test ends.
 func (s *stage) client(t *testing.T, id string, permissions ...protocol.Permission) *remote.Client {
-	c := must(remote.NewClient(s.receipt.BaseURL, s.receipt.Token, id, permissions...))(t)
+	c := must.Get(remote.NewClient(s.receipt.BaseURL, s.receipt.Token, id, permissions...))(t)
 	t.Cleanup(func() {
 		_, _ = remote.Call(context.Background(), c, protocol.Detach, protocol.None{}) // its token may have died
 		c.Close()
@@ -101,7 +87,7 @@ func (s *stage) client(t *testing.T, id string, permissions ...protocol.Permissi
 
 func call[Params, Result any](t *testing.T, c *remote.Client, method protocol.Method[Params, Result], params Params) Result {
 	t.Helper()
-	return must(remote.Call(world.Context(t), c, method, params))(t)
+	return must.Get(remote.Call(world.Context(t), c, method, params))(t)
 }
 
 func refused[Params, Result any](t *testing.T, want protocol.ErrorName, c *remote.Client, method protocol.Method[Params, Result], params Params) protocol.Error {
@@ -124,7 +110,7 @@ type watcher struct {
 
 func watch(t *testing.T, c *remote.Client, after *uint64) *watcher {
 	t.Helper()
-	w := &watcher{Stream: must(c.Events(world.Context(t), after))(t)}
+	w := &watcher{Stream: must.Get(c.Events(world.Context(t), after))(t)}
 	if after != nil {
 		w.last = *after
 	}
@@ -173,14 +159,14 @@ func (s *stage) raw(t *testing.T, path, body string, headers ...string) *http.Re
 	if body == "" {
 		method = http.MethodGet
 	}
-	request := must(http.NewRequestWithContext(world.Context(t), method, s.receipt.BaseURL+path, strings.NewReader(body)))(t)
+	request := must.Get(http.NewRequestWithContext(world.Context(t), method, s.receipt.BaseURL+path, strings.NewReader(body)))(t)
 	request.Header.Set("Authorization", "Bearer "+s.receipt.Token)
 	request.Header.Set("x-supercode-client-id", "raw")
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	check(t, err)
+	must.Pass(t, err)
 	t.Cleanup(func() { response.Body.Close() })
 	return response
 }
@@ -190,7 +176,7 @@ func (s *stage) answers(t *testing.T, path, body string, headers []string, statu
 	t.Helper()
 	response := s.raw(t, path, body, headers...)
 	defer response.Body.Close()
-	text := must(io.ReadAll(response.Body))(t)
+	text := must.Get(io.ReadAll(response.Body))(t)
 	for _, part := range parts {
 		if response.StatusCode != status || !json.Valid(text) || !strings.Contains(string(text), part) {
 			t.Errorf("%s %.80s gave %d %.600s, want %d with %s", path, body, response.StatusCode, text, status, part)

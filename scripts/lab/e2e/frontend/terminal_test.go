@@ -9,6 +9,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/linked"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -66,7 +67,7 @@ func (s *stage) attach(t *testing.T) {
 	term.MustDraft(t, "yes")
 	term.MustPress(t, "C-c", "C-y")
 	shows(t, term, "allowed", "idle")
-	check(t, os.Remove(s.Workspace+"/approved"))
+	must.Pass(t, os.Remove(s.Workspace+"/approved"))
 
 	term.MustSubmit(t, "do:question")
 	shows(t, term, "Which colour? (Red / Blue)", "enter answer")
@@ -79,24 +80,24 @@ func (s *stage) attach(t *testing.T) {
 	shows(t, watcher, "only watching", "Which colour?", "idle")
 	watcher.MustPress(t, "q")
 	term.MustPress(t, "C-c")
-	check(t, watcher.Wait(world.Context(t)))
-	check(t, term.Wait(world.Context(t)))
+	must.Pass(t, watcher.Wait(world.Context(t)))
+	must.Pass(t, term.Wait(world.Context(t)))
 	call(t, editor, protocol.AcquireControl, protocol.None{})
 }
 
 func (s *stage) attachPiped(t *testing.T) {
 	ctx := world.Context(t)
 	text, frames := s.Start("attach", "reviewer"), s.Start("attach", "reviewer", "--json")
-	check(t, text.Stdout.Await(ctx, "> do:tool\n\n  Running the tests.\n"))
-	check(t, frames.Stdout.Await(ctx, `"kind":"snapshot"`))
+	must.Pass(t, text.Stdout.Await(ctx, "> do:tool\n\n  Running the tests.\n"))
+	must.Pass(t, frames.Stdout.Await(ctx, `"kind":"snapshot"`))
 	s.Must(t, "message", "send", "reviewer", "do:pause")
-	check(t, text.Stdout.Await(ctx, "│ do:pause\n\n  Reading the diff"))
+	must.Pass(t, text.Stdout.Await(ctx, "│ do:pause\n\n  Reading the diff"))
 	s.resume <- struct{}{}
-	check(t, text.Stdout.Await(ctx, "Reading the diff took a while.\n"))
-	check(t, frames.Stdout.Await(ctx, `"kind":"turn_succeeded"`))
+	must.Pass(t, text.Stdout.Await(ctx, "Reading the diff took a while.\n"))
+	must.Pass(t, frames.Stdout.Await(ctx, `"kind":"turn_succeeded"`))
 	for _, running := range []*world.Running{text, frames} {
-		check(t, running.Cmd.Process.Signal(syscall.SIGINT))
-		check(t, running.Wait().Err())
+		must.Pass(t, running.Cmd.Process.Signal(syscall.SIGINT))
+		must.Pass(t, running.Wait().Err())
 	}
 	for want, args := range map[int][]string{3: {"attach", "nobody"}, 2: {"top"}} {
 		if result := s.Run(args...); result.Code != want {
@@ -106,10 +107,10 @@ func (s *stage) attachPiped(t *testing.T) {
 }
 
 func (s *stage) top(t *testing.T) {
-	far := must(linked.Name(world.ForTest(t), "ci", ""))(t)
+	far := must.Get(linked.Name(world.ForTest(t), "ci", ""))(t)
 	defer linked.Unwire(far)
 	far.Must(t, "agent", "create", "builds")
-	check(t, linked.Link(world.Context(t), s.machine, far))
+	must.Pass(t, linked.Link(world.Context(t), s.machine, far))
 	far.Must(t, "link", "allow", "laptop", "builds")
 	s.Must(t, "agent", "create", "lead")
 
@@ -131,7 +132,7 @@ func (s *stage) top(t *testing.T) {
 	shows(t, term, `"tool_name": "Bash"`, "y approve")
 	term.MustPress(t, "y")
 	shows(t, term, "approved a-", "Nothing is stuck.", "reviewer claude-code idle")
-	check(t, os.Remove(s.Workspace+"/approved"))
+	must.Pass(t, os.Remove(s.Workspace+"/approved"))
 
 	s.Must(t, "message", "send", "owner", "--as", "lead", "Ship it?\x1b[2J\nSecond line.")
 	shows(t, term, `lead → owner stored Ship it?\x1b[2J`, "Nothing is stuck.")
@@ -161,9 +162,9 @@ func (s *stage) top(t *testing.T) {
 	s.Must(t, "who")
 	shows(t, term, "0 busy", "reviewer claude-code stopped")
 	shows(t, s.screen(t, nil, "attach", "reviewer", "--observe"), "only watching", "That is done.", "stopped ──")
-	if peer := must(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: "reviewer"}, func(bus.Peer) bool { return true }))(t); peer.State != bus.Stopped {
+	if peer := must.Get(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: "reviewer"}, func(bus.Peer) bool { return true }))(t); peer.State != bus.Stopped {
 		t.Errorf("an observer has made the agent %s", peer.State)
 	}
 	term.MustPress(t, "q")
-	check(t, term.Wait(world.Context(t)))
+	must.Pass(t, term.Wait(world.Context(t)))
 }

@@ -21,7 +21,7 @@ func gone(t *testing.T, pid int) {
 
 // daemonKilled cuts a turn short that has taken an ask, with more mail on its way in.
 func (s *suite) daemonKilled(t *testing.T) {
-	tool, pending := s.slowTool(t), token()
+	tool, pending := s.slowTool(t), model.Token()
 	question := s.cue(tool.reply())
 	s.sent = append(s.sent, question)
 	// After the restart the model sees the question again, and must not run the tool a second time.
@@ -52,7 +52,7 @@ func (s *suite) daemonKilled(t *testing.T) {
 }
 
 func (s *suite) harnessKilled(t *testing.T) {
-	tool, pending := s.slowTool(t), token()
+	tool, pending := s.slowTool(t), model.Token()
 	// Once the model has spoken, the ask is known to have reached it, and is not tried again.
 	working := tool.reply()
 	working.Text = "on it"
@@ -76,7 +76,7 @@ func (s *suite) deleted(t *testing.T) {
 	s.send(t, agent, s.cue(tool.reply()))
 	running := tool.running(t)
 	before := s.state(t, agent, bus.Working)
-	unread := s.send(t, agent, token(), "--after-turn").ID
+	unread := s.send(t, agent, model.Token(), "--after-turn").ID
 	s.Must(t, "agent", "delete", agent)
 	gone(t, before.PID)
 	ended(t, running)

@@ -69,7 +69,7 @@ func (s owned) request(t *testing.T, act model.Reply) bus.Approval {
 func (s owned) question(t *testing.T) {
 	const input = `{"questions":[{"question":"Walls?","header":"Walls","multiSelect":false,
 		"options":[{"label":"Red","description":"warm"},{"label":"Blue","description":"cold"}]}]}`
-	asked, answer := s.request(t, model.Reply{Calls: []model.Call{{Name: "AskUserQuestion", Input: input}}}), token()
+	asked, answer := s.request(t, model.Reply{Calls: []model.Call{{Name: "AskUserQuestion", Input: input}}}), model.Token()
 	if bare := s.Run("approve", asked.ID); asked.Kind != bus.Question || bare.Code != 2 || !strings.Contains(bare.Stderr, "--answer") {
 		t.Fatalf("with no answer, %+v gave %v", asked, bare)
 	}
@@ -79,7 +79,7 @@ func (s owned) question(t *testing.T) {
 }
 
 func (s owned) verdicts(t *testing.T) {
-	marks, reason := s.Workspace+"/marks", token()
+	marks, reason := s.Workspace+"/marks", model.Token()
 	mark := model.Reply{Guarded: "echo x | tee -a " + marks}
 	s.Must(t, "deny", s.request(t, mark).ID, "--reason", reason)
 	s.told(t, reason)
@@ -99,14 +99,14 @@ func (s owned) pending(t *testing.T) {
 	if got := s.result(t, model.Reply{MCP: ask}, "pending: "); !strings.Contains(got, "End your turn") {
 		t.Errorf("the ask gave %q", got)
 	}
-	answer := token()
+	answer := model.Token()
 	s.Must(t, "message", "reply", world.MustJSON[[]bus.Message](t, s.World, "message", "inbox", "--as", "slow")[0].ID, answer, "--as", "slow")
 	inOrderOnce(t, s.conversation(t, agent), answer)
 }
 
 // held has the agent pass the rate limit with mail to itself, whose text it does not know.
 func (s owned) held(t *testing.T) {
-	secret, done := token(), token()
+	secret, done := model.Token(), model.Token()
 	if err := os.WriteFile(s.Workspace+"/secret", []byte(secret), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +128,7 @@ func (s owned) cancelRace(t *testing.T) {
 	c := s.dial(t)
 	var kept, withdrawn []string
 	for i := range 20 {
-		body := token()
+		body := model.Token()
 		sent, err := client.Call(world.Context(t), c, bus.SendMessage, bus.Send{To: agent, Body: body, Until: bus.Stored, AfterTurn: i%2 == 1})
 		if err != nil {
 			t.Fatal(err)
@@ -149,12 +149,12 @@ func (s owned) cancelRace(t *testing.T) {
 }
 
 func (s owned) stoppedInATurn(t *testing.T) {
-	tool, steer, question := s.slowTool(t), token(), token()
+	tool, steer, question := s.slowTool(t), model.Token(), model.Token()
 	s.send(t, agent, s.cue(tool.reply()))
 	running := tool.running(t)
 	s.send(t, agent, steer)
 	asking := s.Start("message", "ask", agent, question)
-	until(t, s.stage, bus.FindPeer, bus.Target{Name: agent}, func(p bus.Peer) bool { return p.Unread == 2 })
+	world.MustUntil(t, s.World, bus.FindPeer, bus.Target{Name: agent}, func(p bus.Peer) bool { return p.Unread == 2 })
 	s.Must(t, "agent", "stop", agent)
 	ended(t, running)
 	if got := asking.Wait(); got.Code != 4 || !strings.Contains(got.Stderr, "the owner stopped") {
@@ -189,10 +189,10 @@ func (s owned) awayTooLong(t *testing.T) {
 func (s owned) bigBacklog(t *testing.T) {
 	var heads, tails, ids []string
 	for i := range 5 {
-		heads, tails = append(heads, token()), append(tails, token())
+		heads, tails = append(heads, model.Token()), append(tails, model.Token())
 		ids = append(ids, s.send(t, agent, heads[i]+strings.Repeat("é", bus.MaxShownBody/2)+tails[i], "--queue").ID)
 	}
-	before, waking := len(s.Model.Requests()), token()
+	before, waking := len(s.Model.Requests()), model.Token()
 	s.send(t, agent, waking, "--until", "delivered")
 	inOrderOnce(t, s.conversation(t, agent), append(heads, waking)...)
 	for _, r := range s.Model.Requests()[before:] {

@@ -2,12 +2,10 @@
 package hosting
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -48,11 +46,6 @@ func (s *stage) script(r model.Request) model.Reply {
 	return play(r)
 }
 
-var tokens atomic.Int64
-
-// token gives a text that occurs nowhere else.
-func token() string { return fmt.Sprintf("tok%05dx", tokens.Add(1)) }
-
 // cue gives a token to which the model answers with reply.
 func (s *stage) cue(reply model.Reply) string {
 	return s.cueFunc(func(model.Request) model.Reply { return reply })
@@ -61,7 +54,7 @@ func (s *stage) cue(reply model.Reply) string {
 func (s *stage) cueFunc(play func(model.Request) model.Reply) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	text := token()
+	text := model.Token()
 	s.cues[text] = play
 	return text
 }
@@ -103,32 +96,22 @@ func (s *stage) show(t *testing.T, id string) bus.Report {
 	return world.MustJSON[bus.Report](t, s.World, "message", "show", id)
 }
 
-// until waits for a reply of route that is good, asking again after each event.
-func until[Query, Reply any](t *testing.T, s *stage, route bus.Route[Query, Reply], query Query, good func(Reply) bool) Reply {
-	t.Helper()
-	reply, err := world.Until(world.Context(t), s.World, route, query, good)
-	if err != nil {
-		t.Fatalf("%s stayed at %+v: %v", route.Subject, reply, err)
-	}
-	return reply
-}
-
 func (s *stage) state(t *testing.T, name string, want bus.Activity) bus.Peer {
 	t.Helper()
-	return until(t, s, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == want })
+	return world.MustUntil(t, s.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == want })
 }
 
 // rest waits until an agent has dealt with all its mail.
 func (s *stage) rest(t *testing.T, name string) bus.Peer {
 	t.Helper()
-	return until(t, s, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == bus.Idle && p.Unread == 0 })
+	return world.MustUntil(t, s.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == bus.Idle && p.Unread == 0 })
 }
 
 // conversation gives all that an agent's model is shown at its next turn.
 func (s *stage) conversation(t *testing.T, name string) model.Items {
 	t.Helper()
 	s.rest(t, name)
-	probe := token()
+	probe := model.Token()
 	s.send(t, name, probe)
 	defer s.rest(t, name)
 	return s.told(t, probe).Items
@@ -159,7 +142,7 @@ func inOrderOnce(t *testing.T, conversation model.Items, texts ...string) {
 type slowTool struct{ fifo string }
 
 func (s *stage) slowTool(t *testing.T) slowTool {
-	tool := slowTool{s.Workspace + "/" + token()}
+	tool := slowTool{s.Workspace + "/" + model.Token()}
 	if err := syscall.Mkfifo(tool.fifo, 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -60,13 +60,13 @@ func TestTeam(t *testing.T) {
 
 func (s team) restAll(t *testing.T) {
 	t.Helper()
-	until(t, s.stage, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool {
+	world.MustUntil(t, s.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool {
 		return !slices.ContainsFunc(peers, func(p bus.Peer) bool { return p.Harness != "" && (p.State.InTurn() || p.Unread > 0) })
 	})
 }
 
 func (s team) askThroughTools(t *testing.T) {
-	answer := token()
+	answer := model.Token()
 	s.send(t, "lead", s.cue(mcp("ask_agent", askInput{To: "one", Message: s.cue(model.Reply{Text: answer})})))
 	if !s.told(t, answer).Fresh().Of(model.Result).Has(answer) {
 		t.Error("the answer was not the tool's result")
@@ -78,7 +78,7 @@ func (s team) fanOut(t *testing.T) {
 	var commands, answers []string
 	var gates []chan struct{}
 	for _, worker := range workers {
-		answers, gates = append(answers, token()), append(gates, make(chan struct{}))
+		answers, gates = append(answers, model.Token()), append(gates, make(chan struct{}))
 		task := s.cue(model.Reply{Text: answers[len(answers)-1], Hold: gates[len(gates)-1]})
 		commands = append(commands, "supercode message ask "+worker+" "+task+" --no-wait >/dev/null 2>&1")
 	}
@@ -95,7 +95,7 @@ func (s team) fanOut(t *testing.T) {
 
 // waitForSeveral has the second answer come first, which must not end the wait for the other.
 func (s team) waitForSeveral(t *testing.T) {
-	slow, quick, hold := token(), token(), make(chan struct{})
+	slow, quick, hold := model.Token(), model.Token(), make(chan struct{})
 	first, second := s.cue(model.Reply{Text: slow, Hold: hold}), s.cue(model.Reply{Text: quick})
 	s.send(t, "lead", s.cue(model.Reply{Shell: fmt.Sprintf("supercode message ask one %s & supercode message ask two %s >/dev/null; wait", first, second)}))
 	s.told(t, second)
@@ -108,7 +108,7 @@ func (s team) waitForSeveral(t *testing.T) {
 }
 
 func (s team) askEachOther(t *testing.T) {
-	both, fromOne, fromTwo := make(chan struct{}), token(), token()
+	both, fromOne, fromTwo := make(chan struct{}), model.Token(), model.Token()
 	asks := func(to, answer string) string {
 		question := s.cueFunc(func(r model.Request) model.Reply {
 			return mcp("send_message", sendInput{ReplyTo: envelope.IDs(r.Fresh().Text())[0], Message: answer})
@@ -159,19 +159,19 @@ func (s team) loop(t *testing.T, ring ...string) {
 func (s team) held(t *testing.T) bus.Problem {
 	t.Helper()
 	isHeld := func(p bus.Problem) bool { return p.Kind == bus.HeldProblem }
-	stuck := until(t, s.stage, bus.ListProblems, bus.None{}, func(stuck []bus.Problem) bool { return slices.ContainsFunc(stuck, isHeld) })
+	stuck := world.MustUntil(t, s.World, bus.ListProblems, bus.None{}, func(stuck []bus.Problem) bool { return slices.ContainsFunc(stuck, isHeld) })
 	return stuck[slices.IndexFunc(stuck, isHeld)]
 }
 
 func (s team) sandbox(t *testing.T) {
-	done := token()
+	done := model.Token()
 	s.send(t, "one", s.cue(model.Reply{Shell: "supercode message send lead hello; echo " + done}))
 	if output := s.told(t, done).Fresh().Text(); !strings.Contains(output, "sandbox") || !strings.Contains(output, "send_message") {
 		t.Errorf("inside the sandbox, the CLI said:\n%s", output)
 	}
 	s.restAll(t)
 
-	order := token()
+	order := model.Token()
 	s.send(t, "one", s.cue(mcp("send_message", sendInput{To: "three", Message: order})))
 	held := s.held(t)
 	s.restAll(t)
@@ -187,7 +187,7 @@ func (s team) sandbox(t *testing.T) {
 }
 
 func (s team) notOwner(t *testing.T) {
-	done := token()
+	done := model.Token()
 	s.send(t, "lead", s.cue(model.Reply{Shell: "supercode whoami; supercode agent delete one; supercode message send two x --as root; echo " + done}))
 	output := s.told(t, done).Fresh().Text()
 	if !strings.Contains(output, ":agent:lead") || !strings.Contains(output, "only the owner") || !strings.Contains(output, "acts as itself") {

@@ -45,7 +45,7 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 	if err := os.Remove(moved); err != nil {
 		t.Fatal(err)
 	}
-	ids, body := map[string]string{}, token()
+	ids, body := map[string]string{}, model.Token()
 	for name, cause := range causes {
 		result := s.Run("message", "send", name, body, "--json")
 		sent, _ := world.Decode[bus.Progress](result)
@@ -86,13 +86,13 @@ func TestAnAgentsOwnEnvironmentAndLifetime(t *testing.T) {
 	s.Env["UNRELATED"] = "leaked"
 	s.Must(t, "agent", "create", agent, "--harness", "claude-code", "--env", "GIVEN=kept")
 
-	done := token()
+	done := model.Token()
 	s.send(t, agent, s.cue(model.Reply{Shell: "env; echo " + done}))
 	if env := s.told(t, done).Fresh().Text(); !strings.Contains(env, "GIVEN=kept") || strings.Contains(env, "leaked") {
 		t.Errorf("its environment is:\n%s", env)
 	}
 	idle := s.state(t, agent, bus.Stopped)
-	resumed, fresh := token(), token()
+	resumed, fresh := model.Token(), model.Token()
 	s.send(t, agent, resumed)
 	if !s.told(t, resumed).Has(done) || !strings.Contains(idle.Reason, "idle") {
 		t.Errorf("it was not resumed after it stopped as %+v", idle)
@@ -112,7 +112,7 @@ func TestATurnIsResumedOnlyOnce(t *testing.T) {
 	s.Must(t, "agent", "create", agent, "--harness", "codex")
 	never := make(chan struct{})
 	s.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: never} })
-	question := token()
+	question := model.Token()
 	id := s.ask(t, agent, question)
 	s.told(t, question)
 	s.Must(t, "daemon", "restart", "--force")

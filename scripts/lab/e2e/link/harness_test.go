@@ -7,6 +7,7 @@ import (
 	"supercode/bus"
 	"supercode/scripts/lab/linked"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -25,7 +26,7 @@ func script(m *linked.Machine, replies map[string]model.Reply) {
 func told(t *testing.T, m *linked.Machine, words string) model.Request {
 	t.Helper()
 	r, err := m.Model.Wait(world.Context(t), model.Told(words))
-	must(t, err)
+	must.Pass(t, err)
 	return r
 }
 
@@ -48,7 +49,7 @@ func TestClaudeAsksCodexOnAnotherMachine(t *testing.T) {
 	box.Must(t, "agent", "create", "worker", "--harness", "codex", "--unattended")
 	box.Must(t, "link", "allow", "laptop", "reviewer", "worker")
 	rests := func(name string) {
-		until(t, laptop, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool {
+		world.MustUntil(t, laptop.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool {
 			for _, p := range peers {
 				if p.Name == name {
 					return p.State == bus.Idle

@@ -11,6 +11,7 @@ import (
 	"supercode/bus/embedded/leaf"
 	links "supercode/handlers/link"
 	"supercode/scripts/lab/linked"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -29,7 +30,7 @@ func TestJoining(t *testing.T) {
 	hub.Must(t, "message", "cancel", early.ID)
 	typed := hub.Must(t, "link", "invite", "Laptop")
 	token, err := links.ParseToken(typed)
-	must(t, err)
+	must.Pass(t, err)
 
 	exits(t, hub, 2, "is a hub", "link", "join", typed)
 	exits(t, fresh, 2, "cut short", "link", "join", typed[:len(typed)-9])
@@ -37,12 +38,12 @@ func TestJoining(t *testing.T) {
 	other := token
 	other.Pin = leaf.NewIdentity().Pin()
 	text, err := other.Encode()
-	must(t, err)
+	must.Pass(t, err)
 	exits(t, fresh, 5, "not the hub that made the token", "link", "join", text)
 	exits(t, fresh, 0, "No other machine", "link", "list")
 	exits(t, twin, 2, `set machine = "ci"`, "link", "join", hub.Must(t, "link", "invite", "ci"))
 
-	must(t, fresh.RunInput(typed[:60]+"\r\n  "+typed[60:], "link", "join").Err())
+	must.Pass(t, fresh.RunInput(typed[:60]+"\r\n  "+typed[60:], "link", "join").Err())
 	exits(t, fresh, 0, "sc:laptop:agent:", "whoami")
 	hub.Must(t, "agent", "create", "lead")
 	hub.Must(t, "link", "allow", "laptop", "lead")
@@ -51,14 +52,14 @@ func TestJoining(t *testing.T) {
 	fresh.Must(t, "link", "join", typed)
 
 	// The token is the first machine's, even while that one is away.
-	must(t, fresh.StopDaemon())
-	must(t, hub.Sees(world.Context(t), bus.Down, fresh))
+	must.Pass(t, fresh.StopDaemon())
+	must.Pass(t, hub.Sees(world.Context(t), bus.Down, fresh))
 	exits(t, twin, 5, "another machine has used it", "link", "join", typed)
 	hub.Must(t, "daemon", "restart")
 	mail(t, fresh, 0, "send", "lead@hub", "after both restarted", "--until", "handed")
 
 	for _, m := range []*linked.Machine{hub, fresh} {
-		must(t, filepath.WalkDir(string(m.State), func(path string, entry fs.DirEntry, err error) error {
+		must.Pass(t, filepath.WalkDir(string(m.State), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() {
 				return nil
 			}

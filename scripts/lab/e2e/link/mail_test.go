@@ -7,6 +7,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/linked"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -90,7 +91,7 @@ func (n trio) roundTrip(t *testing.T) {
 
 func (n trio) fullBody(t *testing.T) {
 	body := strings.Repeat("x", bus.MaxBody-5) + "\x01é\r\n"
-	must(t, n.east.RunInput(body, "message", "send", "worker@west", "--until", "handed").Err())
+	must.Pass(t, n.east.RunInput(body, "message", "send", "worker@west", "--until", "handed").Err())
 	if got := inbox(t, n.west, "worker"); len(got) != 1 || got[0].Body != body {
 		t.Errorf("%d messages came, or the body changed", len(got))
 	}
@@ -128,9 +129,9 @@ func (n trio) cutOff(t *testing.T) {
 	inbox(t, n.west, "worker")
 	n.west.Wire.Cut()
 	shows(t, n.east, "worker@west?")
-	must(t, n.east.KillDaemon())
+	must.Pass(t, n.east.KillDaemon())
 	exits(t, n.east, 0, "stale: west is out of reach", "who")
-	must(t, n.east.Sees(world.Context(t), bus.Down, n.west))
+	must.Pass(t, n.east.Sees(world.Context(t), bus.Down, n.west))
 
 	var ids []string
 	for range 3 {
@@ -154,12 +155,12 @@ func (n trio) cutOff(t *testing.T) {
 }
 
 func (n trio) revoked(t *testing.T) {
-	must(t, linked.AllUp(world.Context(t), n.all()...))
+	must.Pass(t, linked.AllUp(world.Context(t), n.all()...))
 	id := ask(t, n.east, "worker@west", "there?", "--as", "lead")
 	becomes(t, n.east, id, bus.Handed)
 	exits(t, n.east, 2, "not the hub", "link", "revoke", "west")
 	n.hub.Must(t, "link", "revoke", "west")
-	must(t, n.west.Sees(world.Context(t), bus.Down, n.hub, n.east))
+	must.Pass(t, n.west.Sees(world.Context(t), bus.Down, n.hub, n.east))
 	if failed := becomes(t, n.east, id, bus.Undone); !strings.Contains(failed.Reason, "link to west ended") {
 		t.Errorf("the open ask is %+v", failed)
 	}
@@ -171,6 +172,6 @@ func (n trio) revoked(t *testing.T) {
 	exits(t, n.west, 0, "failed with the link: 1", "link", "leave")
 	becomes(t, n.west, waiting.ID, bus.Undone)
 	n.west.Must(t, "link", "join", strings.TrimSpace(n.hub.Must(t, "link", "invite", "west")))
-	must(t, linked.AllUp(world.Context(t), n.all()...))
+	must.Pass(t, linked.AllUp(world.Context(t), n.all()...))
 	mail(t, n.east, 5, "send", "worker@west", "what was open before is not")
 }

@@ -8,27 +8,21 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/linked"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func machine(t *testing.T, name, config string, harnesses ...string) *linked.Machine {
 	t.Helper()
 	m, err := linked.Name(world.ForTest(t, harnesses...), name, config)
-	must(t, err)
+	must.Pass(t, err)
 	return m
 }
 
 func link(t *testing.T, hub *linked.Machine, leaves ...*linked.Machine) {
 	t.Helper()
 	t.Cleanup(func() { linked.Unwire(leaves...) })
-	must(t, linked.Link(world.Context(t), hub, leaves...))
+	must.Pass(t, linked.Link(world.Context(t), hub, leaves...))
 }
 
 // trio is a hub and two leaves.
@@ -69,7 +63,7 @@ func exits(t *testing.T, m *linked.Machine, status int, words string, args ...st
 func mail(t *testing.T, m *linked.Machine, status int, args ...string) bus.Progress {
 	t.Helper()
 	progress, err := world.Decode[bus.Progress](exits(t, m, status, "", slices.Concat([]string{"message"}, args, []string{"--json"})...))
-	must(t, err)
+	must.Pass(t, err)
 	return progress
 }
 
@@ -77,23 +71,14 @@ func mail(t *testing.T, m *linked.Machine, status int, args ...string) bus.Progr
 func ask(t *testing.T, m *linked.Machine, args ...string) string {
 	t.Helper()
 	progress, err := world.Decode[bus.Progress](m.Run(append([]string{"message", "ask", "--no-wait", "--json"}, args...)...))
-	must(t, err)
+	must.Pass(t, err)
 	return progress.ID
-}
-
-func until[Query, Reply any](t *testing.T, m *linked.Machine, route bus.Route[Query, Reply], query Query, good func(Reply) bool) Reply {
-	t.Helper()
-	reply, err := world.Until(world.Context(t), m.World, route, query, good)
-	if err != nil {
-		t.Fatalf("%s on %s stayed at %+v: %v", route.Subject, m.Name, reply, err)
-	}
-	return reply
 }
 
 // becomes waits until a message is in that state on m.
 func becomes(t *testing.T, m *linked.Machine, id string, state bus.State) bus.Report {
 	t.Helper()
-	return until(t, m, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
+	return world.MustUntil(t, m.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
 }
 
 func inbox(t *testing.T, m *linked.Machine, as string) []bus.Message {
@@ -104,7 +89,7 @@ func inbox(t *testing.T, m *linked.Machine, as string) []bus.Message {
 // shows waits until those are the remote rows of `who`, a stale one with a ? after its name.
 func shows(t *testing.T, m *linked.Machine, want ...string) {
 	t.Helper()
-	until(t, m, bus.ListPeers, bus.Who{All: true}, func(peers []bus.Peer) bool {
+	world.MustUntil(t, m.World, bus.ListPeers, bus.Who{All: true}, func(peers []bus.Peer) bool {
 		var names []string
 		for _, p := range peers {
 			if p.Stale {

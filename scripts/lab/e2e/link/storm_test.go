@@ -13,6 +13,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/scripts/lab/linked"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -132,13 +133,13 @@ func TestNothingIsLostDoubledOrReordered(t *testing.T) {
 		for _, m := range n.all() {
 			m.Must(t, "whoami")
 		}
-		must(t, linked.AllUp(world.Context(t), n.all()...))
+		must.Pass(t, linked.AllUp(world.Context(t), n.all()...))
 	}
-	kill := func(m *linked.Machine) func() { return func() { must(t, m.KillDaemon()) } }
+	kill := func(m *linked.Machine) func() { return func() { must.Pass(t, m.KillDaemon()) } }
 	drain := func() {
 		whole()
 		for _, m := range n.all() {
-			until(t, m, bus.ListLinks, bus.None{}, func(links []bus.LinkStatus) bool {
+			world.MustUntil(t, m.World, bus.ListLinks, bus.None{}, func(links []bus.LinkStatus) bool {
 				return !slices.ContainsFunc(links, func(l bus.LinkStatus) bool { return l.Backlog+l.Receipts > 0 })
 			})
 		}
@@ -159,19 +160,19 @@ func TestNothingIsLostDoubledOrReordered(t *testing.T) {
 		case <-ctx.Done():
 		}
 		fault()
-		must(t, senders.Wait())
+		must.Pass(t, senders.Wait())
 	}
 	drain()
 
 	// The receipts have their turn: the faults strike with them on their way.
 	for i, fault := range []func(){n.west.Wire.Cut, n.east.Wire.Cut, whole, kill(n.hub)} {
-		must(t, lanes[i].read(world.Context(t)))
+		must.Pass(t, lanes[i].read(world.Context(t)))
 		fault()
 	}
 	drain()
 	sent := 0
 	for _, l := range lanes {
-		must(t, l.receipted(world.Context(t)))
+		must.Pass(t, l.receipted(world.Context(t)))
 		sent += len(l.ids)
 	}
 	if sent != total {

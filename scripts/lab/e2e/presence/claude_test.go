@@ -11,6 +11,8 @@ import (
 	"supercode/bus"
 	"supercode/bus/envelope"
 	"supercode/handlers/harness/claude"
+	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 )
 
@@ -18,7 +20,7 @@ func TestClaudeTerminal(t *testing.T) {
 	const name = "claude-code-work"
 	d, story := newDesk(t, "claude-code"), t
 	term := terminal.ClaudeForTest(t, d.World, terminal.Options{})
-	opening := newWord()
+	opening := model.Token()
 	term.MustSubmit(t, opening)
 	d.heard(t, opening)
 	// The daemon has never run, and its very first answer has the session.
@@ -32,7 +34,7 @@ func TestClaudeTerminal(t *testing.T) {
 		d.is(t, name, bus.Idle)
 		term.MustSubmit(t, "/model")
 		d.is(t, name, bus.Blocked)
-		queued := d.message(t, 0, "send", name, newWord(), "--queue")
+		queued := d.message(t, 0, "send", name, model.Token(), "--queue")
 		term.MustPress(t, "Escape")
 		d.is(t, name, bus.Idle)
 		if got := d.reaches(t, queued.ID, bus.Stored); len(got.Receipts) != 1 {
@@ -42,17 +44,17 @@ func TestClaudeTerminal(t *testing.T) {
 	})
 	step(t, "stored mail that the transcript has is not handed again", func(t *testing.T) {
 		d.is(t, name, bus.Idle)
-		word := newWord()
+		word := model.Token()
 		stored := d.reaches(t, d.message(t, 0, "send", name, word, "--queue").ID, bus.Stored)
 		if err := d.KillDaemon(); err != nil {
 			t.Fatal(err)
 		}
 		// This stands for a daemon that died between a hand-over and its receipt.
-		entry := must(claude.ReadEntry(fmt.Sprintf("%s/%d.json", claude.Registry(d.Env["CLAUDE_CONFIG_DIR"]), term.Process.PID)))(t)
-		inbox := must(net.Dial("unix", entry.Socket))(t)
+		entry := must.Get(claude.ReadEntry(fmt.Sprintf("%s/%d.json", claude.Registry(d.Env["CLAUDE_CONFIG_DIR"]), term.Process.PID)))(t)
+		inbox := must.Get(net.Dial("unix", entry.Socket))(t)
 		defer inbox.Close()
-		text := must(json.Marshal(envelope.Render([]bus.Message{stored.Message}, 0, envelope.Peer, time.Now())))(t)
-		must(fmt.Fprintf(inbox, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", text))(t)
+		text := must.Get(json.Marshal(envelope.Render([]bus.Message{stored.Message}, 0, envelope.Peer, time.Now())))(t)
+		must.Get(fmt.Fprintf(inbox, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", text))(t)
 		d.heard(t, word)
 		d.Must(t, "who")
 		d.reaches(t, stored.ID, bus.Delivered)
@@ -64,7 +66,7 @@ func TestClaudeTerminal(t *testing.T) {
 		now := d.peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
 		term.MustSubmit(t, "/rename drafts")
 		d.is(t, "drafts", bus.Idle)
-		word := newWord()
+		word := model.Token()
 		d.message(t, 0, "ask", first.Address, word)
 		if got := d.heard(t, word); got.Session != now.SessionID || got.Has(opening) {
 			t.Errorf("the mail entered %s, not a fresh %s", got.Session, now.SessionID)
@@ -93,7 +95,7 @@ func TestClaudeTerminal(t *testing.T) {
 		}
 	})
 	step(t, "a later session takes the name over, with its mail", func(t *testing.T) {
-		word := newWord()
+		word := model.Token()
 		waiting := d.message(t, 4, "send", "reviewer", word)
 		terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--name", "successor")
 		successor := d.is(t, "successor", bus.Idle)

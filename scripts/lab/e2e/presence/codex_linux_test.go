@@ -8,6 +8,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -25,7 +26,7 @@ func TestCodexTerminal(t *testing.T) {
 
 	step(t, "a hosted agent wakes it and hears back, and its draft stays", func(t *testing.T) {
 		term.MustDraft(t, "half a thought")
-		answer := newWord()
+		answer := model.Token()
 		question := d.word(model.Reply{Guarded: "supercode message send lead " + answer})
 		d.Must(t, "agent", "create", "lead", "--harness", "claude-code")
 		d.message(t, 0, "send", "lead", d.word(model.Reply{MCP: model.Tool("send_message", map[string]string{"to": name, "message": question})}))
@@ -41,7 +42,7 @@ func TestCodexTerminal(t *testing.T) {
 		d.Must(t, "agent", "delete", "lead")
 	})
 	step(t, "queued mail wakes nothing, and a steer discards nothing", func(t *testing.T) {
-		queued, steer := newWord(), newWord()
+		queued, steer := model.Token(), model.Token()
 		left := d.message(t, 0, "send", name, queued, "--queue")
 		if left.Outcome != bus.NotWoken {
 			t.Errorf("queued mail: %+v", left)
@@ -68,11 +69,11 @@ func TestCodexTerminal(t *testing.T) {
 	d.follow(t, name, term)
 	step(t, "a hand-over that a killed daemon left undone is made once", func(t *testing.T) {
 		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.is(t, name, bus.Idle).SessionID + ".lock"
-		server := must(proc.Find(proc.Lockers([]string{lock})[lock]))(t)
+		server := must.Get(proc.Find(proc.Lockers([]string{lock})[lock]))(t)
 		if err := syscall.Kill(server.PID, syscall.SIGSTOP); err != nil {
 			t.Fatal(err)
 		}
-		word := newWord()
+		word := model.Token()
 		sent := d.message(t, 0, "send", name, word, "--until", "stored")
 		if err := errors.Join(d.KillDaemon(), syscall.Kill(server.PID, syscall.SIGCONT)); err != nil {
 			t.Fatal(err)
@@ -85,7 +86,7 @@ func TestCodexTerminal(t *testing.T) {
 		d.is(t, name, bus.Idle)
 		term.MustSubmit(t, "/new")
 		now := d.peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
-		word := newWord()
+		word := model.Token()
 		d.message(t, 0, "ask", first.Address, word)
 		if got := d.heard(t, word).Session; got != now.SessionID {
 			t.Errorf("the mail entered %s, not %s", got, now.SessionID)
@@ -94,7 +95,7 @@ func TestCodexTerminal(t *testing.T) {
 	})
 	step(t, "of two terminals in one directory, the one that is killed is gone", func(t *testing.T) {
 		other := terminal.CodexForTest(t, d.World, terminal.Options{})
-		peers := must(world.Until(world.Context(t), d.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool { return len(peers) == 3 }))(t)
+		peers := must.Get(world.Until(world.Context(t), d.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool { return len(peers) == 3 }))(t)
 		second := peers[0]
 		if second.Mailbox == first.Mailbox {
 			second = peers[1]
@@ -105,7 +106,7 @@ func TestCodexTerminal(t *testing.T) {
 		}
 	})
 	step(t, "a closed terminal's thread is left alone until another resumes it", func(t *testing.T) {
-		id, word := d.is(t, name, bus.Idle).SessionID, newWord()
+		id, word := d.is(t, name, bus.Idle).SessionID, model.Token()
 		d.goes(t, first.Address, term.Kill)
 		d.Must(t, "daemon", "restart")
 		d.who(t) // although the server still has its threads loaded

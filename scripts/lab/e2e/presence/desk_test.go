@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -32,11 +33,9 @@ func newDesk(t *testing.T, harnesses ...string) *desk {
 	return d
 }
 
-func newWord() string { return "w" + bus.RandomHex(4) }
-
 // word gives a new word, to which the model gives that reply.
 func (d *desk) word(reply model.Reply) string {
-	word := newWord()
+	word := model.Token()
 	d.replies.Store(word, reply)
 	return word
 }
@@ -45,16 +44,6 @@ func (d *desk) word(reply model.Reply) string {
 func (d *desk) stall(text string) (word string, letGo func()) {
 	pause := make(chan struct{})
 	return d.word(model.Reply{Text: text, Pause: pause}), func() { close(pause) }
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatalf("%v; the last seen: %+v", err, value)
-		}
-		return value
-	}
 }
 
 func (d *desk) heard(t *testing.T, word string) model.Request {
@@ -76,7 +65,7 @@ func (d *desk) unheard(t *testing.T, word string) {
 // peer waits until the name is known and its row is good.
 func (d *desk) peer(t *testing.T, name string, good func(bus.Peer) bool) bus.Peer {
 	t.Helper()
-	return must(world.Until(world.Context(t), d.World, bus.FindPeer, bus.Target{Name: name}, good))(t)
+	return must.Get(world.Until(world.Context(t), d.World, bus.FindPeer, bus.Target{Name: name}, good))(t)
 }
 
 func (d *desk) is(t *testing.T, name string, state bus.Activity) bus.Peer {
@@ -113,25 +102,25 @@ func (d *desk) message(t *testing.T, status int, args ...string) bus.Progress {
 	if result.Code != status {
 		t.Fatalf("want exit status %d: %s", status, result)
 	}
-	return must(world.Decode[bus.Progress](result))(t)
+	return must.Get(world.Decode[bus.Progress](result))(t)
 }
 
 // question asks without waiting, and gives the id.
 func (d *desk) question(t *testing.T, to, text string) string {
 	t.Helper()
-	return must(world.Decode[bus.Progress](d.Run("message", "ask", to, text, "--no-wait", "--json")))(t).ID
+	return must.Get(world.Decode[bus.Progress](d.Run("message", "ask", to, text, "--no-wait", "--json")))(t).ID
 }
 
 // reaches waits for a message to be in that state.
 func (d *desk) reaches(t *testing.T, id string, state bus.State) bus.Report {
 	t.Helper()
-	return must(world.Until(world.Context(t), d.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state }))(t)
+	return must.Get(world.Until(world.Context(t), d.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state }))(t)
 }
 
 // once checks, by one more turn, that the session's conversation holds each word once.
 func (d *desk) once(t *testing.T, name string, words ...string) {
 	t.Helper()
-	probe := newWord()
+	probe := model.Token()
 	d.message(t, 0, "ask", name, probe)
 	conversation := d.heard(t, probe)
 	for _, word := range words {

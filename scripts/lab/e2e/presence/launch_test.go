@@ -14,6 +14,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -42,10 +43,10 @@ func writeRecord(t *testing.T, home, id, agent string) string {
 func (d *desk) launched(t *testing.T, locator bus.Locator) string {
 	t.Helper()
 	access := world.MustJSON[struct{ URL, User, Password string }](t, d.World, "bus", "env")
-	c := must(nats.Connect(access.URL, nats.UserInfo(access.User, access.Password)))(t)
+	c := must.Get(nats.Connect(access.URL, nats.UserInfo(access.User, access.Password)))(t)
 	defer c.Close()
-	request := must(bus.Encode(bus.LaunchQuery{Locator: locator}))(t)
-	return string(must(c.RequestWithContext(world.Context(t), "harness.v1.sessions.launch_agent", request))(t).Data)
+	request := must.Get(bus.Encode(bus.LaunchQuery{Locator: locator}))(t)
+	return string(must.Get(c.RequestWithContext(world.Context(t), "harness.v1.sessions.launch_agent", request))(t).Data)
 }
 
 func TestHostedLaunchRecords(t *testing.T) {
@@ -58,15 +59,15 @@ func TestHostedLaunchRecords(t *testing.T) {
 		d.Must(t, "agent", "start", harness)
 		id := d.is(t, harness, bus.Idle).SessionID
 		for _, pattern := range []string{"/*/*", "/*/*/*/*"} {
-			if transcripts := must(filepath.Glob(home + "/" + at.store + pattern + id + ".jsonl"))(t); len(transcripts) > 0 {
+			if transcripts := must.Get(filepath.Glob(home + "/" + at.store + pattern + id + ".jsonl"))(t); len(transcripts) > 0 {
 				t.Errorf("%s has a transcript already", harness)
 			}
 		}
 		want := `{"SUPERCODE_AGENT_ID":"` + harness + `","SUPERCODE_AGENT_ORG":"acme"}`
-		if got := string(must(os.ReadFile(recordPath(home, id)))(t)); got != `{"version":1,"environment":`+want+"}\n" {
+		if got := string(must.Get(os.ReadFile(recordPath(home, id)))(t)); got != `{"version":1,"environment":`+want+"}\n" {
 			t.Errorf("the record of %s is %s", harness, got)
 		}
-		if mode := must(os.Stat(recordPath(home, id)))(t).Mode(); mode != 0o600 {
+		if mode := must.Get(os.Stat(recordPath(home, id)))(t).Mode(); mode != 0o600 {
 			t.Errorf("its mode is %s", mode)
 		}
 		for locator, reply := range map[bus.Locator]string{
@@ -122,7 +123,7 @@ func TestOtherLaunchersRecords(t *testing.T) {
 		t.Errorf("its variables are %s", got)
 	}
 
-	word := newWord()
+	word := model.Token()
 	d.message(t, 4, "send", "worker", word)
 	next := d.launcher(t, "worker")
 	terminal.ClaudeForTest(t, d.World, terminal.Options{Env: map[string]string{"SUPERCODE_AGENT_ID": "worker"}}, "--session-id", next)
@@ -140,7 +141,7 @@ func TestBriefSessionsOfOtherLaunchers(t *testing.T) {
 	d.who(t)
 	run := func(program string, args ...string) string {
 		result := d.Background(d.Command(world.Context(t), program, args...)).Wait()
-		return must(result.Stdout, result.Err())(t)
+		return must.Get(result.Stdout, result.Err())(t)
 	}
 	// Codex chooses its own id, so its record can only follow the start.
 	codex := func(agent string) string {

@@ -16,6 +16,7 @@ import (
 	"supercode/bus"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 	"supercode/scripts/lab/world"
 )
@@ -81,7 +82,7 @@ func (r *run) historyIsTheJoinedStream(t *testing.T) {
 		want = append(want, r.turn(t, r.say(text), "turn_completed").Transcript(text)...)
 		same(t, "the history", r.history(t), want)
 		paged, err := r.Pages(world.Context(t), r.agent, 1+random.IntN(4))
-		check(t, err)
+		must.Pass(t, err)
 		same(t, "the pages", paged, want)
 	}
 }
@@ -114,13 +115,13 @@ func (r *run) aTurn(t *testing.T) {
 func (r *run) peer(t *testing.T) bus.Peer {
 	t.Helper()
 	peer, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: "worker"}, func(p bus.Peer) bool { return p.State == bus.Idle })
-	check(t, err)
+	must.Pass(t, err)
 	return peer
 }
 
 func (r *run) attachments(t *testing.T) {
 	var picture bytes.Buffer
-	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+	must.Pass(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
 	send := r.say(r.cue())
 	send.Message.Attachments = []remote.Attachment{{MediaType: "image/png", Data: picture.Bytes()}}
 	r.turn(t, send, "turn_completed")
@@ -141,7 +142,7 @@ func (r *run) sendsTakeTurns(t *testing.T) {
 	ctx, hangUp := context.WithCancel(world.Context(t))
 	defer hangUp()
 	abandoned, err := r.Send(ctx, r.say(first))
-	check(t, err)
+	must.Pass(t, err)
 	until(t, abandoned, "text_delta")
 	hangUp()
 	waiting, retried := r.open(t, r.say(second)), r.open(t, r.say(first))
@@ -220,7 +221,7 @@ func (r *run) approvals(t *testing.T) {
 	_, err := world.Until(world.Context(t), r.World, bus.ListApprovals, bus.None{}, func(all []bus.Approval) bool {
 		return len(all) == 1 && strings.Contains(all[0].Summary, next)
 	})
-	check(t, err)
+	must.Pass(t, err)
 	holds(t, "the refusal", r.refused(t, "invalid_request", "agent.send", r.answer(turn, "yes")), "answered elsewhere")
 	holds(t, "the next prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, next)
 	r.call(t, "turn.cancel", remote.Params{TurnID: turn})
@@ -262,7 +263,7 @@ func (r *run) failures(t *testing.T) {
 	pid := r.peer(t).PID
 	stream := r.open(t, r.say(r.cue(model.Reply{Text: "Half of it", Pause: make(chan struct{})})))
 	until(t, stream, "text_delta")
-	check(t, syscall.Kill(pid, syscall.SIGKILL))
+	must.Pass(t, syscall.Kill(pid, syscall.SIGKILL))
 	events = ends(t, stream, "turn_failed")
 	same(t, "the stream", events.Joined().Kinds(), "turn_started text_delta turn_failed")
 	holds(t, "the failure", events.Last("turn_failed").Error.Message, "kill")
@@ -282,7 +283,7 @@ func (r *run) aCrash(t *testing.T) {
 	r.mu.Lock()
 	r.cues["cut short by a restart"] = r.playing
 	r.mu.Unlock()
-	check(t, r.KillDaemon())
+	must.Pass(t, r.KillDaemon())
 	r.configure(t, "recap_model = 'small-model'\nrecap_timeout = '1m'\n")
 	r.Must(t, "who")
 
@@ -301,11 +302,11 @@ func (r *run) recaps(t *testing.T) {
 	ctx, hangUp := context.WithCancel(world.Context(t))
 	defer hangUp()
 	stream, err := r.Send(ctx, r.say(first))
-	check(t, err)
+	must.Pass(t, err)
 	until(t, stream, "recap_start")
 	hangUp()
 	call, err := r.Model.Wait(world.Context(t), func(q model.Request) bool { return q.Side && q.Has("Own words") && q.Model == "small-model" })
-	check(t, err)
+	must.Pass(t, err)
 	if len(call.Tools) > 0 || call.Has(first) || call.Session == session {
 		t.Errorf("the recap's call has the tools %v and the session %s: %s", call.Tools, call.Session, call.Text())
 	}

@@ -6,18 +6,19 @@ import (
 
 	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 )
 
 // TestTheWalkThrough runs the sh blocks of the manual's page as one script.
 func TestTheWalkThrough(t *testing.T) {
 	t.Parallel()
 	examples, err := manual.Examples("docs/provider.md")
-	check(t, err)
+	must.Pass(t, err)
 	s := newStage(t, "recap_timeout = '1m'\n", "claude-code")
 	s.summarize(model.Reply{Text: "Made notes.txt."})
 	s.cues["Create notes.txt"] = []model.Reply{{Guarded: "touch notes.txt"}, {Text: "I created notes.txt."}}
 	result := manual.Start(s.World, examples...).Wait()
-	check(t, result.Err())
+	must.Pass(t, result.Err())
 	rest := result.Stdout
 	for _, want := range []string{
 		`"turn_started"`, `"turn_input_required"`, `"tool_end"`, `{"kind":"done","text":"I created notes.txt."}`, `"turn_completed"`,

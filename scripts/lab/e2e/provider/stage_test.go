@@ -11,6 +11,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 	"supercode/scripts/lab/world"
 )
@@ -33,8 +34,8 @@ func newStage(t *testing.T, settings string, harnesses ...string) *stage {
 
 func (s *stage) configure(t *testing.T, settings string) {
 	t.Helper()
-	check(t, s.State.Make())
-	check(t, os.WriteFile(s.State.Path("config.toml"), []byte("[provider]\n"+settings), 0o600))
+	must.Pass(t, s.State.Make())
+	must.Pass(t, os.WriteFile(s.State.Path("config.toml"), []byte("[provider]\n"+settings), 0o600))
 }
 
 func (s *stage) script(r model.Request) (reply model.Reply) {
@@ -73,7 +74,7 @@ func (s *stage) cue(replies ...model.Reply) string {
 func (s *stage) told(t *testing.T, text string) model.Request {
 	t.Helper()
 	r, err := s.Model.Wait(world.Context(t), model.Told(text))
-	check(t, err)
+	must.Pass(t, err)
 	return r
 }
 
@@ -103,7 +104,7 @@ func (s *stage) key(t *testing.T, args ...string) app {
 func (a app) call(t *testing.T, method string, params remote.Params) remote.Result {
 	t.Helper()
 	result, err := a.Call(world.Context(t), method, params)
-	check(t, err)
+	must.Pass(t, err)
 	return result
 }
 
@@ -129,7 +130,7 @@ func (a app) answer(turn, text string) remote.Params {
 func (a app) open(t *testing.T, params remote.Params) *remote.Stream {
 	t.Helper()
 	stream, err := a.Send(world.Context(t), params)
-	check(t, err)
+	must.Pass(t, err)
 	return stream
 }
 
@@ -146,7 +147,7 @@ func (a app) history(t *testing.T) remote.Events {
 func ends(t *testing.T, stream *remote.Stream, terminal string) remote.Events {
 	t.Helper()
 	events, err := stream.Rest()
-	check(t, err)
+	must.Pass(t, err)
 	if last := events[len(events)-1]; last.Kind != terminal {
 		t.Fatalf("the stream (%s) does not end with %s: %v %s", events.Kinds(), terminal, last.Error, last.Prompt)
 	}
@@ -157,13 +158,6 @@ func until(t *testing.T, stream *remote.Stream, kind string) {
 	t.Helper()
 	if _, err := stream.Until(kind); err != nil {
 		t.Fatalf("the stream (%s) has no %s: %v, %v", stream.Events.Kinds(), kind, err, stream.Events.Last("turn_failed").Error)
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

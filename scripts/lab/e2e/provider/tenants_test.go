@@ -19,6 +19,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 	"supercode/scripts/lab/world"
 )
@@ -103,7 +104,7 @@ func TestTenantsAndKeys(t *testing.T) {
 // nowhere checks that no file of the daemon's holds a secret.
 func (s *stage) nowhere(t *testing.T, secret string) {
 	t.Helper()
-	check(t, filepath.WalkDir(string(s.State), func(path string, entry fs.DirEntry, err error) error {
+	must.Pass(t, filepath.WalkDir(string(s.State), func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(secret)) {
 				t.Errorf("%s holds the key", path)
@@ -112,7 +113,7 @@ func (s *stage) nowhere(t *testing.T, secret string) {
 		return nil
 	}))
 	info, err := os.Stat(s.State.Path("provider.json"))
-	check(t, err)
+	must.Pass(t, err)
 	same(t, "the mode of the keys' file", info.Mode(), 0o600)
 }
 
@@ -121,8 +122,8 @@ func TestRequestsAndNames(t *testing.T) {
 	s := newStage(t, "")
 	root, broken := s.Dir+"/agents", s.Dir+"/broken"
 	s.configure(t, "workspace_root = '"+root+"'\n")
-	check(t, os.Mkdir(broken, 0o700))
-	check(t, os.WriteFile(broken+"/claude", []byte("#!/bin/sh\necho 'out of cheese' >&2\nexit 7\n"), 0o700))
+	must.Pass(t, os.Mkdir(broken, 0o700))
+	must.Pass(t, os.WriteFile(broken+"/claude", []byte("#!/bin/sh\necho 'out of cheese' >&2\nexit 7\n"), 0o700))
 	a := s.key(t, "phone", "--env", "PATH="+broken)
 	holds(t, "the failure", a.turn(t, a.say("hello"), "turn_failed").Last("turn_failed").Error.Message, "out of cheese")
 
@@ -142,17 +143,17 @@ func TestRequestsAndNames(t *testing.T) {
 		strings.Repeat(" ", bus.MaxHTTPRequest+1):           `over the limit of 32 MiB`,
 	} {
 		response, err := a.Post(world.Context(t), strings.NewReader(body))
-		check(t, err)
+		must.Pass(t, err)
 		reply, err := io.ReadAll(response.Body)
-		check(t, errors.Join(err, response.Body.Close()))
+		must.Pass(t, errors.Join(err, response.Body.Close()))
 		holds(t, "the reply", response.Status+string(reply), "200 OK{")
 		holds(t, "the reply", string(reply), want)
 	}
 	for _, where := range [][2]string{{http.MethodGet, "/"}, {http.MethodPut, "/"}, {http.MethodPost, "/rpc"}} {
 		request, err := http.NewRequest(where[0], a.URL+where[1], nil)
-		check(t, err)
+		must.Pass(t, err)
 		response, err := http.DefaultClient.Do(request)
-		check(t, err)
+		must.Pass(t, err)
 		response.Body.Close()
 		same(t, "the status", response.StatusCode, http.StatusNotFound)
 	}
@@ -186,7 +187,7 @@ func TestRequestsAndNames(t *testing.T) {
 		s.Must(t, "agent", "delete", p.Address)
 	}
 	dirs, err := os.ReadDir(root)
-	check(t, err)
+	must.Pass(t, err)
 	same(t, "the directories that are kept", len(dirs), len(names))
 	same(t, "the agents of a tenant that lost them all", len(a.call(t, "agent.list", remote.Params{}).Agents), 1)
 }
@@ -215,9 +216,9 @@ func TestTLS(t *testing.T) {
 	lender := httptest.NewTLSServer(nil)
 	defer lender.Close()
 	private, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	check(t, err)
-	check(t, os.WriteFile(s.State.Path("cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
-	check(t, os.WriteFile(s.Home+"/key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	must.Pass(t, err)
+	must.Pass(t, os.WriteFile(s.State.Path("cert.pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
+	must.Pass(t, os.WriteFile(s.Home+"/key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
 	s.configure(t, "tls_cert = 'cert.pem'\ntls_key = '~/key.pem'\n")
 	a := app{Client: world.MustJSON[remote.Client](t, s.World, "provider", "key", "create", "phone")}
 	a.HTTP = lender.Client()
@@ -230,7 +231,7 @@ func TestTLS(t *testing.T) {
 		t.Error("it also answers in the clear")
 	}
 
-	check(t, os.Remove(s.Home+"/key.pem"))
+	must.Pass(t, os.Remove(s.Home+"/key.pem"))
 	s.Must(t, "daemon", "restart")
 	holds(t, "the list", s.Run("provider", "key", "list").Stderr, "provider.tls_key")
 }

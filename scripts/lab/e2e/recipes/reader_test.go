@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"supercode/scripts/lab/manual"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -26,7 +27,7 @@ type reader struct {
 func read(t *testing.T, w *world.World, page string) *reader {
 	t.Helper()
 	examples, err := manual.Examples(page)
-	check(t, err)
+	must.Pass(t, err)
 	r := &reader{World: w, left: examples, ids: map[string]string{}}
 	t.Cleanup(func() {
 		if len(r.left) > 0 && !t.Failed() {
@@ -57,7 +58,7 @@ func (r *reader) next(t *testing.T) string {
 // compare requires each line that the page shows to be part of a line of stdout, in the same order.
 func (r *reader) compare(t *testing.T, example manual.Example, result world.Result) string {
 	t.Helper()
-	check(t, result.Err())
+	must.Pass(t, result.Err())
 	printed := strings.Split(result.Stdout, "\n")
 	for shown := range strings.Lines(example.Output) {
 		for len(printed) > 0 && !strings.Contains(steady(printed[0]), steady(shown)) {
@@ -78,11 +79,4 @@ func (r *reader) compare(t *testing.T, example manual.Example, result world.Resu
 // steady leaves out of a line what differs from run to run.
 func steady(line string) string {
 	return strings.Join(strings.Fields(clock.ReplaceAllString(id.ReplaceAllString(line, "ID"), "TIME")), " ")
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

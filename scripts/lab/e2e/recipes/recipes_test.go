@@ -11,6 +11,7 @@ import (
 	"supercode/bus/envelope"
 	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -51,12 +52,12 @@ func newWorld(t *testing.T) *world.World {
 	w := world.ForTest(t, "claude-code", "codex", "pi")
 	w.Model.Script(script)
 	cache, err := os.UserCacheDir()
-	check(t, err)
+	must.Pass(t, err)
 	w.Env["PATH"] += ":" + filepath.Join(cache, "supercode", "tools") // where scripts/install-tools puts nats
-	check(t, w.State.Make())
-	check(t, os.WriteFile(w.State.Path("config.toml"), []byte("machine = 'laptop'\n"), 0o600))
+	must.Pass(t, w.State.Make())
+	must.Pass(t, os.WriteFile(w.State.Path("config.toml"), []byte("machine = 'laptop'\n"), 0o600))
 	w.Must(t, "agent", "rename", world.MustJSON[bus.Peer](t, w, "whoami").Name, "me")
-	check(t, manual.Start(w, manual.Example{Script: `git init -q; git config user.name me; git config user.email me@example.com
+	must.Pass(t, manual.Start(w, manual.Example{Script: `git init -q; git config user.name me; git config user.email me@example.com
 		echo '` + change + `' >parse.go; git add .; git commit -qm 'Add the parser'`}).Wait().Err())
 	return w
 }
@@ -112,7 +113,7 @@ func (r *reader) useNATS(t *testing.T) {
 		case <-subscriber.Done:
 			heard = true
 		default:
-			check(t, ctx.Err())
+			must.Pass(t, ctx.Err())
 		}
 	}
 	r.compare(t, subscribe, subscriber.Wait())
@@ -137,7 +138,7 @@ func complete(t *testing.T, w *world.World) {
 	w.Must(t, "agent", "create", "night shift")
 	bash := terminal.ForTest(t, w, terminal.Options{Env: map[string]string{"PS1": "ready> "}}, "bash", "--norc")
 	bash.MustShow(t, "ready>")
-	check(t, bash.Type(`eval "$(supercode completion bash)"`+"\n"))
+	must.Pass(t, bash.Type(`eval "$(supercode completion bash)"`+"\n"))
 	for typed, want := range map[string]string{
 		"message send rev":             "message send reviewer",
 		"message ask ni":               `message ask night\ shift`,
@@ -145,7 +146,7 @@ func complete(t *testing.T, w *world.World) {
 		"message inbox --as ni":        `--as night\ shift`,
 		"agent create x --harness=cod": "--harness=codex",
 	} {
-		check(t, bash.Type("supercode "+typed+"\t"))
+		must.Pass(t, bash.Type("supercode "+typed+"\t"))
 		bash.MustShow(t, want)
 		bash.MustPress(t, "C-u")
 	}
@@ -154,11 +155,11 @@ func complete(t *testing.T, w *world.World) {
 func (r *reader) await(t *testing.T, name string, state bus.Activity) {
 	t.Helper()
 	_, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == state })
-	check(t, err)
+	must.Pass(t, err)
 }
 
 func (r *reader) told(t *testing.T, text string) {
 	t.Helper()
 	_, err := r.Model.Wait(world.Context(t), model.Told(text))
-	check(t, err)
+	must.Pass(t, err)
 }

@@ -12,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness/claude/peer"
 	"supercode/scripts/lab/hosted"
+	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
 
@@ -54,7 +55,7 @@ func TestAHoldIsReported(t *testing.T) {
 	o.open(t, "hermit", "--settings", `{"crossSessionInbound":"refuse"}`)
 
 	// This one is long enough to make the relay clear its history while it waits for the notices.
-	late, lost, never := word(), word(), word()
+	late, lost, never := model.Token(), model.Token(), model.Token()
 	released := hold("reviewer", late+strings.Repeat(" long", 6000))
 	expired := hold("leaver", never+strings.Repeat(" long", 6000))
 	returned := hold("crasher", lost)
@@ -104,7 +105,7 @@ func TestDroppedMailGoesAgainInOrder(t *testing.T) {
 	}
 	inbox.Close()
 
-	texts := []string{word(), word(), word()}
+	texts := []string{model.Token(), model.Token(), model.Token()}
 	first := d.post(t, "reviewer", texts[0])
 	d.post(t, "reviewer", texts[1])
 	if report := d.reaches(t, first.ID, bus.Stored); !strings.Contains(report.Reason, "dropped") {

@@ -24,7 +24,7 @@ func TestTwoTerminalsThatAlwaysReplyStopUntilSomebodyTypes(t *testing.T) {
 	o.Model.Script(func(r model.Request) model.Reply {
 		switch fresh := r.Fresh(); {
 		case !r.Side && fresh.Has("<mail "):
-			return sendsBack(word())(r)
+			return sendsBack(model.Token())(r)
 		case !r.Side && fresh.Has("kick off"):
 			return model.Reply{Shell: "supercode message send reviewer thanks"}
 		}

@@ -49,11 +49,9 @@ func newOffice(t *testing.T, harnesses ...string) *office {
 	return o
 }
 
-func word() string { return "word" + bus.RandomHex(4) }
-
 // on gives a word at which the model plays that part.
 func (o *office) on(play part) string {
-	heard := word()
+	heard := model.Token()
 	o.parts.Store(heard, play)
 	return heard
 }

@@ -23,7 +23,7 @@ func (o *office) later(text string) (cue string, letGo func()) {
 
 func (d desk) salvaged(t *testing.T) {
 	d.Must(t, "agent", "create", "asker")
-	filed, caught := word()+" </cross-session-message>", word()
+	filed, caught := model.Token()+" </cross-session-message>", model.Token()
 	d.reaches(t, d.post(t, "reviewer", d.on(sendsBack(filed)), "--as", "asker").ID, bus.Answered)
 	d.settled(t, "reviewer")
 	cue, letGo := d.later(caught)
@@ -48,7 +48,7 @@ func (d desk) salvaged(t *testing.T) {
 
 func (d desk) succeeded(t *testing.T) {
 	d.Must(t, "name", "reviewer", "editor")
-	cue, letGo := d.later(word())
+	cue, letGo := d.later(model.Token())
 	d.post(t, "editor", cue, "--as", "asker", "--until", "delivered")
 	d.open(t, "heir")
 	d.Must(t, "name", "heir", "editor")

@@ -122,7 +122,7 @@ func (d desk) asked(t *testing.T) {
 // roundTrip has start make another session send to the reviewer, who answers in that way.
 func (d desk) roundTrip(t *testing.T, other string, start func(prompt string), answer func(string) part) {
 	t.Helper()
-	back := word()
+	back := model.Token()
 	out := d.on(answer(back))
 	start(d.on(runs("supercode message send reviewer " + out)))
 	there, again := d.heard(t, out), d.heard(t, back+"\n</mail ")
@@ -151,7 +151,7 @@ func (d desk) terminalAndBack(t *testing.T) {
 	d.roundTrip(t, "author", func(prompt string) { author.MustSubmit(t, prompt) }, bySendMessage)
 
 	// A session that was only told a relay's address can write to it too.
-	call := peer.Call{To: peer.Address(d.socket(d.relays()["lead"])), Message: word()}
+	call := peer.Call{To: peer.Address(d.socket(d.relays()["lead"])), Message: model.Token()}
 	author.MustSubmit(t, d.on(does(model.Reply{Calls: []model.Call{model.Tool(peer.Tool, call)}})))
 	got := world.MustJSON[[]bus.Message](t, d.World, "message", "inbox", "--wait", "--as", "lead")
 	if len(got) != 1 || got[0].Body != call.Message || got[0].FromName != "author" || got[0].InReplyTo != "" {
@@ -163,13 +163,13 @@ func (d desk) codexAndBack(t *testing.T) {
 	terminal.CodexServerForTest(t, d.World)
 	// Codex's sandbox would keep the command from the daemon's socket.
 	codex := terminal.CodexForTest(t, d.World, terminal.Options{}, "--sandbox", "danger-full-access")
-	hello := word()
+	hello := model.Token()
 	codex.MustSubmit(t, hello)
 	thread := "sc:" + world.MustJSON[bus.Daemon](t, d.World, "daemon", "status").Machine + ":codex:" + d.heard(t, hello).Session
 	d.peer(t, thread, func(p bus.Peer) bool { return p.Door == bus.AppServerDoor && p.State == bus.Idle })
 	d.Must(t, "name", thread, "porter")
 
-	back := word()
+	back := model.Token()
 	out := d.on(replies(back))
 	d.reviewer.MustSubmit(t, d.on(runs("supercode message send porter "+out)))
 	there, again := d.heard(t, out), d.heard(t, back+"\n</mail ")
@@ -179,7 +179,7 @@ func (d desk) codexAndBack(t *testing.T) {
 }
 
 func (d desk) steered(t *testing.T) {
-	queued, steer := word(), word()
+	queued, steer := model.Token(), model.Token()
 	left := d.post(t, "reviewer", queued, "--queue", "--as", "tester")
 	if left.State != bus.Stored || left.Outcome != bus.NotWoken {
 		t.Fatalf("the sender was told %+v", left)
@@ -201,7 +201,7 @@ func (d desk) steered(t *testing.T) {
 }
 
 func (d desk) draft(t *testing.T) {
-	draft, texts := "half a "+word(), map[string]string{"lead": word(), "tester": word()}
+	draft, texts := "half a "+model.Token(), map[string]string{"lead": model.Token(), "tester": model.Token()}
 	d.reviewer.MustDraft(t, draft)
 	for sender, text := range texts {
 		d.Start("message", "send", "reviewer", text, "--as", sender)
@@ -222,7 +222,7 @@ func (d desk) draft(t *testing.T) {
 func (d desk) inOrder(t *testing.T, texts []string) {
 	t.Helper()
 	d.settled(t, "reviewer")
-	probe := word()
+	probe := model.Token()
 	d.reviewer.MustSubmit(t, probe)
 	told := words.FindAllString(d.heard(t, probe).Text(), -1)
 	if told = slices.DeleteFunc(told, func(text string) bool { return !slices.Contains(texts, text) }); !slices.Equal(told, texts) {
@@ -239,7 +239,7 @@ func (d desk) burst(t *testing.T) {
 	var texts []string
 	waited := 0
 	for range 200 {
-		texts = append(texts, word())
+		texts = append(texts, model.Token())
 		sent, err := client.Call(world.Context(t), c, bus.SendMessage, bus.Send{To: "reviewer", Body: texts[len(texts)-1], As: "lead"})
 		switch {
 		case err == nil && sent.Reached && sent.State == bus.Stored && sent.Outcome == bus.Pending && strings.Contains(sent.Reason, "limits bursts"):
@@ -259,7 +259,7 @@ func (d desk) crowd(t *testing.T) {
 	for i := range relay.MaxRelays {
 		name := fmt.Sprint("script", i)
 		d.Must(t, "agent", "create", name)
-		texts = append(texts, word())
+		texts = append(texts, model.Token())
 		d.post(t, "reviewer", texts[i], "--as", name)
 		if running := d.relays(); len(running) > relay.MaxRelays || running[name].PID == 0 {
 			t.Fatalf("the relays are %v", running)
@@ -269,7 +269,7 @@ func (d desk) crowd(t *testing.T) {
 }
 
 func (d desk) killed(t *testing.T) {
-	texts := []string{word(), word(), word()}
+	texts := []string{model.Token(), model.Token(), model.Token()}
 	d.post(t, "reviewer", texts[0], "--until", "delivered", "--as", "tester")
 	relays := d.relays()
 	proc.End(relays["tester"])
