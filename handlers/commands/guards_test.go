@@ -95,7 +95,7 @@ func TestWhoseMailAnAgentWithoutPromptsTakes(t *testing.T) {
 func TestMailIsHeldWhenItsRecipientTurnsOutToHaveNoPrompts(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	boxed := r.host(bus.Agent{Name: "boxed"}, 11)
-	do(r, createAgent, bus.Agent{Name: "free", Harness: "opencode", Cwd: "/work"})
+	do(r, createAgent, bus.Agent{Name: "free", Harness: "opencode", Cwd: "/project"})
 	fromBoxed, fromOwner := r.send(boxed, bus.Send{To: "free", Body: "x"}), r.send(owner, bus.Send{To: "free", Body: "x"})
 	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: bus.Session{Harness: "opencode", ID: "s", Door: bus.RuntimeDoor, State: bus.Idle, Promptless: true}})
 	if boxed, owner := r.report(fromBoxed.ID).State, r.report(fromOwner.ID).State; boxed != bus.Held || owner != bus.Stored {

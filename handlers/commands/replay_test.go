@@ -145,7 +145,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		},
 		"session": func(t *rapid.T) {
 			_, _ = try(h.rig, owner, recordSession, bus.Sighting{Session: bus.Session{
-				Harness: "codex", ID: pick(t, "x", "y", "z"), Cwd: "/work", Process: bus.Process{PID: pick(t, 13, 14)},
+				Harness: "codex", ID: pick(t, "x", "y", "z"), Cwd: "/project", Process: bus.Process{PID: pick(t, 13, 14)},
 				Door: bus.RelayDoor, Steers: true, State: pick(t, bus.Idle, bus.Working, bus.Departed),
 			}})
 		},

@@ -137,7 +137,7 @@ var createAgent = agentCreator(all.Find)
 
 // host makes an idle hosted agent, and gives the caller that runs inside it.
 func (r *rig) host(agent bus.Agent, pid int) bus.Caller {
-	agent.Harness, agent.Cwd = "codex", "/work"
+	agent.Harness, agent.Cwd = "codex", "/project"
 	id := do(r, createAgent, agent).ID
 	do(r, recordSession, bus.Sighting{Mailbox: id, Session: bus.Session{
 		Harness: "codex", ID: "s-" + id, Process: bus.Process{PID: pid}, Door: bus.RuntimeDoor, State: bus.Idle, Steers: true,

@@ -63,7 +63,7 @@ func TestOnlyTheOwnerGivesANameToAnotherSession(t *testing.T) {
 func TestAnOpenedAgentKeepsItsPermissionGuard(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	boxed := r.host(bus.Agent{Name: "boxed"}, 11)
-	do(r, createAgent, bus.Agent{Name: "free", Harness: "claude-code", Cwd: "/work"})
+	do(r, createAgent, bus.Agent{Name: "free", Harness: "claude-code", Cwd: "/project"})
 	session := bus.Session{Harness: "claude-code", ID: "s", Process: bus.Process{PID: 12}, Door: bus.InboxDoor, State: bus.Idle, Promptless: true}
 	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: session})
 	session.Door, session.Promptless = bus.RelayDoor, false

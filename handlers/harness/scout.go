@@ -22,7 +22,7 @@ type Scout interface {
 type Survey interface {
 	// Paths gives the files and directories, present or not, whose changes may change Sessions.
 	Paths() []string
-	// Sessions gives the sessions that are live now, less the harness's helpers and any daemon's relays.
+	// Sessions gives the sessions that are live now, less the harness's internal ones and any daemon's relays.
 	Sessions(ctx context.Context) ([]Sighting, error)
 	// Close ends whatever it started, and waits.
 	Close()

@@ -38,11 +38,11 @@ func TestTenantsAndKeys(t *testing.T) {
 	beta := s.key(t, "beta")
 	holds(t, "the warning", s.Run("provider", "key", "create", "ALPHA").Stderr, "can run commands")
 
-	// Each has a Helper, which outlives the agent that shared its variables.
+	// Each has a Planner, which outlives the agent that shared its variables.
 	for _, a := range []*app{&alpha, &beta} {
-		made := a.call(t, "agent.create", remote.Params{Name: "Helper", Description: "helps"}).Agent
+		made := a.call(t, "agent.create", remote.Params{Name: "Planner", Description: "plans"}).Agent
 		same(t, "the deletion", a.call(t, "agent.delete", remote.Params{AgentID: a.agent}).Deleted, true)
-		same(t, "the list", a.call(t, "agent.list", remote.Params{}).Agents, []remote.Agent{{ID: made.ID, Name: "Helper", Description: "helps"}})
+		same(t, "the list", a.call(t, "agent.list", remote.Params{}).Agents, []remote.Agent{{ID: made.ID, Name: "Planner", Description: "plans"}})
 		a.refused(t, "not_found", "agent.send", a.say("to the deleted"))
 		a.agent = made.ID
 	}
@@ -56,7 +56,7 @@ func TestTenantsAndKeys(t *testing.T) {
 		params := beta.say(text)
 		params.Name, params.AgentID = "Mine", "nobody"
 		unknown := beta.refused(t, "not_found", method, params)
-		for _, params.AgentID = range []string{alpha.agent, strings.ToUpper(alpha.agent), "private", "Helper", "owner"} {
+		for _, params.AgentID = range []string{alpha.agent, strings.ToUpper(alpha.agent), "private", "Planner", "owner"} {
 			same(t, "the refusal", beta.refused(t, "not_found", method, params), strings.Replace(unknown, "nobody", params.AgentID, 1))
 		}
 	}
@@ -64,7 +64,7 @@ func TestTenantsAndKeys(t *testing.T) {
 	beta.call(t, "turn.cancel", remote.Params{TurnID: text})
 	same(t, "beta's turn of the same id", beta.turn(t, beta.say(text), "turn_cancelled").Kinds(), "turn_cancelled")
 	same(t, "beta's history", beta.history(t), remote.Events{})
-	if result := s.Run("provider", "key", "create", "beta", "--agent", "Helper"); result.Code != 2 {
+	if result := s.Run("provider", "key", "create", "beta", "--agent", "Planner"); result.Code != 2 {
 		t.Errorf("giving beta an agent of alpha's: %v", result)
 	}
 	close(pause)
