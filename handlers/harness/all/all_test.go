@@ -20,3 +20,11 @@ func TestFind(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryHarnessReportsWhatAllCanDo(t *testing.T) {
+	for _, h := range Harnesses() {
+		if can := h.Info().Capabilities; !can.Start || !can.Attach || !can.Input || !can.Stream || !can.Interrupt {
+			t.Errorf("%s reports %+v", h.Info().Name, can)
+		}
+	}
+}

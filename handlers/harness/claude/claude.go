@@ -34,7 +34,8 @@ func (Harness) Info() harness.Info {
 		Name:    Name,
 		Program: program,
 		Capabilities: bus.Capabilities{
-			Start: true, Resume: true, Input: true, Stream: true, Interrupt: true, Steer: true, Respond: true, Images: true,
+			Start: true, Resume: true, Attach: true, Input: true, Stream: true,
+			Interrupt: true, Steer: true, Respond: true, Images: true,
 		},
 		Tools: true,
 		Variables: []string{
