@@ -16,7 +16,7 @@ func TestTheWalkThrough(t *testing.T) {
 	must.Pass(t, err)
 	s := newStage(t, "recap_timeout = '1m'\n", "claude-code")
 	s.summarize(model.Reply{Text: "Made notes.txt."})
-	s.cues["Create notes.txt"] = []model.Reply{{Guarded: "touch notes.txt"}, {Text: "I created notes.txt."}}
+	s.on("Create notes.txt", model.Reply{Guarded: "touch notes.txt"}, model.Reply{Text: "I created notes.txt."})
 	result := manual.Start(s.World, examples...).Wait()
 	must.Pass(t, result.Err())
 	rest := result.Stdout

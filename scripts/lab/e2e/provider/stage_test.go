@@ -64,11 +64,15 @@ func (s *stage) summarize(reply model.Reply) {
 
 // cue gives a text that occurs nowhere else, to which the model gives those replies, one a step.
 func (s *stage) cue(replies ...model.Reply) string {
+	text := "cue-" + bus.RandomHex(6)
+	s.on(text, replies...)
+	return text
+}
+
+func (s *stage) on(text string, replies ...model.Reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	text := "cue-" + bus.RandomHex(6)
 	s.cues[text] = replies
-	return text
 }
 
 func (s *stage) told(t *testing.T, text string) model.Request {
