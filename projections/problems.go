@@ -129,5 +129,5 @@ func shellWord(text string) string {
 		return text
 	}
 	// The @ is ignored in a recipient, and keeps a leading dash from reading as a flag.
-	return "'@" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return bus.ShellQuote("@" + text)
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"context"
+
 	"supercode/bus"
 )
 
@@ -57,6 +59,22 @@ func (c *Cues) Watch(mailboxes ...string) (cued <-chan struct{}, stop func()) {
 			if len(c.watchers[mailbox]) == 0 {
 				delete(c.watchers, mailbox)
 			}
+		}
+	}
+}
+
+// Until calls done now and after each event of the mailbox, until it says so or fails, or ctx ends.
+func (c *Cues) Until(ctx context.Context, mailbox string, done func() (bool, error)) error {
+	cued, stop := c.Watch(mailbox)
+	defer stop()
+	for {
+		if over, err := done(); over || err != nil {
+			return err
+		}
+		select {
+		case <-cued:
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }

@@ -49,28 +49,24 @@ func (c *Control) describe() (bus.Daemon, error) {
 }
 
 func (c *Control) serveStop(ctx context.Context, _ bus.Caller, q bus.Shutdown) (bus.Daemon, error) {
-	cued, unwatch := c.cues.Watch(service.AnyMailbox)
-	defer unwatch()
-	for !q.Force {
-		if q.Waiter != "" && !c.listening(q.Waiter) {
-			return bus.Daemon{}, bus.Errorf(bus.Failed, "nobody subscribes to %s, so the daemon stays", q.Waiter)
-		}
-		busy, err := projections.Look(c.store, (*projections.View).Busy)
-		if err != nil {
-			return bus.Daemon{}, err
-		}
-		if len(busy) == 0 {
-			break
-		}
-		if !q.WhenIdle {
-			return bus.Daemon{}, bus.Errorf(bus.Busy, "busy agents: %s; use --when-idle to wait for them, or --force to cut their turns short", strings.Join(busy, ", "))
-		}
-		select {
-		case <-cued:
-		case <-ctx.Done():
-			return bus.Daemon{}, ctx.Err()
-		}
+	if err := c.cues.Until(ctx, service.AnyMailbox, func() (bool, error) { return c.mayStop(q) }); err != nil {
+		return bus.Daemon{}, err
 	}
 	defer c.stop()
 	return c.describe()
+}
+
+// mayStop is false, with no error, while the request should wait.
+func (c *Control) mayStop(q bus.Shutdown) (bool, error) {
+	if q.Force {
+		return true, nil
+	}
+	if q.Waiter != "" && !c.listening(q.Waiter) {
+		return false, bus.Errorf(bus.Failed, "nobody subscribes to %s, so the daemon stays", q.Waiter)
+	}
+	busy, err := projections.Look(c.store, (*projections.View).Busy)
+	if err == nil && len(busy) > 0 && !q.WhenIdle {
+		err = bus.Errorf(bus.Busy, "busy agents: %s; use --when-idle to wait for them, or --force to cut their turns short", strings.Join(busy, ", "))
+	}
+	return len(busy) == 0, err
 }

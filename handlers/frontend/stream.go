@@ -95,23 +95,16 @@ func writeFrame(w http.ResponseWriter, event protocol.Event) error {
 // whileValid gives a context that also ends when the visit's token dies.
 func (v *visit) whileValid(ctx context.Context) (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	cued, unwatch := v.Cues.Watch(v.Mailbox)
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		defer cancel()
-		for ctx.Err() == nil {
-			if now, _ := v.Server.agent(v.Mailbox); now.token != v.token {
-				return
-			}
-			select {
-			case <-cued:
-			case <-ctx.Done():
-			}
-		}
+		_ = v.Cues.Until(ctx, v.Mailbox, func() (bool, error) { // any error ends the stream too
+			now, err := v.Server.agent(v.Mailbox)
+			return now.token != v.token, err
+		})
 	})
 	return ctx, func() {
 		cancel()
 		watching.Wait()
-		unwatch()
 	}
 }

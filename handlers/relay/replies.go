@@ -81,20 +81,16 @@ func (r *relay) address(ctx context.Context, reply peer.Reply, sends []send) (fi
 		return filed, err
 	}
 	filed.From = to.ID
-	cued, stop := d.Cues.Watch(to.ID)
-	defer stop()
-	for limit := time.After(proofDelay); ; {
-		var sure bool
-		err := d.look(func(v *projections.View) { filed.Send.ReplyTo, sure = r.answered(v, to.ID, sends) })
-		if sure || err != nil {
-			return filed, err
-		}
-		select {
-		case <-cued:
-		case <-limit:
-			return filed, nil
-		}
+	proving, cancel := context.WithTimeout(context.WithoutCancel(ctx), proofDelay)
+	defer cancel()
+	err = d.Cues.Until(proving, to.ID, func() (sure bool, err error) {
+		err = d.look(func(v *projections.View) { filed.Send.ReplyTo, sure = r.answered(v, to.ID, sends) })
+		return sure, err
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		return filed, nil
 	}
+	return filed, err
 }
 
 // answered gives the message that a session's reply is to: the sender's open

@@ -54,7 +54,7 @@ func (c *commandLine) UnmarshalJSON(data []byte) error {
 	}
 	for i, word := range words {
 		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`|&;<>()*?[]{}#~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = bus.ShellQuote(word)
 		}
 	}
 	*c = commandLine(strings.Join(words, " "))
