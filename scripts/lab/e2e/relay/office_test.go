@@ -27,7 +27,7 @@ type office struct {
 type part func(model.Request) model.Reply
 
 var (
-	words   = regexp.MustCompile(`word[0-9a-f]{8}`)
+	words   = regexp.MustCompile(`tok[0-9a-f]{8}`)
 	senders = regexp.MustCompile(`<cross-session-message from="([^"]+)"`)
 	mailIDs = regexp.MustCompile(`<mail (m-[0-9a-f]{24})`)
 	started = regexp.MustCompile(`a relay started.* name=(\S+) pid=(\d+)`)
