@@ -33,7 +33,7 @@ func toolProbes() []probe {
 			})(l)
 		}},
 		{"MCP `message_status` of 1 MiB", false, func(l *load) trial { return l.tool("message_status", toolInput{ID: l.big}, l.big) }},
-		{"MCP `list_agents`", false, func(l *load) trial { return l.tool("list_agents", toolInput{}, "hosted") }},
+		{"MCP `list_agents`", false, func(l *load) trial { return l.tool("list_agents", toolInput{}, "(mailbox)") }},
 	}
 }
 
