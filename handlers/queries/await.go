@@ -36,6 +36,10 @@ func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progr
 	if limit > 0 {
 		expired = time.After(limit)
 	}
+	var watched [2]string
+	var cued <-chan struct{}
+	stop := func() {}
+	defer func() { stop() }()
 	for last, began := false, time.Now(); ; {
 		seen, err := w.look(q)
 		if err != nil || seen.over || last {
@@ -44,20 +48,19 @@ func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progr
 		if q.Until == "" && seen.progress.State == bus.Handed && limit > holdWait {
 			limit, expired = holdWait, time.After(min(holdWait, limit-time.Since(began)))
 		}
-		// A binding can move the message to another mailbox, so each round subscribes anew.
-		cued, stop := w.cues.Watch(seen.recipient, seen.sender)
-		again, err := w.look(q)
-		if err == nil && again == seen {
-			select {
-			case <-cued:
-			case <-expired:
-				last = true
-			case <-ctx.Done():
-				err = ctx.Err()
-			}
+		// A binding can move the message to another mailbox. After subscribing there, it must be looked at again.
+		if now := [2]string{seen.recipient, seen.sender}; now != watched {
+			stop()
+			watched = now
+			cued, stop = w.cues.Watch(now[:]...)
+			continue
 		}
-		if stop(); err != nil {
-			return seen.progress, err
+		select {
+		case <-cued:
+		case <-expired:
+			last = true
+		case <-ctx.Done():
+			return seen.progress, ctx.Err()
 		}
 	}
 }
