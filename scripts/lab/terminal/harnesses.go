@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -99,4 +100,25 @@ func (t *Terminal) Submit(ctx context.Context, text string) error {
 		return err
 	}
 	return t.Press("Enter")
+}
+
+// Choose waits for a dialog that shows text, and presses key until the dialog has gone.
+//
+// Just after it draws a dialog, Codex may throw away the keys that have come, lest
+// they were typed ahead. Nothing on the screen says when it has, so a person too presses again.
+func (t *Terminal) Choose(ctx context.Context, text, key string) error {
+	if _, err := t.Await(ctx, text); err != nil {
+		return err
+	}
+	for {
+		if err := t.Press(key); err != nil {
+			return err
+		}
+		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+		_, err := t.Until(attempt, func(screen string) bool { return !strings.Contains(screen, text) })
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return err
+		}
+	}
 }

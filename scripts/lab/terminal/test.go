@@ -52,6 +52,12 @@ func (t *Terminal) MustPress(test world.T, keys ...string) {
 	must.Pass(test, t.Press(keys...))
 }
 
+// MustChoose is Choose that fails the test.
+func (t *Terminal) MustChoose(test world.T, text, key string) {
+	test.Helper()
+	must.Pass(test, t.Choose(world.Context(test), text, key))
+}
+
 // ClaudeForTest is Claude for a test.
 func ClaudeForTest(t world.T, w *world.World, options Options, args ...string) *Terminal {
 	t.Helper()

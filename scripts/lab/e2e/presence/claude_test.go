@@ -35,7 +35,7 @@ func TestClaudeTerminal(t *testing.T) {
 		term.MustSubmit(t, "/model")
 		d.is(t, name, bus.Blocked)
 		queued := d.message(t, 0, "send", name, model.Token(), "--queue")
-		term.MustPress(t, "Escape")
+		term.MustChoose(t, "Select model", "Escape")
 		d.is(t, name, bus.Idle)
 		if got := d.reaches(t, queued.ID, bus.Stored); len(got.Receipts) != 1 {
 			t.Errorf("the receipts are %+v", got.Receipts)
