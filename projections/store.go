@@ -19,7 +19,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"supercode/bus"
 )
@@ -89,7 +88,6 @@ func open(dir string, origin Origin) (*Store, error) {
 		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 32,
 		FormatMajorVersion:    pebble.FormatNewest,
-		FS:                    privateFS{vfs.Default},
 		Logger:                logger{},
 		EventListener:         &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
 	}

@@ -26,7 +26,7 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 	s.Close()
 	spoil(t, s.home, 2, 6)
 	s = serve(t, start(t, Options{Home: s.home, AcceptLoss: true}))
-	saved := must.Have(s.home.SaveEnvironment(map[string]string{"PATH": "/bin"}))
+	saved := must.Have(s.home.SaveEnvironment(home.Environment{Variables: map[string]string{"PATH": "/bin"}}))
 
 	must.Pass(t, os.WriteFile(s.home.Path(home.Links), []byte("{}"), 0o600))
 
@@ -59,7 +59,7 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 		restored := start(t, Options{Home: dir})
 		equal(t, "the events", replayed(t, restored, 0), spans{{1, 5}, {7, backup.Events}}.String())
 		equal(t, "the id is the old one", restored.Log().ID() == s.Log().ID(), false)
-		equal(t, "the saved environment", must.Have(dir.Environment(saved))["PATH"], "/bin")
+		equal(t, "the saved environment", must.Have(dir.Environment(saved)).Variables["PATH"], "/bin")
 		equal(t, "the links", string(must.Have(os.ReadFile(dir.Path(home.Links)))), "{}")
 		turns := must.Have(must.Have(jetstream.New(must.Have(restored.Connect("test")))).Stream(ctx, streams.Turns))
 		equal(t, "the output", string(must.Have(turns.GetMsg(ctx, 1)).Data), "output")

@@ -10,25 +10,30 @@ import (
 
 const environments = "environments"
 
-// SaveEnvironment keeps variables in a private file outside the log, and gives its name.
-func (d Dir) SaveEnvironment(variables map[string]string) (string, error) {
+// Environment is what an agent keeps of the shell in which it was made.
+type Environment struct {
+	Variables map[string]string `json:"variables"`
+	Traits    *Traits           `json:"traits"`
+}
+
+// SaveEnvironment keeps env in a private file outside the log, and gives its name.
+func (d Dir) SaveEnvironment(env Environment) (string, error) {
 	name := bus.RandomHex(12)
 	if err := os.MkdirAll(d.Path(environments), 0o700); err != nil {
 		return "", err
 	}
-	return name, WriteJSON(d.environment(name), variables)
+	return name, WriteJSON(d.environment(name), env)
 }
 
-// Environment reads what SaveEnvironment kept. No name gives no variables.
-func (d Dir) Environment(name string) (map[string]string, error) {
-	variables := map[string]string{}
+// Environment reads what SaveEnvironment kept. No name gives an empty one.
+func (d Dir) Environment(name string) (env Environment, _ error) {
 	if name == "" {
-		return variables, nil
+		return env, nil
 	}
-	if err := ReadJSON(d.environment(name), &variables); err != nil {
-		return nil, fmt.Errorf("the saved environment cannot be read: %w", err)
+	if err := ReadJSON(d.environment(name), &env); err != nil {
+		return env, fmt.Errorf("the saved environment cannot be read: %w; restore that file from a backup, or delete the agent and create it anew", err)
 	}
-	return variables, nil
+	return env, nil
 }
 
 // RemoveEnvironment deletes what SaveEnvironment kept.

@@ -26,7 +26,8 @@ func (a *app) agentCreate() *cobra.Command {
 		Short: "Make an agent, or without --harness a plain mailbox",
 		Long: `Makes an agent, whose harness starts with its first message. ARGS go to the harness.
 The harness gets the variables that are saved now, whichever shell starts the daemon:
-PATH, proxy and locale settings, the harness's own, and those of --env and --env-file.`,
+PATH, proxy and locale settings, the harness's own, and those of --env and --env-file.
+It also gets this shell's umask, resource limits and niceness.`,
 		Example: `
   supercode agent create reviewer --harness codex --cwd ~/src/shop
   supercode agent create worker --harness claude-code --env GH_TOKEN -- --add-dir ../docs

@@ -12,8 +12,10 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/proc"
 )
 
 // environmentFlags are the variables that the owner adds to those that are always saved.
@@ -65,12 +67,12 @@ func (e *environmentFlags) capture(harnesses ...harness.Info) (map[string]string
 	return saved, nil
 }
 
-// saveEnvironment keeps variables in the home. It connects first, so that a sandbox is reported as one.
+// saveEnvironment keeps variables, and this shell's traits, in the home. It connects first, so that a sandbox is reported as one.
 func (a *app) saveEnvironment(ctx context.Context, variables map[string]string) (name string, err error) {
 	if _, err := a.line.Connect(ctx); err != nil {
 		return "", err
 	}
-	return a.line.Home().SaveEnvironment(variables)
+	return a.line.Home().SaveEnvironment(home.Environment{Variables: variables, Traits: proc.OwnTraits()})
 }
 
 // discardEnvironment undoes saveEnvironment after a request has failed, and gives that failure.

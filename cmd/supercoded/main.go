@@ -29,6 +29,7 @@ type flags struct {
 func main() {
 	proc.Guard()
 	view.Divert()
+	proc.Shed()
 	// Most of the heap is Pebble's caches, which hold no pointers, so collecting twice as often costs little.
 	debug.SetGCPercent(50)
 

@@ -30,26 +30,35 @@ func (b Base) Env(saved string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	return b.variables(own), nil
+}
+
+func (b Base) variables(own home.Environment) map[string]string {
 	env := map[string]string{
 		"HOME": b.UserHome, "USER": b.Login, "LOGNAME": b.Login, "LANG": "C.UTF-8",
 		"PATH": "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin",
 	}
-	maps.Copy(env, own)
+	maps.Copy(env, own.Variables)
 	// The envelope tells some agents to run supercode, so they must find it, and find this home.
 	env["PATH"] += string(filepath.ListSeparator) + filepath.Dir(b.CLI)
 	env[home.Variable] = string(b.Home)
-	return env, nil
+	return env
 }
 
 // Spec says how to run agent on session.
 func (b Base) Spec(agent bus.Agent, session bus.Session) (Spec, error) {
-	env, err := b.Env(agent.Environment)
+	own, err := b.Home.Environment(agent.Environment)
 	if err != nil {
 		return Spec{}, err
 	}
+	env := b.variables(own)
 	env[AgentVariable] = agent.ID
+	launch := func(command Command) (Process, error) {
+		command.Traits = own.Traits
+		return b.Launch(command)
+	}
 	spec := Spec{
-		Agent: agent, Session: session, Env: env, Scratch: Scratch(b.Home, agent.ID), Launch: b.Launch,
+		Agent: agent, Session: session, Env: env, Scratch: Scratch(b.Home, agent.ID), Launch: launch,
 		MCP: []string{b.CLI, "mcp"}, MCPEnv: map[string]string{home.Variable: string(b.Home)},
 	}
 	return spec, os.MkdirAll(spec.Scratch, 0o700)

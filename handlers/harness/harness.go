@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/home"
 )
 
 // Harness is a coding-agent program.
@@ -69,6 +70,8 @@ type Command struct {
 	Argv []string
 	Env  map[string]string
 	Dir  string
+	// Traits, if nil, are a private umask and the usual limits. They are never the launcher's own.
+	Traits *home.Traits
 }
 
 // Process is a started Command.

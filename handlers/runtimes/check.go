@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"supercode/bus"
 	"supercode/handlers/harness/proc"
 	"supercode/projections"
 )
 
-// checkAgents gives a fault for each hosted agent that could not start.
+// checkAgents gives a fault for each hosted agent that could not start, or not with its saved traits.
 func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bus.Finding, _ error) {
 	const check = "runtime door"
 	boxes, err := projections.Look(h.Store, (*projections.View).Mailboxes)
@@ -23,12 +24,20 @@ func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bu
 		if lack := h.lacks(*b.Agent); lack != nil {
 			findings = append(findings, bus.Faulty(check, fmt.Sprintf("%s cannot start: %v", b.Name(), lack),
 				"restore what is missing, or `supercode agent delete` it and create it anew"))
+		} else if short := h.shortfalls(*b.Agent); short != "" {
+			findings = append(findings, bus.Faulty(check, fmt.Sprintf("%s runs with %s, which the daemon got from the shell that started it", b.Name(), short),
+				"run `supercode daemon restart` from a shell without that"))
 		}
 	}
 	if len(findings) == 0 {
 		findings = append(findings, bus.Sound(check, fmt.Sprintf("every hosted agent has its directory and its harness; agents: %d", hosted)))
 	}
 	return findings, err
+}
+
+func (h *Host) shortfalls(agent bus.Agent) string {
+	saved, _ := h.Home.Environment(agent.Environment) // lacks has read it
+	return strings.Join(proc.Shortfalls(saved.Traits), " and ")
 }
 
 func (h *Host) lacks(agent bus.Agent) error {

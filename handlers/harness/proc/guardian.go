@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/bus/home"
 )
 
 // guardianName is a guardian's whole command line.
@@ -27,6 +28,7 @@ const (
 type order struct {
 	Path, Dir []byte
 	Argv, Env [][]byte
+	Traits    home.Traits
 }
 
 type started struct {
@@ -110,6 +112,9 @@ func obey(orders io.Reader) (*tree, started, error) {
 	family := newTree(self)
 	if err := adopt(family); err != nil {
 		return nil, started{}, err
+	}
+	if err := assume(o.Traits); err != nil {
+		return nil, started{}, errors.New(err.Error()) // as an Errno it would pass for the program's own
 	}
 	pid, err := syscall.ForkExec(string(o.Path), convert[string](o.Argv), &syscall.ProcAttr{
 		Dir:   string(o.Dir),

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -71,7 +72,7 @@ func prepare(command harness.Command) (order, error) {
 		return order{}, fmt.Errorf("%s is not a directory", dir)
 	}
 	path, err := Installed(command.Argv[0], command.Env["PATH"], dir)
-	o := order{Path: []byte(path), Dir: []byte(dir), Argv: convert[[]byte](command.Argv)}
+	o := order{Path: []byte(path), Dir: []byte(dir), Argv: convert[[]byte](command.Argv), Traits: *cmp.Or(command.Traits, usualTraits())}
 	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
 		o.Env = append(o.Env, []byte(name+"="+command.Env[name]))
 	}
