@@ -31,7 +31,8 @@ var (
 	RecordReceipts = Route[[]Receipt, None]{Subject: "record.receipts"}
 	// RecordCancel is CancelMessages, once the mailer has made sure that no hand-over is under way.
 	RecordCancel = Route[Withdrawal, Changed]{Subject: "record.cancel"}
-	// RecordMail stores a message that a door received on a sender's behalf.
+	// RecordMail stores a message that a door received on a sender's behalf, once for each id.
+	// One that has nowhere to go is stored as failed, and its sender is told.
 	RecordMail = Route[Filed, Progress]{Subject: "record.mail"}
 )
 

@@ -94,8 +94,7 @@ func (l *ledger) tell(m projections.Mail, word string, settles bool) {
 		return
 	}
 	l.told[once] = true
-	system := projections.Mailbox{ID: projections.SystemMailbox, Agent: &bus.Agent{Name: projections.SystemMailbox}}
-	notice := address(l.situation, system, sender, m)
+	notice := address(l.situation, systemMailbox(), sender, m)
 	notice.Kind, notice.Mode, notice.Hops, notice.Answers = bus.Notice, bus.Queue, m.Hops, settles
 	notice.Body = fmt.Sprintf("Your message %s to %s %s", m.ID, m.ToName, word)
 	if settles && m.Ask {

@@ -28,20 +28,6 @@ func send(s situation, cmd bus.Send) (d decision[sent], err error) {
 	}}, err
 }
 
-// file stores a message whose sender a door has established.
-func file(s situation, cmd bus.Filed) (d decision[bus.Progress], err error) {
-	from, found := s.Mailbox(cmd.From)
-	if !found {
-		return d, bus.Errorf(bus.NotFound, "there is no mailbox %q", cmd.From)
-	}
-	id, events, err := post(s, from, cmd.Send)
-	return decision[bus.Progress]{events, func(v *projections.View) bus.Progress {
-		m, _ := v.Mail(id)
-		progress, _ := v.Progress(m, bus.Stored)
-		return progress
-	}}, err
-}
-
 // post gives the id of the message that cmd asks for, and the events that store it if it is new.
 func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Event, error) {
 	if err := checkSend(cmd); err != nil {

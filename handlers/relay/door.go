@@ -34,8 +34,7 @@ type Door struct {
 	// review asks the keeper to look at the relays and the holds.
 	review  chan struct{}
 	workers sync.WaitGroup
-	// trails are those of the relays that were killed with an earlier daemon.
-	trails []trail
+	backlog backlog
 
 	mu     sync.Mutex
 	relays map[identity]*relay
@@ -44,6 +43,8 @@ type Door struct {
 	// freed is closed and replaced whenever there may be room for another relay.
 	freed  chan struct{}
 	closed bool
+	// wrecks are the keeper's, once they are listed here.
+	wrecks []*wreck
 	// doubts gives, by its last message, when a relay failed with a send that may have reached the session.
 	doubts map[string]time.Time
 }
@@ -67,25 +68,21 @@ func New(options Options) (*Door, error) {
 // which ended with it. Their mail is still stored, and so is offered again.
 // It also files the replies that those relays had not passed on.
 func (d *Door) Recover(ctx context.Context) error {
-	owed, err := projections.Query(d.Store, func(v *projections.View) ([]string, error) {
-		d.trails = d.findTrails(v)
-		return v.RelaysOwed(), nil
-	})
+	owed, err := projections.Look(d.Store, (*projections.View).RelaysOwed)
 	for _, id := range owed {
 		// A full disk must not stop the start. No relay has that id again, so the send can wait for the next.
 		if _, err := client.Call(ctx, d.Client, bus.TakeRelaySend, id); err != nil {
 			slog.Warn("an earlier relay's send was not withdrawn", "error", err)
 		}
 	}
-	// This comes before any turn's end is read, so that an ask gets its reply.
-	d.salvage(ctx)
+	d.inherit(ctx)
 	return err
 }
 
 // Run serves the endpoint and keeps the relays until ctx ends, then ends them.
 func (d *Door) Run(ctx context.Context) error {
 	d.Cues.Listen(func(kind bus.EventType, _ string) {
-		if kind == bus.SessionChanged || kind == bus.SessionRegistered || kind == bus.MailEvent(bus.Held) {
+		if kind == bus.SessionChanged || kind == bus.SessionRegistered || kind == bus.TurnClosed || kind == bus.MailEvent(bus.Held) {
 			service.Signal(d.review)
 		}
 	})
@@ -98,7 +95,6 @@ func (d *Door) Run(ctx context.Context) error {
 		served <- d.endpoint.Serve(serving)
 		stopKeeping()
 	}()
-	d.workers.Go(func() { d.closeTrails(keeping) })
 	d.keep(keeping)
 
 	d.mu.Lock()
@@ -112,11 +108,12 @@ func (d *Door) Run(ctx context.Context) error {
 	return <-served
 }
 
-// keep retires idle relays, and settles the holds of which no more will be heard.
+// keep retires idle relays, salvages replies, and settles the holds of which no more will be heard.
 func (d *Door) keep(ctx context.Context) {
 	for {
 		var due <-chan time.Time
-		if next := earlier(d.retireIdle(time.Now()), d.settleHolds(ctx, time.Now())); !next.IsZero() {
+		next := earlier(d.retireIdle(time.Now()), d.settleHolds(ctx, time.Now()))
+		if next = earlier(next, d.salvage(ctx, time.Now())); !next.IsZero() {
 			due = time.After(time.Until(next))
 		}
 		select {

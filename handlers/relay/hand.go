@@ -145,7 +145,7 @@ func (d *Door) handParcel(parent context.Context, delivery bus.Delivery, p parce
 	}
 
 	s := send{mail: p.mail, mailbox: delivery.Mailbox, socket: to.Socket, process: to.Process, woke: !busy && !begun, contested: holding || barred(to)}
-	if err := r.mark(s); err != nil {
+	if err := r.mark(s, now.Session); err != nil {
 		return nil, err
 	}
 	result, err := r.transmit(ctx, p, s)

@@ -105,7 +105,7 @@ func (d *Door) find(who identity, to bus.Session) (*relay, error) {
 	}
 	clearUp := func() {
 		revoke()
-		if err := errors.Join(os.RemoveAll(config.Dir), os.RemoveAll(d.Base.Home.Path(trailsDir, r.id))); err != nil {
+		if err := os.RemoveAll(config.Dir); err != nil {
 			slog.Warn("a relay's directory was not removed", "error", err)
 		}
 	}
@@ -124,8 +124,10 @@ func (d *Door) find(who identity, to bus.Session) (*relay, error) {
 		r.process.Close()
 		slog.Info("a relay ended", "name", who.name, "pid", r.process.PID())
 		clearUp()
+		w := d.wreckOf(r.id, r.process.Failed())
 		d.mu.Lock()
 		defer d.mu.Unlock()
+		d.wrecks = append(d.wrecks, w)
 		d.retire(r)
 		d.running--
 		d.free()

@@ -24,6 +24,8 @@ type relay struct {
 	retired chan struct{}
 	// turn is full while a send is under way.
 	turn chan struct{}
+	// marked has the sessions for which there is a trail, and goes with the turn.
+	marked map[string]bool
 	// queuing is held while a send is being logged, which the turn that asks for it may overtake.
 	queuing sync.RWMutex
 
@@ -35,14 +37,16 @@ type relay struct {
 	// noted is closed once the send that was handed out last is among sends, or has failed.
 	noted chan struct{}
 	// noting becomes noted when the queued send is handed out.
-	noting chan struct{}
-	paces  map[string]pace // by the recipient's socket
+	noting  chan struct{}
+	paces   map[string]pace // by the recipient's socket
+	numbers numbering
 }
 
 func newRelay(d *Door, who identity) *relay {
 	r := &relay{
 		door: d, id: bus.RandomHex(8), who: who, retired: make(chan struct{}), turn: make(chan struct{}, 1),
 		started: time.Now(), used: time.Now(), noted: make(chan struct{}), paces: map[string]pace{},
+		marked: map[string]bool{}, numbers: numbering{},
 	}
 	close(r.noted)
 	return r

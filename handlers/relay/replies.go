@@ -5,12 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/client"
-	"supercode/handlers/harness/claude"
 	"supercode/handlers/harness/claude/peer"
 	"supercode/projections"
 )
@@ -18,7 +15,7 @@ import (
 // proofDelay is how long a reply waits for the transcript to show that the latest mail was read.
 const proofDelay = time.Second
 
-// File implements Desk. The hook is the only source that has every reply, and it has each one once.
+// File implements Desk. The hook has each reply once.
 func (r *relay) File(ctx context.Context, inbound peer.Inbound) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
@@ -38,59 +35,49 @@ func (r *relay) File(ctx context.Context, inbound peer.Inbound) error {
 	for _, reply := range inbound.Replies {
 		errs = append(errs, r.file(ctx, reply))
 	}
+	r.door.backlog.flush(ctx, r.door.Client) // the keeper tries the rest again
 	r.door.mu.Lock()
 	defer r.door.mu.Unlock()
 	r.door.free()
 	return errors.Join(errs...)
 }
 
-// file stores a reply as mail to the relay's sender.
+// file adds a reply to the backlog, as mail to the relay's sender.
 func (r *relay) file(ctx context.Context, reply peer.Reply) error {
 	d := r.door
 	d.mu.Lock()
 	sends := slices.DeleteFunc(slices.Clone(r.sends), func(s send) bool { return s.socket != reply.Socket })
 	d.mu.Unlock()
-	filed, err := r.address(ctx, reply, sends)
-	if err == nil {
-		err = d.store(ctx, filed, reply.Body)
-	}
+	author, heading, err := r.address(ctx, reply, sends)
 	if err != nil {
 		return fmt.Errorf("a reply from %s to %s: %w", reply.Name, r.who.name, err)
 	}
+	d.mu.Lock()
+	parts := r.numbers.parts(r.id, author.Session.ID, reply.Body)
+	d.mu.Unlock()
+	d.backlog.add(filing{bus.Filed{From: author.ID, Send: heading}, reply.Name}, parts)
 	return nil
 }
 
-// store files a reply, in several parts if it is longer than a body may be.
-func (d *Door) store(ctx context.Context, filed bus.Filed, body string) (err error) {
-	for rest := body; rest != "" && err == nil; rest = rest[len(filed.Send.Body):] {
-		if filed.Send.Body = bus.Clip(rest, bus.MaxBody); strings.TrimSpace(filed.Send.Body) != "" {
-			_, err = client.Call(ctx, d.Client, bus.RecordMail, filed)
-		}
-	}
-	return err
-}
-
 // address says whom a reply is from and what it answers. sends are the relay's to that session.
-func (r *relay) address(ctx context.Context, reply peer.Reply, sends []send) (filed bus.Filed, err error) {
+func (r *relay) address(ctx context.Context, reply peer.Reply, sends []send) (author projections.Mailbox, heading bus.Send, err error) {
 	d := r.door
 	if len(sends) == 0 {
-		return r.addressUnprompted(ctx, reply)
+		return r.addressUnprompted(reply)
 	}
-	var to projections.Mailbox
-	if err := d.look(func(v *projections.View) { to = sends[len(sends)-1].holder(v) }); err != nil {
-		return filed, err
+	if err := d.look(func(v *projections.View) { author = sends[len(sends)-1].holder(v) }); err != nil {
+		return author, heading, err
 	}
-	filed.From = to.ID
 	proving, cancel := context.WithTimeout(context.WithoutCancel(ctx), proofDelay)
 	defer cancel()
-	err = d.Cues.Until(proving, to.ID, func() (sure bool, err error) {
-		err = d.look(func(v *projections.View) { filed.Send.ReplyTo, sure = r.answered(v, to.ID, sends) })
+	err = d.Cues.Until(proving, author.ID, func() (sure bool, err error) {
+		err = d.look(func(v *projections.View) { heading.ReplyTo, sure = r.answered(v, author.ID, sends) })
 		return sure, err
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		return filed, nil
+		err = nil
 	}
-	return filed, err
+	return author, heading, err
 }
 
 // answered gives the message that a session's reply is to: the sender's open
@@ -119,27 +106,16 @@ func (r *relay) answered(v *projections.View, mailbox string, sends []send) (id 
 }
 
 // addressUnprompted is address for a session that was given the relay's address by another.
-func (r *relay) addressUnprompted(ctx context.Context, reply peer.Reply) (filed bus.Filed, err error) {
-	d := r.door
-	d.mu.Lock()
-	err = d.look(func(v *projections.View) {
+func (r *relay) addressUnprompted(reply peer.Reply) (author projections.Mailbox, heading bus.Send, err error) {
+	r.door.mu.Lock()
+	defer r.door.mu.Unlock()
+	err = r.door.look(func(v *projections.View) {
 		if len(r.sends) > 0 {
-			filed.Send.To = r.sends[len(r.sends)-1].last(v).From
+			heading.To = r.sends[len(r.sends)-1].last(v).From
 		}
 		if b, found := v.ByProcess(peer.PID(reply.Socket)); found {
-			filed.From = b.ID
+			author = b
 		}
 	})
-	d.mu.Unlock()
-	if filed.From != "" || err != nil {
-		return filed, err
-	}
-	// All that is known of it is its name. It gets a mailbox, so that its words are kept.
-	session := bus.Session{Harness: claude.Name, ID: "unlisted-" + bus.RandomHex(4), Name: reply.Name, Door: bus.InboxDoor, State: bus.Idle}
-	stranger, err := client.Call(ctx, d.Client, bus.RecordSession, bus.Sighting{Session: session})
-	if err == nil {
-		filed.From, session.State = stranger.ID, bus.Departed
-		_, err = client.Call(ctx, d.Client, bus.RecordSession, bus.Sighting{Mailbox: stranger.ID, Session: session})
-	}
-	return filed, err
+	return author, heading, err
 }

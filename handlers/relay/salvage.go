@@ -2,158 +2,143 @@ package relay
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/envelope"
 	"supercode/handlers/harness/claude"
-	"supercode/handlers/harness/claude/peer"
 	"supercode/projections"
 )
 
 // A session is told that its reply has been sent before the relay's hook has filed it. If the
-// daemon is killed in between, the only copy is in that session's transcript. This file finds it.
+// relay ends in between, the only copy is in that session's transcript. This file finds it.
 
 const (
-	// trailsDir, in the state directory, has a directory of trails for each relay that has not been seen to end.
-	trailsDir = "relay-trails"
-	// transcriptLag is how long Claude Code may take to write what a tool call returned.
+	// transcriptLag is how long Claude Code may take to write its transcript, once a turn has ended.
 	transcriptLag = 2 * time.Second
+	// bystanderTail is how much is read of a session that the relay never wrote to. It has room for the longest reply.
+	bystanderTail = 4 << 20
 )
 
-// trail says that a session has had a relay's address.
-type trail struct {
-	PID int `json:"pid"` // the relay's
-	// Since is when the relay started, and Mail the last that it gave the session.
-	Since time.Time `json:"since"`
-	Mail  string    `json:"mail"`
-
-	dir string
-	// box is the session's mailbox as the last daemon left it.
-	box projections.Mailbox
+// wreck is a relay that has ended, until the transcripts can show no more replies to it.
+type wreck struct {
+	id      string
+	ended   time.Time
+	trails  []*trail
+	numbers numbering
 }
 
-// mark leaves the trail of a send, before it is made.
-func (r *relay) mark(s send) error {
-	dir := r.door.Base.Home.Path(trailsDir, r.id)
-	text, err := json.Marshal(trail{PID: r.process.PID(), Since: r.started, Mail: s.mail[len(s.mail)-1]})
-	return errors.Join(err, os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, s.mailbox), text, 0o600))
-}
-
-// findTrails gives those that earlier daemons left.
-func (d *Door) findTrails(v *projections.View) (trails []trail) {
-	root := d.Base.Home.Path(trailsDir)
-	relays, _ := os.ReadDir(root) // there is none before the first send
-	for _, relay := range relays {
-		dir := filepath.Join(root, relay.Name())
-		files, _ := os.ReadDir(dir)
-		for _, file := range files {
-			t := trail{dir: dir}
-			if text, err := os.ReadFile(filepath.Join(dir, file.Name())); err == nil && json.Unmarshal(text, &t) == nil {
-				t.box, _ = v.Mailbox(file.Name())
-			}
-			trails = append(trails, t)
+// wreckOf gives the wreck of a relay that has just been found to have ended.
+// If that was sudden, any live session may have been writing to it, since one can be told its address.
+func (d *Door) wreckOf(id string, sudden bool) *wreck {
+	w := &wreck{id: id, ended: time.Now(), trails: readTrails(d.Base.Home.Path(trailsDir, id)), numbers: numbering{}}
+	if !sudden || len(w.trails) == 0 {
+		return w
+	}
+	boxes, _ := projections.Look(d.Store, (*projections.View).Mailboxes) // if the store fails, the daemon is ending
+	for _, b := range boxes {
+		if b.Session.Harness == claude.Name && b.Session.State.Live() && b.Remote == nil &&
+			!slices.ContainsFunc(w.trails, func(t *trail) bool { return t.Session == b.Session.ID }) {
+			w.trails = append(w.trails, w.trails[0].into(b.ID, b.Session, bystanderTail))
 		}
 	}
-	return trails
+	return w
 }
 
-// salvage files the replies that earlier daemons' relays accepted and took with them. It may be repeated.
-func (d *Door) salvage(ctx context.Context) {
-	for _, t := range d.trails {
-		if err := d.refile(ctx, t); err != nil && ctx.Err() == nil {
-			slog.Warn("a reply to an earlier daemon's relay was not filed", "mailbox", t.box.ID, "error", err)
-		}
-	}
-}
-
-// closeTrails salvages what the transcripts did not have yet at start-up. If ctx ends first, the next daemon does.
-func (d *Door) closeTrails(ctx context.Context) {
-	select {
-	case <-time.After(transcriptLag):
-		d.salvage(ctx)
-	case <-ctx.Done():
-	}
-	for _, t := range d.trails {
-		if ctx.Err() == nil {
-			_ = os.RemoveAll(t.dir) // one that stays is only followed again
-		}
-	}
-}
-
-func (d *Door) refile(ctx context.Context, t trail) error {
-	replies, err := t.replies()
-	if len(replies) == 0 {
-		return err
-	}
-	filed := map[string]bool{}
-	var parent projections.Mail
-	err = errors.Join(err, d.look(func(v *projections.View) {
-		parent, _ = v.Mail(t.Mail)
-		sender, _ := v.Mailbox(parent.FromMailbox)
-		replier, _ := v.Mailbox(t.box.ID) // it may have been named since
-		for m := range v.Each(projections.Received(sender.ID)) {
-			if m.CreatedAt.Before(t.Since) {
-				continue
-			}
-			if from, _ := v.Mailbox(m.FromMailbox); from.ID == replier.ID {
-				filed[gist(v.Whole(m).Body)] = true
+// inherit takes on the relays of earlier daemons. Where an ask is open it salvages
+// at once, before any turn's end is read, so that the ask gets its reply.
+func (d *Door) inherit(ctx context.Context) {
+	dirs, _ := os.ReadDir(d.Base.Home.Path(trailsDir)) // there is none before the first send
+	for _, dir := range dirs {
+		w := d.wreckOf(dir.Name(), true)
+		d.wrecks = append(d.wrecks, w)
+		for _, t := range w.trails {
+			if asks, _ := projections.Look(d.Store, func(v *projections.View) int { return v.Count(projections.Asked(t.author(v).ID)) }); asks > 0 {
+				_, _ = d.refile(w, t) // the keeper reports a failure
 			}
 		}
-	}))
-	for _, reply := range replies {
-		// An answer would mark as read a message that the session may never have seen.
-		send := bus.Send{To: parent.From}
-		if reply.afterMail || wasRead(parent.State) && reply.at.After(parent.CreatedAt) {
-			send = bus.Send{ReplyTo: t.Mail}
-		}
-		if err == nil && !filed[gist(reply.body)] {
-			err = d.store(ctx, bus.Filed{From: t.box.ID, Send: send}, reply.body)
-		}
 	}
-	return err
+	d.backlog.flush(ctx, d.Client)
 }
 
-// gist is what a text has in common with the reply that Claude Code makes of it.
-func gist(body string) string {
-	return strings.TrimSpace(bus.Clip(strings.ReplaceAll(body, `<\`, "<"), bus.MaxShownBody))
-}
-
-// spoken is a reply as a transcript has it.
-type spoken struct {
-	body string
-	at   time.Time
-	// afterMail is true if the transcript has the trail's mail before it.
-	afterMail bool
-}
-
-// replies gives what the session's transcript says that it has sent to the relay.
-func (t trail) replies() (replies []spoken, err error) {
-	if t.box.Session.Harness != claude.Name || t.box.Session.Transcript == "" {
-		return nil, nil
-	}
-	calls, read := map[string]spoken{}, false
-	_, err = claude.Harness{}.History(t.box.Session.Transcript, t.box.Session.Offset, func(out bus.Output) {
-		var call peer.Call
-		var result peer.Result
-		switch {
-		case out.Kind == bus.InputTaken:
-			read = read || slices.Contains(envelope.IDs(out.Text), t.Mail)
-		case out.Tool == nil || out.Tool.Name != peer.Tool || out.At.Before(t.Since):
-		case out.Kind == bus.ToolStarted:
-			if json.Unmarshal(out.Tool.Input, &call) == nil && peer.PID(call.To) == t.PID {
-				calls[out.Tool.ID] = spoken{call.Message, out.At, read}
+// salvage files the replies that relays took with them, or that the log did not take, and gives when it next must.
+func (d *Door) salvage(ctx context.Context, now time.Time) (next time.Time) {
+	d.mu.Lock()
+	wrecks := slices.Clone(d.wrecks)
+	d.mu.Unlock()
+	for _, w := range wrecks {
+		w.trails = slices.DeleteFunc(w.trails, func(t *trail) bool {
+			session, err := d.refile(w, t)
+			if err != nil {
+				slog.Warn("a transcript could not be searched for replies", "transcript", t.Transcript, "error", err)
 			}
-		case calls[out.Tool.ID].body != "" && json.NewDecoder(strings.NewReader(out.Tool.Output)).Decode(&result) == nil && result.Success:
-			replies = append(replies, calls[out.Tool.ID])
+			// A transcript is known to be whole only once its session has rested. A turn's end cues the keeper.
+			whole := w.ended.Add(transcriptLag)
+			if !session.State.InTurn() && session.Since.After(w.ended) {
+				whole = session.Since.Add(transcriptLag)
+			}
+			if whole.After(now) {
+				next = earlier(next, whole)
+			}
+			return !whole.After(now) && !session.State.InTurn()
+		})
+	}
+	if !d.backlog.flush(ctx, d.Client) {
+		return earlier(next, now.Add(refileAfter))
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.wrecks = slices.DeleteFunc(d.wrecks, func(w *wreck) bool {
+		if len(w.trails) == 0 {
+			_ = os.RemoveAll(d.Base.Home.Path(trailsDir, w.id)) // one that stays is only followed again
 		}
+		return len(w.trails) == 0
 	})
-	return replies, err
+	return next
+}
+
+// author gives the mailbox of the trail's session, which may since have been named, or have lost its name.
+func (t *trail) author(v *projections.View) projections.Mailbox {
+	b, found := v.BySession(claude.Name, t.Session)
+	if !found {
+		b, _ = v.Mailbox(t.Mailbox)
+	}
+	return b
+}
+
+// refile adds to the backlog the new replies on a trail that the log lacks, and gives its session as it is now.
+func (d *Door) refile(w *wreck, t *trail) (session bus.Session, err error) {
+	replies, unread := t.follow(w.ended)
+	if err := d.look(func(v *projections.View) {
+		author := t.author(v)
+		session = author.Session
+		for _, reply := range replies {
+			parts := slices.DeleteFunc(w.numbers.parts(w.id, t.Session, reply.body), func(part bus.Send) bool {
+				_, filed := v.Mail(part.ID)
+				return filed
+			})
+			if len(parts) > 0 {
+				d.backlog.add(filing{Filed: bus.Filed{From: author.ID, Send: t.heading(v, reply)}}, parts)
+			}
+		}
+	}); err != nil {
+		return bus.Session{State: bus.Working}, err // the daemon is ending, and the trail must stay for the next
+	}
+	return session, unread
+}
+
+// heading says what a reply answers: the sender's open ask, or else its latest message, of those that the session had read.
+func (t *trail) heading(v *projections.View, reply spoken) bus.Send {
+	sample, _ := v.Mail(t.Mail)
+	heading := bus.Send{To: sample.From}
+	for _, id := range reply.after {
+		if m, found := v.Mail(id); found && m.FromMailbox == sample.FromMailbox {
+			if heading = (bus.Send{ReplyTo: id}); m.Ask && m.AnswerID == "" {
+				break
+			}
+		}
+	}
+	return heading
 }

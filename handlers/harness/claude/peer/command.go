@@ -29,6 +29,8 @@ const (
 	NoticeDelay = 2 * time.Second
 	// DropDelay is how long a session gathers further drops before it reports them.
 	DropDelay = 5 * time.Second
+	// RepeatWindow is how long a session drops a message that repeats the same sender's last.
+	RepeatWindow = 30 * time.Second
 	// HoldExpiry is how long a session holds a message, unless its user has set dialogExpiry.
 	HoldExpiry = 5 * time.Minute
 )

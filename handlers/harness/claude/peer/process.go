@@ -84,6 +84,9 @@ func (p *Process) PID() int { return p.process.ID().PID }
 // Done is closed when it has ended.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
+// Failed reports, once it is Done, whether it was killed or ended in an error.
+func (p *Process) Failed() bool { return p.process.Err() != nil }
+
 func (p *Process) ended() error {
 	return fmt.Errorf("the relay's Claude Code ended: %w", cmp.Or(p.process.Err(), errors.New("it exited")))
 }

@@ -51,6 +51,8 @@ func TestATerminalSendsAndReceives(t *testing.T) {
 		{"more senders than relays", d.crowd},
 		{"the relay and the daemon are killed", d.killed},
 		{"a reply is under way when the daemon is killed", d.salvaged},
+		{"replies are under way when the relay is killed", d.orphaned},
+		{"it replies to a notice", d.answersANotice},
 		{"its name is taken over before it replies", d.succeeded},
 	} {
 		if !t.Run(step.name, step.run) {
