@@ -12,7 +12,7 @@ type EventType string
 const (
 	MachineNamed EventType = "daemon.named" // Machine
 
-	MailStored EventType = "mail.stored" // Message; Receipt too if it is held from the start
+	MailStored EventType = "mail.stored" // Message; Receipt too if it is held or failed from the start
 
 	AgentCreated EventType = "agent.created" // Agent
 	AgentChanged EventType = "agent.changed" // Agent
