@@ -19,6 +19,7 @@ import (
 type Server struct {
 	// URL is http://127.0.0.1:PORT. The OpenAI APIs are under URL/v1.
 	URL string
+	Cues
 
 	http   http.Server
 	served sync.WaitGroup
@@ -60,7 +61,7 @@ func (s *Server) Close() {
 	s.served.Wait()
 }
 
-// Script sets how the model answers from now on; nil says "ok". Side requests
+// Script sets how the model answers from now on; nil goes back to its Cues. Side requests
 // come to it too. It runs concurrently, once for each request, after that is recorded.
 func (s *Server) Script(script func(Request) Reply) {
 	s.mu.Lock()
@@ -124,10 +125,8 @@ func (s *Server) serve(read reader, write func(*stream, Reply)) http.HandlerFunc
 		request.Session = cmp.Or(header("X-Claude-Code-Session-Id"), header("Thread-Id"), header("Session-Id"))
 		request.classify()
 
-		var reply Reply
-		if script := s.record(&request); script != nil {
-			reply = script(request)
-		}
+		script := s.record(&request)
+		reply := script(request)
 		out := &stream{w: w, ctx: r.Context(), request: request, streamed: streamed}
 		out.await(reply.Hold)
 		if reply.Status != 0 {
@@ -146,5 +145,8 @@ func (s *Server) record(request *Request) func(Request) Reply {
 	s.requests = append(s.requests, *request)
 	close(s.arrived)
 	s.arrived = make(chan struct{})
+	if s.script == nil {
+		return s.Play
+	}
 	return s.script
 }

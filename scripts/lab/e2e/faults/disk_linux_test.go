@@ -92,8 +92,7 @@ func TestAFullDisk(t *testing.T) {
 	w.Must(t, "agent", "create", "worker", "--harness", "claude-code")
 	askAndWaitForTurn := func(question string) string {
 		id := strings.TrimSpace(w.Must(t, "message", "ask", "worker", question, "--no-wait"))
-		_, err := w.Model.Wait(world.Context(t), model.Told(question))
-		must.Pass(t, err)
+		w.Told(t, question)
 		return id
 	}
 	wantSendsRefusedAndReadsServed := func() {
@@ -139,8 +138,7 @@ func TestAFullDisk(t *testing.T) {
 	wantAnswer(ask)
 
 	world.MustJSON[bus.Progress](t, w, "message", "send", "worker", "last", "--until", "delivered")
-	last, err := w.Model.Wait(world.Context(t), model.Told("\nlast\n"))
-	must.Pass(t, err)
+	last := w.Told(t, "\nlast\n")
 	if last.Count("first question") != 1 || last.Count("second question") != 1 {
 		t.Errorf("want each question once:\n%s", last.Of(model.User).Text())
 	}

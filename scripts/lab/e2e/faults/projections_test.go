@@ -115,8 +115,7 @@ func TestATurnOutlastsDamageToTheProjections(t *testing.T) {
 	id := sendAtOnce(t, dial(t, w), 300, 1000)[0]
 	w.Must(t, "daemon", "restart")
 	ask := w.Start("message", "ask", "worker", "the question")
-	_, err := w.Model.Wait(world.Context(t), model.Told("the question"))
-	must.Pass(t, err)
+	w.Told(t, "the question")
 
 	spoil(t, w.State.Projections()+"/*.sst", flip(10, 90))
 	answers(t, w, id)

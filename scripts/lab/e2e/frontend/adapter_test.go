@@ -113,7 +113,7 @@ func (s *stage) adapter(t *testing.T) {
 	if err := late.Respond(ctx, raised.ID, bus.Deny, ""); bus.CodeOf(err) != bus.NotFound {
 		t.Errorf("a second answer gave %v", err)
 	}
-	s.told(t, "not on a Friday")
+	s.Told(t, "not on a Friday")
 	await(t, observer, bus.RequestClosed)
 	await(t, late, bus.TurnEnded)
 

@@ -130,7 +130,7 @@ func (s *stage) steerAndInterrupt(t *testing.T) {
 	if joined := stream.until(t, protocol.TurnStarted); len(joined) != 1 || !joined[0].Payload.Joins || joined[0].Payload.InputID != queued.InputID {
 		t.Errorf("the steer's message was followed by %+v", joined)
 	}
-	s.told(t, "do:pause as well")
+	s.Told(t, "do:pause as well")
 	stream.until(t, protocol.TurnSucceeded)
 
 	call(t, c, protocol.SendInput, say("do:pause"))
@@ -161,7 +161,7 @@ func (s *stage) lease(t *testing.T) {
 			t.Errorf("the refusal is %+v, but %s holds the lease", err, name)
 		}
 		call(t, holder, protocol.Submit, say("from "+name))
-		s.told(t, "from "+name)
+		s.Told(t, "from "+name)
 		if lease := call(t, other, protocol.TakeControl, none); lease.Controller.ClientID != next {
 			t.Fatalf("%s has control, not %s", lease.Controller.ClientID, next)
 		}
@@ -179,7 +179,7 @@ func (s *stage) lease(t *testing.T) {
 	}
 	call(t, second, protocol.Submit, say("an action claims a free lease"))
 	refused(t, protocol.ControllerRequired, first, protocol.AcquireControl, none)
-	if last := s.told(t, "claims a free lease"); last.Has("out of turn") {
+	if last := s.Told(t, "claims a free lease"); last.Has("out of turn") {
 		t.Error("a refused input reached the model")
 	}
 }
@@ -201,7 +201,7 @@ func (s *stage) images(t *testing.T) {
 	prompt := protocol.Prompt{Prompt: "two pictures", ImageURLs: []string{good, good}}
 	call(t, c, protocol.Submit, prompt)
 	refused(t, protocol.ControllerRequired, other, protocol.Submit, prompt)
-	if images := s.told(t, "two pictures").Fresh().Images(); images != 2 {
+	if images := s.Told(t, "two pictures").Fresh().Images(); images != 2 {
 		t.Errorf("the model saw %d images", images)
 	}
 	if left := must.Get(os.ReadDir(s.State.Path("attachments")))(t); len(left) > 0 {
@@ -244,14 +244,14 @@ func (s *stage) requests(t *testing.T) {
 	refused(t, protocol.InvalidArgument, c, protocol.Respond, with(answer))
 	answer.Content = json.RawMessage(`{"answer":"Teal"}`)
 	call(t, c, protocol.Respond, with(answer))
-	s.told(t, `"Which colour?"="Teal"`)
+	s.Told(t, `"Which colour?"="Teal"`)
 	stream.until(t, protocol.TurnSucceeded)
 }
 
 func (s *stage) tokens(t *testing.T) {
 	c := s.client(t, "editor")
 	call(t, c, protocol.Submit, say("do:endpoint"))
-	if refusals := s.told(t, "only the owner").Fresh().Count("only the owner"); refusals != 2 {
+	if refusals := s.Told(t, "only the owner").Fresh().Count("only the owner"); refusals != 2 {
 		t.Errorf("a session was refused %d of endpoint and attach", refusals)
 	}
 	stream := watch(t, c, nil)

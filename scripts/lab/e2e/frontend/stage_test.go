@@ -70,11 +70,6 @@ func (s *stage) reply(r model.Request) model.Reply {
 	return model.Reply{Text: "Looks good to me."}
 }
 
-func (s *stage) told(t *testing.T, text string) model.Request {
-	t.Helper()
-	return must.Get(s.Model.Wait(world.Context(t), model.Told(text)))(t)
-}
-
 // client gives a client that detaches when the test ends.
 func (s *stage) client(t *testing.T, id string, permissions ...protocol.Permission) *remote.Client {
 	c := must.Get(remote.NewClient(s.receipt.BaseURL, s.receipt.Token, id, permissions...))(t)

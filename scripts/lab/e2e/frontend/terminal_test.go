@@ -72,7 +72,7 @@ func (s *stage) attach(t *testing.T) {
 	term.MustSubmit(t, "do:question")
 	shows(t, term, "Which colour? (Red / Blue)", "enter answer")
 	term.MustSubmit(t, "Teal")
-	s.told(t, `"Which colour?"="Teal"`)
+	s.Told(t, `"Which colour?"="Teal"`)
 	shows(t, term, "answered: Teal", "idle")
 	term.MustPress(t, "PageUp", "PageUp", "PageUp", "PageUp")
 	shows(t, term, "> do:tool", "more below")

@@ -22,15 +22,13 @@ func gone(t *testing.T, pid int) {
 // daemonKilled cuts a turn short that has taken an ask, with more mail on its way in.
 func (s *suite) daemonKilled(t *testing.T) {
 	tool, pending := s.slowTool(t), model.Token()
-	question := s.cue(tool.reply())
+	question := s.Model.Cue(tool.reply())
 	s.sent = append(s.sent, question)
 	// After the restart the model sees the question again, and must not run the tool a second time.
-	s.mu.Lock()
-	s.cues["cut short"] = func(model.Request) model.Reply { return model.Reply{} }
-	s.mu.Unlock()
+	s.Model.On("cut short")
 	asking := s.Start("message", "ask", agent, question)
 	running := tool.running(t)
-	before := s.state(t, agent, bus.Working)
+	before := s.Becomes(t, agent, bus.Working)
 	s.mail(t, pending, s.whenBusy())
 	harness, err := proc.Find(before.PID)
 	if err != nil {
@@ -56,9 +54,9 @@ func (s *suite) harnessKilled(t *testing.T) {
 	// Once the model has spoken, the ask is known to have reached it, and is not tried again.
 	working := tool.reply()
 	working.Text = "on it"
-	id := s.ask(t, agent, s.cue(working))
+	id := s.Ask(t, agent, s.Model.Cue(working))
 	running := tool.running(t)
-	pid := s.state(t, agent, bus.Working).PID
+	pid := s.Becomes(t, agent, bus.Working).PID
 	s.mail(t, pending, s.whenBusy())
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
@@ -66,16 +64,16 @@ func (s *suite) harnessKilled(t *testing.T) {
 	if got := s.Run("message", "wait", id); got.Code != 5 || !strings.Contains(got.Stderr, "killed") {
 		t.Errorf("the asker got %v", got)
 	}
-	s.told(t, pending)
-	s.rest(t, agent)
+	s.Shown(t, pending)
+	s.Rests(t, agent)
 	ended(t, running)
 }
 
 func (s *suite) deleted(t *testing.T) {
 	tool := s.slowTool(t)
-	s.send(t, agent, s.cue(tool.reply()))
+	s.send(t, agent, s.Model.Cue(tool.reply()))
 	running := tool.running(t)
-	before := s.state(t, agent, bus.Working)
+	before := s.Becomes(t, agent, bus.Working)
 	unread := s.send(t, agent, model.Token(), "--after-turn").ID
 	s.Must(t, "agent", "delete", agent)
 	gone(t, before.PID)

@@ -13,6 +13,7 @@ import (
 	"supercode/bus/client"
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -24,33 +25,24 @@ func TestLimitsAndTheOwnersControls(t *testing.T) {
 	s := owned{newStage(t, "claude-code")}
 	s.configure(t, "rate_limit = 1\n")
 	s.Must(t, "agent", "create", agent, "--harness", "claude-code")
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"started by hand", s.started},
-		{"a question", s.question},
-		{"denied, then allowed for the session", s.verdicts},
-		{"an ask past its time", s.pending},
-		{"held mail", s.held},
-		{"cancel against a hand-over", s.cancelRace},
-		{"stopped with mail waiting", s.stoppedInATurn},
-		{"away too long", s.awayTooLong},
-		{"a big backlog", s.bigBacklog},
-		{"private state", s.private},
-	} {
-		if !t.Run(step.name, step.run) {
-			return
-		}
-	}
+	must.Step(t, "started by hand", s.started)
+	must.Step(t, "a question", s.question)
+	must.Step(t, "denied, then allowed for the session", s.verdicts)
+	must.Step(t, "an ask past its time", s.pending)
+	must.Step(t, "held mail", s.held)
+	must.Step(t, "cancel against a hand-over", s.cancelRace)
+	must.Step(t, "stopped with mail waiting", s.stoppedInATurn)
+	must.Step(t, "away too long", s.awayTooLong)
+	must.Step(t, "a big backlog", s.bigBacklog)
+	must.Step(t, "private state", s.private)
 }
 
 // result has the agent act, and gives what came of it once the text wanted is in that.
 func (s owned) result(t *testing.T, act model.Reply, wanted string) string {
 	t.Helper()
-	s.send(t, agent, s.cue(act))
-	defer s.rest(t, agent)
-	return s.told(t, wanted).Fresh().Of(model.Result).Text()
+	s.send(t, agent, s.Model.Cue(act))
+	defer s.Rests(t, agent)
+	return s.Shown(t, wanted).Fresh().Of(model.Result).Text()
 }
 
 func (s owned) started(t *testing.T) {
@@ -61,8 +53,8 @@ func (s owned) started(t *testing.T) {
 
 func (s owned) request(t *testing.T, act model.Reply) bus.Approval {
 	t.Helper()
-	s.send(t, agent, s.cue(act))
-	s.state(t, agent, bus.Blocked)
+	s.send(t, agent, s.Model.Cue(act))
+	s.Becomes(t, agent, bus.Blocked)
 	return world.MustJSON[[]bus.Approval](t, s.World, "approvals")[0]
 }
 
@@ -74,20 +66,20 @@ func (s owned) question(t *testing.T) {
 		t.Fatalf("with no answer, %+v gave %v", asked, bare)
 	}
 	s.Must(t, "approve", asked.ID, "--answer", answer)
-	s.told(t, answer)
-	s.rest(t, agent)
+	s.Shown(t, answer)
+	s.Rests(t, agent)
 }
 
 func (s owned) verdicts(t *testing.T) {
 	marks, reason := s.Workspace+"/marks", model.Token()
 	mark := model.Reply{Guarded: "echo x | tee -a " + marks}
 	s.Must(t, "deny", s.request(t, mark).ID, "--reason", reason)
-	s.told(t, reason)
-	s.rest(t, agent)
+	s.Shown(t, reason)
+	s.Rests(t, agent)
 	s.Must(t, "approve", s.request(t, mark).ID, "--for-session")
-	s.rest(t, agent)
-	s.send(t, agent, s.cue(mark))
-	s.rest(t, agent)
+	s.Rests(t, agent)
+	s.send(t, agent, s.Model.Cue(mark))
+	s.Rests(t, agent)
 	if text, _ := os.ReadFile(marks); string(text) != "x\nx\n" {
 		t.Errorf("the command should have run twice: %q", text)
 	}
@@ -116,7 +108,7 @@ func (s owned) held(t *testing.T) {
 	s.result(t, model.Reply{MCP: model.Call{Name: "read_messages", Input: `{"id":"` + id + `"}`}}, "so it cannot be read")
 	s.Must(t, "message", "cancel", id)
 	s.result(t, model.Reply{Shell: "supercode message thread " + id}, "(never delivered)")
-	s.neverTold(t, secret)
+	s.NeverTold(t, secret)
 	if s.show(t, id).Body != secret {
 		t.Error("the owner cannot read it")
 	}
@@ -144,13 +136,13 @@ func (s owned) cancelRace(t *testing.T) {
 	s.Must(t, "agent", "start", agent)
 	inOrderOnce(t, s.conversation(t, agent), kept...)
 	for _, body := range withdrawn {
-		s.neverTold(t, body)
+		s.NeverTold(t, body)
 	}
 }
 
 func (s owned) stoppedInATurn(t *testing.T) {
 	tool, steer, question := s.slowTool(t), model.Token(), model.Token()
-	s.send(t, agent, s.cue(tool.reply()))
+	s.send(t, agent, s.Model.Cue(tool.reply()))
 	running := tool.running(t)
 	s.send(t, agent, steer)
 	asking := s.Start("message", "ask", agent, question)
@@ -171,7 +163,7 @@ func (s owned) stoppedInATurn(t *testing.T) {
 
 func (s owned) awayTooLong(t *testing.T) {
 	tool := s.slowTool(t)
-	id := s.ask(t, agent, s.cue(tool.reply()))
+	id := s.Ask(t, agent, s.Model.Cue(tool.reply()))
 	tool.running(t)
 	s.Must(t, "daemon", "stop", "--force")
 	then := time.Now().Add(-11 * time.Minute)
@@ -200,9 +192,9 @@ func (s owned) bigBacklog(t *testing.T) {
 			t.Errorf("the model was shown %d bytes at once", size)
 		}
 	}
-	s.neverTold(t, tails[0])
+	s.NeverTold(t, tails[0])
 	// The odd length of a token puts the cut one byte short, between two characters.
-	s.told(t, fmt.Sprintf("read_messages with id=%s offset=%d", ids[0], bus.MaxShownBody-1))
+	s.Shown(t, fmt.Sprintf("read_messages with id=%s offset=%d", ids[0], bus.MaxShownBody-1))
 	s.result(t, model.Reply{MCP: model.Call{Name: "read_messages", Input: fmt.Sprintf(`{"id":%q,"offset":%d}`, ids[0], bus.MaxShownBody-1)}}, tails[0])
 }
 
@@ -229,15 +221,15 @@ func TestABackgroundCommandKeepsItsAgent(t *testing.T) {
 	s.Must(t, "agent", "create", "witness", "--harness", "claude-code")
 	tool := s.slowTool(t)
 	input := fmt.Sprintf(`{"run_in_background":true,"command":"%s 'cat %s'"}`, model.FreeShell, tool.fifo)
-	s.send(t, agent, s.cue(model.Reply{Calls: []model.Call{{Name: "Bash", Input: input}}}), "--until", "delivered")
+	s.send(t, agent, s.Model.Cue(model.Reply{Calls: []model.Call{{Name: "Bash", Input: input}}}), "--until", "delivered")
 	running := tool.running(t)
-	before := s.rest(t, agent)
+	before := s.Rests(t, agent)
 	// The witness falls idle later, so its stop shows that the limit has passed.
 	s.Must(t, "agent", "start", "witness")
-	s.state(t, "witness", bus.Stopped)
-	if now := s.rest(t, agent); now.PID != before.PID {
+	s.Becomes(t, "witness", bus.Stopped)
+	if now := s.Rests(t, agent); now.PID != before.PID {
 		t.Fatalf("it was %+v, and is %+v", before, now)
 	}
 	_ = running.Close()
-	s.state(t, agent, bus.Stopped)
+	s.Becomes(t, agent, bus.Stopped)
 }

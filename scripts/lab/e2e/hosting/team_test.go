@@ -10,6 +10,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/envelope"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -38,24 +39,15 @@ func TestTeam(t *testing.T) {
 	s.Must(t, "agent", "create", "one", "--harness", "codex")
 	s.Must(t, "agent", "create", "two", "--harness", "claude-code")
 	s.Must(t, "agent", "create", "three", "--harness", "codex", "--unattended", "--accept-from", "lead", "--accept-from", "two")
-	for _, step := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"an ask through the tools", s.askThroughTools},
-		{"fan out", s.fanOut},
-		{"waiting for several", s.waitForSeveral},
-		{"asking each other", s.askEachOther},
-		{"a pair", func(t *testing.T) { s.loop(t, "one", "two") }},
-		{"a ring", func(t *testing.T) { s.loop(t, "one", "two", "three") }},
-		{"out of a sandbox", s.sandbox},
-		{"a session is not the owner", s.notOwner},
-		{"stopping the daemon", s.stopping},
-	} {
-		if !t.Run(step.name, step.run) {
-			return
-		}
-	}
+	must.Step(t, "an ask through the tools", s.askThroughTools)
+	must.Step(t, "fan out", s.fanOut)
+	must.Step(t, "waiting for several", s.waitForSeveral)
+	must.Step(t, "asking each other", s.askEachOther)
+	must.Step(t, "a pair", func(t *testing.T) { s.loop(t, "one", "two") })
+	must.Step(t, "a ring", func(t *testing.T) { s.loop(t, "one", "two", "three") })
+	must.Step(t, "out of a sandbox", s.sandbox)
+	must.Step(t, "a session is not the owner", s.notOwner)
+	must.Step(t, "stopping the daemon", s.stopping)
 }
 
 func (s team) restAll(t *testing.T) {
@@ -67,8 +59,8 @@ func (s team) restAll(t *testing.T) {
 
 func (s team) askThroughTools(t *testing.T) {
 	answer := model.Token()
-	s.send(t, "lead", s.cue(mcp("ask_agent", askInput{To: "one", Message: s.cue(model.Reply{Text: answer})})))
-	if !s.told(t, answer).Fresh().Of(model.Result).Has(answer) {
+	s.send(t, "lead", s.Model.Cue(mcp("ask_agent", model.Mail{To: "one", Message: s.Model.Cue(model.Reply{Text: answer})})))
+	if !s.Shown(t, answer).Fresh().Of(model.Result).Has(answer) {
 		t.Error("the answer was not the tool's result")
 	}
 	inOrderOnce(t, s.conversation(t, "lead"), answer)
@@ -79,14 +71,14 @@ func (s team) fanOut(t *testing.T) {
 	var gates []chan struct{}
 	for _, worker := range workers {
 		answers, gates = append(answers, model.Token()), append(gates, make(chan struct{}))
-		task := s.cue(model.Reply{Text: answers[len(answers)-1], Hold: gates[len(gates)-1]})
+		task := s.Model.Cue(model.Reply{Text: answers[len(answers)-1], Hold: gates[len(gates)-1]})
 		commands = append(commands, "supercode message ask "+worker+" "+task+" --no-wait >/dev/null 2>&1")
 	}
-	s.send(t, "lead", s.cue(model.Reply{Shell: strings.Join(commands, "; ")}), "--until", "delivered")
+	s.send(t, "lead", s.Model.Cue(model.Reply{Shell: strings.Join(commands, "; ")}), "--until", "delivered")
 	for i, answer := range answers {
-		s.rest(t, "lead")
+		s.Rests(t, "lead")
 		close(gates[i])
-		if woken := s.told(t, answer); woken.AfterTool() {
+		if woken := s.Shown(t, answer); woken.AfterTool() {
 			t.Errorf("the answer of %s did not start a turn", workers[i])
 		}
 	}
@@ -96,12 +88,12 @@ func (s team) fanOut(t *testing.T) {
 // waitForSeveral has the second answer come first, which must not end the wait for the other.
 func (s team) waitForSeveral(t *testing.T) {
 	slow, quick, hold := model.Token(), model.Token(), make(chan struct{})
-	first, second := s.cue(model.Reply{Text: slow, Hold: hold}), s.cue(model.Reply{Text: quick})
-	s.send(t, "lead", s.cue(model.Reply{Shell: fmt.Sprintf("supercode message ask one %s & supercode message ask two %s >/dev/null; wait", first, second)}))
-	s.told(t, second)
-	s.rest(t, "two")
+	first, second := s.Model.Cue(model.Reply{Text: slow, Hold: hold}), s.Model.Cue(model.Reply{Text: quick})
+	s.send(t, "lead", s.Model.Cue(model.Reply{Shell: fmt.Sprintf("supercode message ask one %s & supercode message ask two %s >/dev/null; wait", first, second)}))
+	s.Shown(t, second)
+	s.Rests(t, "two")
 	close(hold)
-	if !s.told(t, slow).Fresh().Of(model.Result).Has(slow) {
+	if !s.Shown(t, slow).Fresh().Of(model.Result).Has(slow) {
 		t.Error("the slow answer was not the command's result")
 	}
 	s.restAll(t)
@@ -110,20 +102,20 @@ func (s team) waitForSeveral(t *testing.T) {
 func (s team) askEachOther(t *testing.T) {
 	both, fromOne, fromTwo := make(chan struct{}), model.Token(), model.Token()
 	asks := func(to, answer string) string {
-		question := s.cueFunc(func(r model.Request) model.Reply {
-			return mcp("send_message", sendInput{ReplyTo: envelope.IDs(r.Fresh().Text())[0], Message: answer})
+		question := s.Model.CueFunc(func(r model.Request) model.Reply {
+			return mcp("send_message", model.Mail{ReplyTo: envelope.IDs(r.Fresh().Text())[0], Message: answer})
 		})
-		reply := mcp("ask_agent", askInput{To: to, Message: question})
+		reply := mcp("ask_agent", model.Mail{To: to, Message: question})
 		reply.Hold = both
-		return s.cue(reply)
+		return s.Model.Cue(reply)
 	}
 	for name, task := range map[string]string{"one": asks("two", fromTwo), "two": asks("one", fromOne)} {
 		s.send(t, name, task)
-		s.told(t, task)
+		s.Shown(t, task)
 	}
 	close(both)
-	s.told(t, fromOne)
-	s.told(t, fromTwo)
+	s.Shown(t, fromOne)
+	s.Shown(t, fromTwo)
 	s.restAll(t)
 	inOrderOnce(t, s.conversation(t, "one"), fromTwo)
 	inOrderOnce(t, s.conversation(t, "two"), fromOne)
@@ -133,12 +125,11 @@ func (s team) askEachOther(t *testing.T) {
 func (s team) loop(t *testing.T, ring ...string) {
 	words := make([]string, len(ring))
 	for i := range ring {
-		words[i] = s.cueFunc(func(r model.Request) model.Reply {
-			next := (i + 1) % len(ring)
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			return mcp("send_message", sendInput{To: ring[next], Message: words[next]})
-		})
+		words[i] = model.Token()
+	}
+	for i := range ring {
+		next := (i + 1) % len(ring)
+		s.Model.On(words[i], mcp("send_message", model.Mail{To: ring[next], Message: words[next]}))
 	}
 	s.send(t, ring[0], words[0])
 	held := s.held(t)
@@ -165,22 +156,22 @@ func (s team) held(t *testing.T) bus.Problem {
 
 func (s team) sandbox(t *testing.T) {
 	done := model.Token()
-	s.send(t, "one", s.cue(model.Reply{Shell: "supercode message send lead hello; echo " + done}))
-	if output := s.told(t, done).Fresh().Text(); !strings.Contains(output, "sandbox") || !strings.Contains(output, "send_message") {
+	s.send(t, "one", s.Model.Cue(model.Reply{Shell: "supercode message send lead hello; echo " + done}))
+	if output := s.Shown(t, done).Fresh().Text(); !strings.Contains(output, "sandbox") || !strings.Contains(output, "send_message") {
 		t.Errorf("inside the sandbox, the CLI said:\n%s", output)
 	}
 	s.restAll(t)
 
 	order := model.Token()
-	s.send(t, "one", s.cue(mcp("send_message", sendInput{To: "three", Message: order})))
+	s.send(t, "one", s.Model.Cue(mcp("send_message", model.Mail{To: "three", Message: order})))
 	held := s.held(t)
 	s.restAll(t)
-	s.neverTold(t, order)
+	s.NeverTold(t, order)
 	if !strings.Contains(held.Reason, "without permission prompts") {
 		t.Errorf("status has %+v", held)
 	}
 	s.Must(t, strings.Fields(held.Remedy)[1:]...)
-	if !slices.Contains(envelope.IDs(s.told(t, order).Fresh().Text()), held.ID) {
+	if !slices.Contains(envelope.IDs(s.Shown(t, order).Fresh().Text()), held.ID) {
 		t.Error("the released message did not arrive")
 	}
 	s.restAll(t)
@@ -188,8 +179,8 @@ func (s team) sandbox(t *testing.T) {
 
 func (s team) notOwner(t *testing.T) {
 	done := model.Token()
-	s.send(t, "lead", s.cue(model.Reply{Shell: "supercode whoami; supercode agent delete one; supercode message send two x --as root; echo " + done}))
-	output := s.told(t, done).Fresh().Text()
+	s.send(t, "lead", s.Model.Cue(model.Reply{Shell: "supercode whoami; supercode agent delete one; supercode message send two x --as root; echo " + done}))
+	output := s.Shown(t, done).Fresh().Text()
 	if !strings.Contains(output, ":agent:lead") || !strings.Contains(output, "only the owner") || !strings.Contains(output, "acts as itself") {
 		t.Errorf("the session's commands gave:\n%s", output)
 	}
@@ -198,9 +189,9 @@ func (s team) notOwner(t *testing.T) {
 
 func (s team) stopping(t *testing.T) {
 	hold := make(chan struct{})
-	work := s.cue(model.Reply{Text: "all done", Hold: hold})
-	id := s.ask(t, "two", work)
-	s.told(t, work)
+	work := s.Model.Cue(model.Reply{Text: "all done", Hold: hold})
+	id := s.Ask(t, "two", work)
+	s.Shown(t, work)
 	if refused := s.Run("daemon", "stop"); refused.Code != 2 || !strings.Contains(refused.Stderr, "two") {
 		t.Fatalf("with a busy agent, stop gave %v", refused)
 	}

@@ -24,7 +24,7 @@ func TestAnAgentTakesAfterTheShellThatMadeIt(t *testing.T) {
 	// With that limit on the size of a file, the daemon could not write its log.
 	must.Pass(t, shell("cd /; umask 0; ulimit -Sn 200; ulimit -Sf 1; supercode who").Err())
 	must.Pass(t, shell(maker+"supercode agent create worker --harness codex; "+maker+"sh -c '"+probe+"wanted'").Err())
-	s.Must(t, "message", "ask", "worker", s.cue(model.Reply{Shell: probe + "made"}))
+	s.Must(t, "message", "ask", "worker", s.Model.Cue(model.Reply{Shell: probe + "made"}))
 
 	got, want := must.Have(os.ReadFile(s.Workspace+"/made")), must.Have(os.ReadFile(s.Workspace+"/wanted"))
 	if string(got) != string(want) || !strings.HasPrefix(string(got), "0027\n900\n5000\n") {

@@ -68,12 +68,12 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 		delete(causes, problem.Agent)
 	}
 
-	s.neverTold(t, body)
+	s.NeverTold(t, body)
 	if err := os.Mkdir(moved, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	s.Must(t, "message", "release", ids["homeless"])
-	inOrderOnce(t, s.told(t, body).Items, body)
+	inOrderOnce(t, s.Shown(t, body).Items, body)
 }
 
 func TestAnAgentsOwnEnvironmentAndLifetime(t *testing.T) {
@@ -87,21 +87,21 @@ func TestAnAgentsOwnEnvironmentAndLifetime(t *testing.T) {
 	s.Must(t, "agent", "create", agent, "--harness", "claude-code", "--env", "GIVEN=kept")
 
 	done := model.Token()
-	s.send(t, agent, s.cue(model.Reply{Shell: "env; echo " + done}))
-	if env := s.told(t, done).Fresh().Text(); !strings.Contains(env, "GIVEN=kept") || strings.Contains(env, "leaked") {
+	s.send(t, agent, s.Model.Cue(model.Reply{Shell: "env; echo " + done}))
+	if env := s.Shown(t, done).Fresh().Text(); !strings.Contains(env, "GIVEN=kept") || strings.Contains(env, "leaked") {
 		t.Errorf("its environment is:\n%s", env)
 	}
-	idle := s.state(t, agent, bus.Stopped)
+	idle := s.Becomes(t, agent, bus.Stopped)
 	resumed, fresh := model.Token(), model.Token()
 	s.send(t, agent, resumed)
-	if !s.told(t, resumed).Has(done) || !strings.Contains(idle.Reason, "idle") {
+	if !s.Shown(t, resumed).Has(done) || !strings.Contains(idle.Reason, "idle") {
 		t.Errorf("it was not resumed after it stopped as %+v", idle)
 	}
 
-	s.state(t, agent, bus.Stopped)
+	s.Becomes(t, agent, bus.Stopped)
 	s.Must(t, "agent", "reset", agent)
 	s.send(t, agent, fresh)
-	if s.told(t, fresh).Has(resumed) {
+	if s.Shown(t, fresh).Has(resumed) {
 		t.Error("a reset kept the conversation")
 	}
 }
@@ -113,10 +113,10 @@ func TestATurnIsResumedOnlyOnce(t *testing.T) {
 	never := make(chan struct{})
 	s.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: never} })
 	question := model.Token()
-	id := s.ask(t, agent, question)
-	s.told(t, question)
+	id := s.Ask(t, agent, question)
+	s.Shown(t, question)
 	s.Must(t, "daemon", "restart", "--force")
-	s.told(t, "cut short")
+	s.Shown(t, "cut short")
 	s.Must(t, "daemon", "restart", "--force")
 	if got := s.Run("message", "wait", id); got.Code != 5 || !strings.Contains(got.Stderr, "second time") {
 		t.Errorf("the asker got %v", got)

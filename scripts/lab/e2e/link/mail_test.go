@@ -20,15 +20,13 @@ func TestMail(t *testing.T) {
 	n.west.Must(t, "agent", "create", "Prüfer")
 	n.west.Must(t, "agent", "create", "worker")
 	n.west.Must(t, "agent", "create", "private")
-	inTurn(t,
-		step{"only what is open", n.allowing},
-		step{"there and back", n.roundTrip},
-		step{"a full body", n.fullBody},
-		step{"a loop", n.loop},
-		step{"a deleted recipient", n.deleted},
-		step{"cut off", n.cutOff},
-		step{"revoked", n.revoked},
-	)
+	must.Step(t, "only what is open", n.allowing)
+	must.Step(t, "there and back", n.roundTrip)
+	must.Step(t, "a full body", n.fullBody)
+	must.Step(t, "a loop", n.loop)
+	must.Step(t, "a deleted recipient", n.deleted)
+	must.Step(t, "cut off", n.cutOff)
+	must.Step(t, "revoked", n.revoked)
 }
 
 func (n trio) allowing(t *testing.T) {
@@ -69,7 +67,7 @@ func (n trio) roundTrip(t *testing.T) {
 	if len(got) != 1 || got[0].ID != sent.ID || got[0].From != "sc:east:agent:lead" || got[0].FromName != "lead@east" || got[0].Subject != "a title" || got[0].Mode != bus.Queue {
 		t.Fatalf("the recipient has %+v", got)
 	}
-	becomes(t, n.east, sent.ID, bus.Delivered)
+	n.east.Reaches(t, sent.ID, bus.Delivered)
 
 	// Nothing is open to west, which can answer all the same, even under another name.
 	asking := n.east.Start("message", "ask", "worker@west", "ready?", "--as", "lead")
@@ -109,16 +107,16 @@ func (n trio) loop(t *testing.T) {
 	}
 	exits(t, n.east, 3, "no message", "message", "show", held.ID)
 	n.west.Must(t, "message", "release", held.ID)
-	becomes(t, n.west, held.ID, bus.Handed)
+	n.west.Reaches(t, held.ID, bus.Handed)
 	mail(t, n.east, 0, "reply", held.ID, "again", "--as", "lead")
 	inbox(t, n.east, "lead")
 }
 
 func (n trio) deleted(t *testing.T) {
-	id := ask(t, n.east, "prüfer@west", "there?", "--as", "lead")
-	becomes(t, n.east, id, bus.Handed)
+	id := n.east.Ask(t, "prüfer@west", "there?", "--as", "lead")
+	n.east.Reaches(t, id, bus.Handed)
 	n.west.Must(t, "agent", "delete", "prüfer")
-	failed := becomes(t, n.east, id, bus.Undone)
+	failed := n.east.Reaches(t, id, bus.Undone)
 	shows(t, n.east, "worker@west")
 	if notices := inbox(t, n.east, "lead"); len(notices) != 1 || !strings.Contains(notices[0].Body, "was deleted") || failed.AnswerID != notices[0].ID {
 		t.Errorf("of %+v, the sender heard %+v", failed, notices)
@@ -147,7 +145,7 @@ func (n trio) cutOff(t *testing.T) {
 	mail(t, n.west, 0, "send", "private", "alone")
 
 	n.west.Wire.Mend()
-	becomes(t, n.east, ids[2], bus.Handed)
+	n.east.Reaches(t, ids[2], bus.Handed)
 	shows(t, n.east, "worker@west")
 	if got := inbox(t, n.west, "worker"); len(got) != 2 || got[0].ID != ids[0] || got[1].ID != ids[2] {
 		t.Errorf("once the link returned, the recipient had %+v", got)
@@ -156,12 +154,12 @@ func (n trio) cutOff(t *testing.T) {
 
 func (n trio) revoked(t *testing.T) {
 	must.Pass(t, linked.AllUp(world.Context(t), n.all()...))
-	id := ask(t, n.east, "worker@west", "there?", "--as", "lead")
-	becomes(t, n.east, id, bus.Handed)
+	id := n.east.Ask(t, "worker@west", "there?", "--as", "lead")
+	n.east.Reaches(t, id, bus.Handed)
 	exits(t, n.east, 2, "not the hub", "link", "revoke", "west")
 	n.hub.Must(t, "link", "revoke", "west")
 	must.Pass(t, n.west.Sees(world.Context(t), bus.Down, n.hub, n.east))
-	if failed := becomes(t, n.east, id, bus.Undone); !strings.Contains(failed.Reason, "link to west ended") {
+	if failed := n.east.Reaches(t, id, bus.Undone); !strings.Contains(failed.Reason, "link to west ended") {
 		t.Errorf("the open ask is %+v", failed)
 	}
 	shows(t, n.east)
@@ -170,7 +168,7 @@ func (n trio) revoked(t *testing.T) {
 	waiting := mail(t, n.west, 4, "reply", id, "yes", "--as", "worker")
 
 	exits(t, n.west, 0, "failed with the link: 1", "link", "leave")
-	becomes(t, n.west, waiting.ID, bus.Undone)
+	n.west.Reaches(t, waiting.ID, bus.Undone)
 	n.west.Must(t, "link", "join", strings.TrimSpace(n.hub.Must(t, "link", "invite", "west")))
 	must.Pass(t, linked.AllUp(world.Context(t), n.all()...))
 	mail(t, n.east, 5, "send", "worker@west", "what was open before is not")

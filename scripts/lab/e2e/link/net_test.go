@@ -36,19 +36,6 @@ func newTrio(t *testing.T, config string) trio {
 
 func (n trio) all() []*linked.Machine { return []*linked.Machine{n.hub, n.east, n.west} }
 
-type step struct {
-	name string
-	run  func(*testing.T)
-}
-
-func inTurn(t *testing.T, steps ...step) {
-	for _, step := range steps {
-		if !t.Run(step.name, step.run) {
-			return
-		}
-	}
-}
-
 // exits runs a command that must end with that status and say those words.
 func exits(t *testing.T, m *linked.Machine, status int, words string, args ...string) world.Result {
 	t.Helper()
@@ -65,20 +52,6 @@ func mail(t *testing.T, m *linked.Machine, status int, args ...string) bus.Progr
 	progress, err := world.Decode[bus.Progress](exits(t, m, status, "", slices.Concat([]string{"message"}, args, []string{"--json"})...))
 	must.Pass(t, err)
 	return progress
-}
-
-// ask leaves a question open.
-func ask(t *testing.T, m *linked.Machine, args ...string) string {
-	t.Helper()
-	progress, err := world.Decode[bus.Progress](m.Run(append([]string{"message", "ask", "--no-wait", "--json"}, args...)...))
-	must.Pass(t, err)
-	return progress.ID
-}
-
-// becomes waits until a message is in that state on m.
-func becomes(t *testing.T, m *linked.Machine, id string, state bus.State) bus.Report {
-	t.Helper()
-	return world.MustUntil(t, m.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
 }
 
 func inbox(t *testing.T, m *linked.Machine, as string) []bus.Message {

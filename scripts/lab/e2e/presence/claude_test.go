@@ -22,7 +22,7 @@ func TestClaudeTerminal(t *testing.T) {
 	term := terminal.ClaudeForTest(t, d.World, terminal.Options{})
 	opening := model.Token()
 	term.MustSubmit(t, opening)
-	d.heard(t, opening)
+	d.Told(t, opening)
 	// The daemon has never run, and its very first answer has the session.
 	first := d.who(t, name)[0]
 	if first.Door != bus.RelayDoor || first.PID != term.Process.PID {
@@ -30,22 +30,22 @@ func TestClaudeTerminal(t *testing.T) {
 	}
 
 	d.follow(t, name, term)
-	step(t, "queued mail wakes nothing behind a menu", func(t *testing.T) {
-		d.is(t, name, bus.Idle)
+	must.Step(t, "queued mail wakes nothing behind a menu", func(t *testing.T) {
+		d.Becomes(t, name, bus.Idle)
 		term.MustSubmit(t, "/model")
-		d.is(t, name, bus.Blocked)
+		d.Becomes(t, name, bus.Blocked)
 		queued := d.message(t, 0, "send", name, model.Token(), "--queue")
 		term.MustChoose(t, "Select model", "Escape")
-		d.is(t, name, bus.Idle)
-		if got := d.reaches(t, queued.ID, bus.Stored); len(got.Receipts) != 1 {
+		d.Becomes(t, name, bus.Idle)
+		if got := d.Reaches(t, queued.ID, bus.Stored); len(got.Receipts) != 1 {
 			t.Errorf("the receipts are %+v", got.Receipts)
 		}
 		d.message(t, 0, "ask", name, "take it along")
 	})
-	step(t, "stored mail that the transcript has is not handed again", func(t *testing.T) {
-		d.is(t, name, bus.Idle)
+	must.Step(t, "stored mail that the transcript has is not handed again", func(t *testing.T) {
+		d.Becomes(t, name, bus.Idle)
 		word := model.Token()
-		stored := d.reaches(t, d.message(t, 0, "send", name, word, "--queue").ID, bus.Stored)
+		stored := d.Reaches(t, d.message(t, 0, "send", name, word, "--queue").ID, bus.Stored)
 		if err := d.KillDaemon(); err != nil {
 			t.Fatal(err)
 		}
@@ -55,31 +55,31 @@ func TestClaudeTerminal(t *testing.T) {
 		defer inbox.Close()
 		text := must.Get(json.Marshal(envelope.Render([]bus.Message{stored.Message}, 0, envelope.Peer, time.Now())))(t)
 		must.Get(fmt.Fprintf(inbox, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", text))(t)
-		d.heard(t, word)
+		d.Told(t, word)
 		d.Must(t, "who")
-		d.reaches(t, stored.ID, bus.Delivered)
+		d.Reaches(t, stored.ID, bus.Delivered)
 		d.once(t, name, word)
 	})
-	step(t, "the address follows /clear and /rename", func(t *testing.T) {
-		d.is(t, name, bus.Idle)
+	must.Step(t, "the address follows /clear and /rename", func(t *testing.T) {
+		d.Becomes(t, name, bus.Idle)
 		term.MustSubmit(t, "/clear")
-		now := d.peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
+		now := d.Peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
 		term.MustSubmit(t, "/rename drafts")
-		d.is(t, "drafts", bus.Idle)
+		d.Becomes(t, "drafts", bus.Idle)
 		word := model.Token()
 		d.message(t, 0, "ask", first.Address, word)
-		if got := d.heard(t, word); got.Session != now.SessionID || got.Has(opening) {
+		if got := d.Told(t, word); got.Session != now.SessionID || got.Has(opening) {
 			t.Errorf("the mail entered %s, not a fresh %s", got.Session, now.SessionID)
 		}
 		d.who(t, "drafts") // and no relay
 	})
-	step(t, "mail outlasts the session", func(t *testing.T) {
+	must.Step(t, "mail outlasts the session", func(t *testing.T) {
 		d.Must(t, "name", "drafts", "reviewer")
 		d.dieAndReturn(t, "reviewer", term.Kill, func(id string) {
 			term = terminal.ClaudeForTest(story, d.World, terminal.Options{}, "--resume", id)
 		})
 	})
-	step(t, "a session that ended with no daemon is gone, and its pid's heir is nobody", func(t *testing.T) {
+	must.Step(t, "a session that ended with no daemon is gone, and its pid's heir is nobody", func(t *testing.T) {
 		if err := d.KillDaemon(); err != nil {
 			t.Fatal(err)
 		}
@@ -94,21 +94,21 @@ func TestClaudeTerminal(t *testing.T) {
 			t.Errorf("it is listed as %+v", got)
 		}
 	})
-	step(t, "a later session takes the name over, with its mail", func(t *testing.T) {
+	must.Step(t, "a later session takes the name over, with its mail", func(t *testing.T) {
 		word := model.Token()
 		waiting := d.message(t, 4, "send", "reviewer", word)
 		terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--name", "successor")
-		successor := d.is(t, "successor", bus.Idle)
+		successor := d.Becomes(t, "successor", bus.Idle)
 		d.Must(t, "name", "successor", "reviewer")
-		d.reaches(t, waiting.ID, bus.Delivered)
-		if got := d.heard(t, word).Session; got != successor.SessionID {
+		d.Reaches(t, waiting.ID, bus.Delivered)
+		if got := d.Told(t, word).Session; got != successor.SessionID {
 			t.Errorf("the mail entered %s, not %s", got, successor.SessionID)
 		}
 	})
-	step(t, "a bare session has no door", func(t *testing.T) {
+	must.Step(t, "a bare session has no door", func(t *testing.T) {
 		bare := terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--bare", "--name", "bare")
-		d.is(t, "bare", bus.Idle)
-		contains(t, "the reason", d.message(t, 4, "send", "bare", "hello").Reason, "--bare")
+		d.Becomes(t, "bare", bus.Idle)
+		must.Contain(t, "the reason", d.message(t, 4, "send", "bare", "hello").Reason, "--bare")
 		d.goes(t, "bare", bare.Kill)
 	})
 }

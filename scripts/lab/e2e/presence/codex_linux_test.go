@@ -19,55 +19,55 @@ func TestCodexTerminal(t *testing.T) {
 	d.who(t)
 	stopServer := terminal.CodexServerForTest(t, d.World)
 	term := terminal.CodexForTest(t, d.World, terminal.Options{})
-	first := d.is(t, name, bus.Idle)
+	first := d.Becomes(t, name, bus.Idle)
 	if first.Door != bus.AppServerDoor || first.Cwd != d.Workspace {
 		t.Fatalf("it is listed as %+v", first)
 	}
 
-	step(t, "a hosted agent wakes it and hears back, and its draft stays", func(t *testing.T) {
+	must.Step(t, "a hosted agent wakes it and hears back, and its draft stays", func(t *testing.T) {
 		term.MustDraft(t, "half a thought")
 		answer := model.Token()
-		question := d.word(model.Reply{Guarded: "supercode message send lead " + answer})
+		question := d.Model.Cue(model.Reply{Guarded: "supercode message send lead " + answer})
 		d.Must(t, "agent", "create", "lead", "--harness", "claude-code")
-		d.message(t, 0, "send", "lead", d.word(model.Reply{MCP: model.Tool("send_message", map[string]string{"to": name, "message": question})}))
-		contains(t, "the mail", d.heard(t, question).Fresh().Text(), `from="lead"`)
-		d.is(t, name, bus.Blocked)
+		d.message(t, 0, "send", "lead", d.Model.Cue(model.Reply{MCP: model.Tool("send_message", model.Mail{To: name, Message: question})}))
+		must.Contain(t, "the mail", d.Told(t, question).Fresh().Text(), `from="lead"`)
+		d.Becomes(t, name, bus.Blocked)
 		term.MustChoose(t, "Yes, proceed", "y")
-		contains(t, "the answer", d.heard(t, answer).Fresh().Text(), `from="`+name+`"`)
-		d.is(t, name, bus.Idle)
+		must.Contain(t, "the answer", d.Told(t, answer).Fresh().Text(), `from="`+name+`"`)
+		d.Becomes(t, name, bus.Idle)
 		term.MustShow(t, "half a thought")
-		d.unheard(t, "half a thought")
+		d.NeverTold(t, "half a thought")
 		term.MustPress(t, "C-u")
 		d.Must(t, "agent", "delete", "lead")
 	})
-	step(t, "queued mail wakes nothing, and a steer discards nothing", func(t *testing.T) {
+	must.Step(t, "queued mail wakes nothing, and a steer discards nothing", func(t *testing.T) {
 		queued, steer := model.Token(), model.Token()
 		left := d.message(t, 0, "send", name, queued, "--queue")
 		if left.Outcome != bus.NotWoken {
 			t.Errorf("queued mail: %+v", left)
 		}
-		d.unheard(t, queued)
+		d.NeverTold(t, queued)
 		slow, letGo := d.stall("words in progress")
 		term.MustSubmit(t, slow)
-		d.heard(t, slow)
+		d.Told(t, slow)
 		steered := d.message(t, 0, "send", name, steer)
 		if steered.Outcome != bus.Steered {
 			t.Errorf("mail for a busy thread: %+v", steered)
 		}
 		letGo()
-		request := d.heard(t, steer)
-		contains(t, "the model's own text", request.Of(model.Assistant).Text(), "words in progress")
+		request := d.Told(t, steer)
+		must.Contain(t, "the model's own text", request.Of(model.Assistant).Text(), "words in progress")
 		if request.Count(queued) != 1 {
 			t.Errorf("the turn has the queued mail %d times", request.Count(queued))
 		}
-		d.reaches(t, left.ID, bus.Delivered)
-		d.reaches(t, steered.ID, bus.Delivered)
-		d.is(t, name, bus.Idle)
+		d.Reaches(t, left.ID, bus.Delivered)
+		d.Reaches(t, steered.ID, bus.Delivered)
+		d.Becomes(t, name, bus.Idle)
 		d.who(t, name) // its title thread is loaded too
 	})
 	d.follow(t, name, term)
-	step(t, "a hand-over that a killed daemon left undone is made once", func(t *testing.T) {
-		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.is(t, name, bus.Idle).SessionID + ".lock"
+	must.Step(t, "a hand-over that a killed daemon left undone is made once", func(t *testing.T) {
+		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.Becomes(t, name, bus.Idle).SessionID + ".lock"
 		server := must.Get(proc.Find(proc.Lockers([]string{lock})[lock]))(t)
 		if err := syscall.Kill(server.PID, syscall.SIGSTOP); err != nil {
 			t.Fatal(err)
@@ -78,21 +78,21 @@ func TestCodexTerminal(t *testing.T) {
 			t.Fatal(err)
 		}
 		d.Must(t, "who")
-		d.reaches(t, sent.ID, bus.Delivered)
+		d.Reaches(t, sent.ID, bus.Delivered)
 		d.once(t, name, word)
 	})
-	step(t, "the address follows /new", func(t *testing.T) {
-		d.is(t, name, bus.Idle)
+	must.Step(t, "the address follows /new", func(t *testing.T) {
+		d.Becomes(t, name, bus.Idle)
 		term.MustSubmit(t, "/new")
-		now := d.peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
+		now := d.Peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
 		word := model.Token()
 		d.message(t, 0, "ask", first.Address, word)
-		if got := d.heard(t, word).Session; got != now.SessionID {
+		if got := d.Told(t, word).Session; got != now.SessionID {
 			t.Errorf("the mail entered %s, not %s", got, now.SessionID)
 		}
 		d.who(t, name)
 	})
-	step(t, "of two terminals in one directory, the one that is killed is gone", func(t *testing.T) {
+	must.Step(t, "of two terminals in one directory, the one that is killed is gone", func(t *testing.T) {
 		other := terminal.CodexForTest(t, d.World, terminal.Options{})
 		peers := must.Get(world.Until(world.Context(t), d.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool { return len(peers) == 3 }))(t)
 		second := peers[0]
@@ -104,17 +104,17 @@ func TestCodexTerminal(t *testing.T) {
 			t.Errorf("%+v is left", left)
 		}
 	})
-	step(t, "a closed terminal's thread is left alone until another resumes it", func(t *testing.T) {
-		id, word := d.is(t, name, bus.Idle).SessionID, model.Token()
+	must.Step(t, "a closed terminal's thread is left alone until another resumes it", func(t *testing.T) {
+		id, word := d.Becomes(t, name, bus.Idle).SessionID, model.Token()
 		d.goes(t, first.Address, term.Kill)
 		d.Must(t, "daemon", "restart")
 		d.who(t) // although the server still has its threads loaded
 		waiting := d.message(t, 4, "send", first.Address, word)
 		term = terminal.CodexForTest(story, d.World, terminal.Options{}, "resume", id)
-		d.reaches(t, waiting.ID, bus.Delivered)
+		d.Reaches(t, waiting.ID, bus.Delivered)
 		term.MustShow(t, word)
 	})
-	step(t, "mail outlasts the session", func(t *testing.T) {
+	must.Step(t, "mail outlasts the session", func(t *testing.T) {
 		kill := func() error {
 			stopServer()
 			return term.Kill()
@@ -124,13 +124,13 @@ func TestCodexTerminal(t *testing.T) {
 			term = terminal.CodexForTest(story, d.World, terminal.Options{}, "resume", id)
 		})
 	})
-	step(t, "without the shared app-server no door is open", func(t *testing.T) {
-		id := d.is(t, name, bus.Idle).SessionID
+	must.Step(t, "without the shared app-server no door is open", func(t *testing.T) {
+		id := d.Becomes(t, name, bus.Idle).SessionID
 		d.goes(t, first.Address, term.Kill)
 		alone := terminal.CodexForTest(t, d.World, terminal.Options{}, "--no-daemon")
-		listed := d.peer(t, name, func(p bus.Peer) bool { return p.SessionID != id && p.State == bus.Idle })
+		listed := d.Peer(t, name, func(p bus.Peer) bool { return p.SessionID != id && p.State == bus.Idle })
 		kept := d.message(t, 4, "send", name, "hello")
-		if contains(t, "the reason", kept.Reason, "--no-daemon"); listed.Door != bus.InboxDoor || kept.State != bus.Stored {
+		if must.Contain(t, "the reason", kept.Reason, "--no-daemon"); listed.Door != bus.InboxDoor || kept.State != bus.Stored {
 			t.Errorf("%+v got %+v", listed, kept)
 		}
 		d.goes(t, listed.Address, alone.Kill)

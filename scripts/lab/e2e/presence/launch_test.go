@@ -57,7 +57,7 @@ func TestHostedLaunchRecords(t *testing.T) {
 		home := d.Env[at.variable]
 		d.Must(t, "agent", "create", harness, "--harness", harness, "--env", "SUPERCODE_AGENT_ORG=acme", "--env", "SUPERCODE_AGENT_SECRET=private")
 		d.Must(t, "agent", "start", harness)
-		id := d.is(t, harness, bus.Idle).SessionID
+		id := d.Becomes(t, harness, bus.Idle).SessionID
 		for _, pattern := range []string{"/*/*", "/*/*/*/*"} {
 			if transcripts := must.Get(filepath.Glob(home + "/" + at.store + pattern + id + ".jsonl"))(t); len(transcripts) > 0 {
 				t.Errorf("%s has a transcript already", harness)
@@ -84,24 +84,24 @@ func TestHostedLaunchRecords(t *testing.T) {
 	}
 	d.who(t, "claude-code", "codex")
 
-	step(t, "a claude that an agent starts is a session of its own", func(t *testing.T) {
-		parent := d.is(t, "claude-code", bus.Idle)
+	must.Step(t, "a claude that an agent starts is a session of its own", func(t *testing.T) {
+		parent := d.Becomes(t, "claude-code", bus.Idle)
 		slow, letGo := d.stall("done")
 		if err := os.WriteFile(d.Workspace+"/prompt", []byte(slow), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		ask := d.question(t, "claude-code", d.word(model.Reply{Shell: "claude -p --name child <prompt"}))
-		d.heard(t, slow)
-		if child := d.is(t, "child", bus.Working); child.Agent != "" {
+		ask := d.Ask(t, "claude-code", d.Model.Cue(model.Reply{Shell: "claude -p --name child <prompt"}))
+		d.Told(t, slow)
+		if child := d.Becomes(t, "child", bus.Working); child.Agent != "" {
 			t.Errorf("the child is listed as %+v", child)
 		}
 		letGo()
-		d.reaches(t, ask, bus.Answered)
-		if now := d.is(t, "claude-code", bus.Idle); now.SessionID != parent.SessionID {
+		d.Reaches(t, ask, bus.Answered)
+		if now := d.Becomes(t, "claude-code", bus.Idle); now.SessionID != parent.SessionID {
 			t.Errorf("the parent is now %+v", now)
 		}
 	})
-	step(t, "no restart undoes a reset", func(t *testing.T) {
+	must.Step(t, "no restart undoes a reset", func(t *testing.T) {
 		d.Must(t, "agent", "reset", "claude-code")
 		d.Must(t, "daemon", "restart")
 		if got := d.who(t, "claude-code", "codex")[0]; got.SessionID != "" {
@@ -127,7 +127,7 @@ func TestOtherLaunchersRecords(t *testing.T) {
 	d.message(t, 4, "send", "worker", word)
 	next := d.launcher(t, "worker")
 	terminal.ClaudeForTest(t, d.World, terminal.Options{Env: map[string]string{"SUPERCODE_AGENT_ID": "worker"}}, "--session-id", next)
-	if got := d.heard(t, word).Session; got != next {
+	if got := d.Told(t, word).Session; got != next {
 		t.Errorf("the agent's mail entered %s, not %s", got, next)
 	}
 	d.Must(t, "daemon", "restart")
@@ -157,7 +157,7 @@ func TestBriefSessionsOfOtherLaunchers(t *testing.T) {
 	run("claude", "-p", "--session-id", ids["claude-up"], "hello")
 	ids["codex-up"] = codex("codex-up")
 	for agent, id := range ids {
-		d.peer(t, agent, func(p bus.Peer) bool { return p.SessionID == id && p.State == bus.Departed })
+		d.Peer(t, agent, func(p bus.Peer) bool { return p.SessionID == id && p.State == bus.Departed })
 	}
 	if err := d.KillDaemon(); err != nil {
 		t.Fatal(err)

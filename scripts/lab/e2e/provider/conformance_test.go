@@ -36,26 +36,17 @@ func TestConformance(t *testing.T) {
 			r := &run{stage: newStage(t, "recap = 'excerpt'\n", harness), harness: harness}
 			r.Must(t, "agent", "create", "worker", "--harness", harness)
 			r.app = r.key(t, "phone", "--agent", "worker")
-			for _, step := range []struct {
-				name string
-				test func(*testing.T)
-			}{
-				{"history is the joined stream", r.historyIsTheJoinedStream},
-				{"a turn", r.aTurn},
-				{"attachments", r.attachments},
-				{"sends take turns", r.sendsTakeTurns},
-				{"cancel", r.cancel},
-				{"approvals", r.approvals},
-				{"compaction", r.compaction},
-				{"another door", r.anotherDoor},
-				{"failures", r.failures},
-				{"a crash", r.aCrash},
-				{"recaps", r.recaps},
-			} {
-				if !t.Run(step.name, step.test) {
-					return
-				}
-			}
+			must.Step(t, "history is the joined stream", r.historyIsTheJoinedStream)
+			must.Step(t, "a turn", r.aTurn)
+			must.Step(t, "attachments", r.attachments)
+			must.Step(t, "sends take turns", r.sendsTakeTurns)
+			must.Step(t, "cancel", r.cancel)
+			must.Step(t, "approvals", r.approvals)
+			must.Step(t, "compaction", r.compaction)
+			must.Step(t, "another door", r.anotherDoor)
+			must.Step(t, "failures", r.failures)
+			must.Step(t, "a crash", r.aCrash)
+			must.Step(t, "recaps", r.recaps)
 		})
 	}
 }
@@ -78,7 +69,7 @@ func (r *run) historyIsTheJoinedStream(t *testing.T) {
 			reply.Shell = []string{"echo out", "echo err >&2; exit 3"}[random.IntN(2)]
 			replies = append(replies, reply)
 		}
-		text := r.cue(append(replies, speech())...)
+		text := r.Model.Cue(append(replies, speech())...)
 		want = append(want, r.turn(t, r.say(text), "turn_completed").Transcript(text)...)
 		same(t, "the history", r.history(t), want)
 		paged, err := r.Pages(world.Context(t), r.agent, 1+random.IntN(4))
@@ -89,7 +80,7 @@ func (r *run) historyIsTheJoinedStream(t *testing.T) {
 
 func (r *run) aTurn(t *testing.T) {
 	warm := r.peer(t).PID
-	text := "/help " + r.cue(model.Reply{Thinking: "Hm.", Text: "Looking.", Shell: "sleep 0.3; echo found-it"}, model.Reply{Deltas: []string{"All ", "done."}})
+	text := "/help " + r.Model.Cue(model.Reply{Thinking: "Hm.", Text: "Looking.", Shell: "sleep 0.3; echo found-it"}, model.Reply{Deltas: []string{"All ", "done."}})
 	events := r.turn(t, r.say(text), "turn_completed")
 	kinds := strings.ReplaceAll(events.Joined().Kinds(), "thinking_title ", "")
 	same(t, "the stream", kinds, "turn_started thinking_delta text_delta tool_start tool_end text_delta done recap_start recap_end turn_completed")
@@ -100,11 +91,11 @@ func (r *run) aTurn(t *testing.T) {
 	if call.ToolID == "" || call.Tool == "" || result.ToolID != call.ToolID || result.Tool != call.Tool || !*result.OK || result.Seconds <= 0 {
 		t.Errorf("the tool was %+v, then %+v", call, result)
 	}
-	holds(t, "the tool's input", string(call.Input), "echo found-it")
-	holds(t, "the tool's output", result.Output, "found-it")
+	must.Contain(t, "the tool's input", string(call.Input), "echo found-it")
+	must.Contain(t, "the tool's output", result.Output, "found-it")
 	same(t, "done", events.Last("done").Text, "All done.")
 	same(t, "the recap", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}), remote.Result{AgentID: r.agent, Recap: "All done.", Text: "All done.", TurnID: text})
-	if heard := r.told(t, text).Fresh().Of(model.User); !slices.ContainsFunc(heard, func(i model.Item) bool { return strings.TrimSpace(i.Text) == text }) {
+	if heard := r.Told(t, text).Fresh().Of(model.User); !slices.ContainsFunc(heard, func(i model.Item) bool { return strings.TrimSpace(i.Text) == text }) {
 		t.Errorf("the text did not come as the user's own: %+v", heard)
 	}
 	same(t, "a retry", r.turn(t, r.say(text), "turn_completed"), events)
@@ -122,14 +113,14 @@ func (r *run) peer(t *testing.T) bus.Peer {
 func (r *run) attachments(t *testing.T) {
 	var picture bytes.Buffer
 	must.Pass(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
-	send := r.say(r.cue())
+	send := r.say(r.Model.Cue())
 	send.Message.Attachments = []remote.Attachment{{MediaType: "image/png", Data: picture.Bytes()}}
 	r.turn(t, send, "turn_completed")
-	same(t, "the images that the model saw", r.told(t, send.TurnID).Fresh().Images(), 1)
+	same(t, "the images that the model saw", r.Told(t, send.TurnID).Fresh().Images(), 1)
 
-	send.TurnID = r.cue()
+	send.TurnID = r.Model.Cue()
 	send.Message = remote.Message{Text: send.TurnID, Attachments: append(send.Message.Attachments, remote.Attachment{MediaType: "application/pdf", Data: []byte("%PDF-1.4")})}
-	holds(t, "the failure", r.turn(t, send, "turn_failed").Last("turn_failed").Error.Message, "not a PNG")
+	must.Contain(t, "the failure", r.turn(t, send, "turn_failed").Last("turn_failed").Error.Message, "not a PNG")
 	left, err := os.ReadDir(r.State.Path("attachments"))
 	if err != nil || len(left) > 0 || r.runs(send.TurnID) > 0 {
 		t.Errorf("it ran %d times, and left %v: %v", r.runs(send.TurnID), left, err)
@@ -138,7 +129,7 @@ func (r *run) attachments(t *testing.T) {
 
 func (r *run) sendsTakeTurns(t *testing.T) {
 	pause := make(chan struct{})
-	first, second := r.cue(model.Reply{Text: "the first", Pause: pause}), r.cue(model.Reply{Text: "the second"})
+	first, second := r.Model.Cue(model.Reply{Text: "the first", Pause: pause}), r.Model.Cue(model.Reply{Text: "the second"})
 	ctx, hangUp := context.WithCancel(world.Context(t))
 	defer hangUp()
 	abandoned, err := r.Send(ctx, r.say(first))
@@ -149,7 +140,7 @@ func (r *run) sendsTakeTurns(t *testing.T) {
 
 	queued := map[string]*remote.Stream{}
 	for range 31 {
-		text := r.cue()
+		text := r.Model.Cue()
 		queued[text] = r.open(t, r.say(text))
 	}
 	r.refused(t, "rate_limited", "agent.send", r.say("one too many"))
@@ -164,12 +155,12 @@ func (r *run) sendsTakeTurns(t *testing.T) {
 }
 
 func (r *run) cancel(t *testing.T) {
-	early := r.cue()
+	early := r.Model.Cue()
 	same(t, "the result", r.call(t, "turn.cancel", remote.Params{TurnID: early}), remote.Result{Cancelled: true})
 	same(t, "the stream", r.turn(t, r.say(early), "turn_cancelled").Kinds(), "turn_cancelled")
 
 	gate := hosted.NewGate(t, r.World)
-	slow := r.cue(model.Reply{Shell: gate.Command})
+	slow := r.Model.Cue(model.Reply{Shell: gate.Command})
 	stream := r.open(t, r.say(slow))
 	gate.Reached(t)
 	r.call(t, "turn.cancel", remote.Params{TurnID: slow})
@@ -187,8 +178,8 @@ func (r *run) cancel(t *testing.T) {
 // ask begins a turn that wants permission to make a file.
 func (r *run) ask(t *testing.T, after ...model.Reply) (turn, file string) {
 	file = r.Workspace + "/" + bus.RandomHex(4)
-	turn = r.cue(append([]model.Reply{{Guarded: "touch " + file}}, after...)...)
-	holds(t, "the prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, file)
+	turn = r.Model.Cue(append([]model.Reply{{Guarded: "touch " + file}}, after...)...)
+	must.Contain(t, "the prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, file)
 	return turn, file
 }
 
@@ -205,7 +196,7 @@ func (r *run) approveAndDeny(t *testing.T) {
 
 	turn, file = r.ask(t)
 	r.turn(t, r.answer(turn, "yes, but don't do it today"), "turn_completed")
-	r.told(t, "yes, but don't do it today")
+	r.Told(t, "yes, but don't do it today")
 	same(t, "whether it ran", ran(file), false)
 	history := r.history(t)
 	same(t, "what the history ends with", history[len(history)-1].Kind, "text_delta")
@@ -222,33 +213,33 @@ func (r *run) approvals(t *testing.T) {
 		return len(all) == 1 && strings.Contains(all[0].Summary, next)
 	})
 	must.Pass(t, err)
-	holds(t, "the refusal", r.refused(t, "invalid_request", "agent.send", r.answer(turn, "yes")), "answered elsewhere")
-	holds(t, "the next prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, next)
+	must.Contain(t, "the refusal", r.refused(t, "invalid_request", "agent.send", r.answer(turn, "yes")), "answered elsewhere")
+	must.Contain(t, "the next prompt", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, next)
 	r.call(t, "turn.cancel", remote.Params{TurnID: turn})
 	r.turn(t, r.answer(turn, "yes"), "turn_cancelled")
 	same(t, "whether it ran", ran(next), false)
 
 	if r.harness == "claude-code" {
-		turn = r.cue(model.Reply{Calls: []model.Call{{Name: "AskUserQuestion", Input: `{"questions":[{"question":"Which colour?","header":"Colour","multiSelect":false,
+		turn = r.Model.Cue(model.Reply{Calls: []model.Call{{Name: "AskUserQuestion", Input: `{"questions":[{"question":"Which colour?","header":"Colour","multiSelect":false,
 			"options":[{"label":"Red","description":"warm"},{"label":"Blue","description":"cold"}]}]}`}}})
-		holds(t, "the question", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, "Which colour?")
+		must.Contain(t, "the question", r.turn(t, r.say(turn), "turn_input_required").Last("turn_input_required").Prompt, "Which colour?")
 		r.turn(t, r.answer(turn, "no, ultramarine"), "turn_completed")
-		r.told(t, "no, ultramarine")
+		r.Told(t, "no, ultramarine")
 	}
 }
 
 func (r *run) compaction(t *testing.T) {
-	r.turn(t, r.say(r.cue(model.Reply{Usage: model.Usage{Input: 990_000, Output: 5}})), "turn_completed")
-	compacted := r.turn(t, r.say(r.cue()), "turn_completed").Last("context_compact")
+	r.turn(t, r.say(r.Model.Cue(model.Reply{Usage: model.Usage{Input: 990_000, Output: 5}})), "turn_completed")
+	compacted := r.turn(t, r.say(r.Model.Cue()), "turn_completed").Last("context_compact")
 	same(t, "the kind", compacted.Kind, "context_compact")
 	same(t, "the history's", r.history(t).Last("context_compact"), compacted)
 }
 
 func (r *run) anotherDoor(t *testing.T) {
-	mail := r.cue(model.Reply{Text: "Said to the mail."})
+	mail := r.Model.Cue(model.Reply{Text: "Said to the mail."})
 	r.Must(t, "message", "ask", "worker", mail)
 	page := r.call(t, "agent.history", remote.Params{AgentID: r.agent, Limit: 2}).Events
-	holds(t, "the history", page[0].Text, mail)
+	must.Contain(t, "the history", page[0].Text, mail)
 	same(t, "the history", page[1], remote.Event{Kind: "text_delta", Text: "Said to the mail."})
 	r.peer(t)
 	same(t, "the recap", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}), remote.Result{AgentID: r.agent, Recap: "Said to the mail.", Text: "Said to the mail."})
@@ -256,39 +247,37 @@ func (r *run) anotherDoor(t *testing.T) {
 
 func (r *run) failures(t *testing.T) {
 	refusal := model.Reply{Status: 400, Text: "the model is out of cheese"}
-	events := r.turn(t, r.say(r.cue(refusal, refusal, refusal)), "turn_failed")
-	holds(t, "the failure", events.Last("turn_failed").Error.Message, "out of cheese")
+	events := r.turn(t, r.say(r.Model.Cue(refusal, refusal, refusal)), "turn_failed")
+	must.Contain(t, "the failure", events.Last("turn_failed").Error.Message, "out of cheese")
 	same(t, "the last recap", r.call(t, "agent.recap", remote.Params{AgentID: r.agent}).Recap, "Said to the mail.")
 
 	pid := r.peer(t).PID
-	stream := r.open(t, r.say(r.cue(model.Reply{Text: "Half of it", Pause: make(chan struct{})})))
+	stream := r.open(t, r.say(r.Model.Cue(model.Reply{Text: "Half of it", Pause: make(chan struct{})})))
 	until(t, stream, "text_delta")
 	must.Pass(t, syscall.Kill(pid, syscall.SIGKILL))
 	events = ends(t, stream, "turn_failed")
 	same(t, "the stream", events.Joined().Kinds(), "turn_started text_delta turn_failed")
-	holds(t, "the failure", events.Last("turn_failed").Error.Message, "kill")
+	must.Contain(t, "the failure", events.Last("turn_failed").Error.Message, "kill")
 }
 
 func (r *run) aCrash(t *testing.T) {
-	earlier := r.say(r.cue())
+	earlier := r.say(r.Model.Cue())
 	events := r.turn(t, earlier, "turn_completed")
 	older := remote.Params{AgentID: r.agent, Limit: 3}
 	older.Before = r.call(t, "agent.history", older).NextBefore
 	page := r.call(t, "agent.history", older)
 
-	cut, queued := r.cue(model.Reply{Hold: make(chan struct{})}, model.Reply{Text: "Carried on."}), r.cue()
+	cut, queued := r.Model.Cue(model.Reply{Hold: make(chan struct{})}), r.Model.Cue()
 	until(t, r.open(t, r.say(cut)), "turn_started")
-	r.told(t, cut)
+	r.Told(t, cut)
 	r.open(t, r.say(queued))
-	r.mu.Lock()
-	r.cues["cut short by a restart"] = r.playing
-	r.mu.Unlock()
+	r.Model.On("cut short by a restart", model.Reply{Text: "Carried on."})
 	must.Pass(t, r.KillDaemon())
 	r.configure(t, "recap_model = 'small-model'\nrecap_timeout = '1m'\n")
 	r.Must(t, "who")
 
 	same(t, "the resumed turn", r.turn(t, r.say(cut), "turn_completed").Last("done").Text, "Carried on.")
-	holds(t, "the turn that waited", r.turn(t, r.say(queued), "turn_failed").Last("turn_failed").Error.Message, "restarted")
+	must.Contain(t, "the turn that waited", r.turn(t, r.say(queued), "turn_failed").Last("turn_failed").Error.Message, "restarted")
 	same(t, "a retry", r.turn(t, earlier, "turn_completed"), events)
 	same(t, "the runs", []int{r.runs(earlier.TurnID), r.runs(queued)}, []int{1, 0})
 	same(t, "the page before the cursor", r.call(t, "agent.history", older), page)
@@ -298,7 +287,7 @@ func (r *run) recaps(t *testing.T) {
 	session, hold := r.peer(t).SessionID, make(chan struct{})
 	r.summarize(model.Reply{Text: "In short.", Hold: hold})
 	long := strings.Repeat("Own words 🙂 ", 300)
-	first := r.cue(model.Reply{Text: long})
+	first := r.Model.Cue(model.Reply{Text: long})
 	ctx, hangUp := context.WithCancel(world.Context(t))
 	defer hangUp()
 	stream, err := r.Send(ctx, r.say(first))
@@ -312,9 +301,9 @@ func (r *run) recaps(t *testing.T) {
 	}
 
 	r.summarize(model.Reply{Status: 400})
-	second := r.cue(model.Reply{Text: "Not held\nup."})
+	second := r.Model.Cue(model.Reply{Text: "Not held\nup."})
 	same(t, "a recap whose call failed", r.turn(t, r.say(second), "turn_completed").Last("recap_end"), remote.Event{Kind: "recap_end", Recap: "Not held up.", Text: "Not held\nup."})
-	if r.told(t, second).Has("Sum up") {
+	if r.Told(t, second).Has("Sum up") {
 		t.Error("the recap's call is in the agent's session")
 	}
 	close(hold)
@@ -332,7 +321,7 @@ func TestOtherHarnesses(t *testing.T) {
 			t.Parallel()
 			s := newStage(t, "recap = 'excerpt'\nharness = '"+harness+"'\n", harness)
 			a := s.key(t, "phone")
-			text := s.cue(model.Reply{Shell: "echo found-it"}, model.Reply{Text: "Hello there."})
+			text := s.Model.Cue(model.Reply{Shell: "echo found-it"}, model.Reply{Text: "Hello there."})
 			events := a.turn(t, a.say(text), "turn_completed")
 			same(t, "the stream", events.Joined().Kinds(), "turn_started tool_start tool_end text_delta done recap_start recap_end turn_completed")
 			same(t, "done", events.Last("done").Text, "Hello there.")
@@ -345,7 +334,7 @@ func TestOtherHarnesses(t *testing.T) {
 				r.approveAndDeny(t)
 			}
 			refusal := model.Reply{Status: 400, Text: "the model is out of cheese"}
-			holds(t, "the failure", r.turn(t, r.say(r.cue(refusal, refusal, refusal)), "turn_failed").Last("turn_failed").Error.Message, "out of cheese")
+			must.Contain(t, "the failure", r.turn(t, r.say(r.Model.Cue(refusal, refusal, refusal)), "turn_failed").Last("turn_failed").Error.Message, "out of cheese")
 			r.cancel(t)
 		})
 	}

@@ -16,7 +16,7 @@ func TestTheWalkThrough(t *testing.T) {
 	must.Pass(t, err)
 	s := newStage(t, "recap_timeout = '1m'\n", "claude-code")
 	s.summarize(model.Reply{Text: "Made notes.txt."})
-	s.on("Create notes.txt", model.Reply{Guarded: "touch notes.txt"}, model.Reply{Text: "I created notes.txt."})
+	s.Model.On("Create notes.txt", model.Reply{Guarded: "touch notes.txt"}, model.Reply{Text: "I created notes.txt."})
 	result := manual.Start(s.World, examples...).Wait()
 	must.Pass(t, result.Err())
 	rest := result.Stdout
@@ -24,7 +24,7 @@ func TestTheWalkThrough(t *testing.T) {
 		`"turn_started"`, `"turn_input_required"`, `"tool_end"`, `{"kind":"done","text":"I created notes.txt."}`, `"turn_completed"`,
 		`{"kind":"user_message","text":"Create notes.txt."}`, `"recap":"Made notes.txt."`, `"cancelled":true`, `"turn_cancelled"`, "revoked k-",
 	} {
-		holds(t, "the rest of the output", rest, want)
+		must.Contain(t, "the rest of the output", rest, want)
 		_, rest, _ = strings.Cut(rest, want)
 	}
 	if strings.Contains(result.Stdout, `"error"`) {

@@ -3,30 +3,26 @@ package provider
 
 import (
 	"os"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"supercode/bus"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/remote"
 	"supercode/scripts/lab/world"
 )
 
-// stage is a world whose model plays the replies that were lined up for a text.
+// stage is a world whose model follows its cues, and gives summary to side requests.
 type stage struct {
 	*world.World
-	mu      sync.Mutex
-	cues    map[string][]model.Reply
-	playing []model.Reply
-	summary model.Reply
+	summary atomic.Pointer[model.Reply]
 }
 
 func newStage(t *testing.T, settings string, harnesses ...string) *stage {
-	s := &stage{World: world.ForTest(t, harnesses...), cues: map[string][]model.Reply{}}
+	s := &stage{World: world.ForTest(t, harnesses...)}
+	s.summarize(model.Reply{})
 	s.configure(t, settings)
 	s.Model.Script(s.script)
 	return s
@@ -38,49 +34,14 @@ func (s *stage) configure(t *testing.T, settings string) {
 	must.Pass(t, os.WriteFile(s.State.Path("config.toml"), []byte("[provider]\n"+settings), 0o600))
 }
 
-func (s *stage) script(r model.Request) (reply model.Reply) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *stage) script(r model.Request) model.Reply {
 	if r.Side {
-		return s.summary
+		return *s.summary.Load()
 	}
-	fresh, latest := r.Fresh().Text(), -1
-	for text, replies := range s.cues {
-		if at := strings.LastIndex(fresh, text); at > latest {
-			s.playing, latest = replies, at
-		}
-	}
-	if len(s.playing) > 0 {
-		reply, s.playing = s.playing[0], s.playing[1:]
-	}
-	return reply
+	return s.Model.Play(r)
 }
 
-func (s *stage) summarize(reply model.Reply) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.summary = reply
-}
-
-// cue gives a text that occurs nowhere else, to which the model gives those replies, one a step.
-func (s *stage) cue(replies ...model.Reply) string {
-	text := "cue-" + bus.RandomHex(6)
-	s.on(text, replies...)
-	return text
-}
-
-func (s *stage) on(text string, replies ...model.Reply) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.cues[text] = replies
-}
-
-func (s *stage) told(t *testing.T, text string) model.Request {
-	t.Helper()
-	r, err := s.Model.Wait(world.Context(t), model.Told(text))
-	must.Pass(t, err)
-	return r
-}
+func (s *stage) summarize(reply model.Reply) { s.summary.Store(&reply) }
 
 // runs counts the turns that text began.
 func (s *stage) runs(text string) (n int) {
@@ -169,12 +130,5 @@ func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("%s (-want +got):\n%.4000s", what, diff)
-	}
-}
-
-func holds(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("%s lacks %q: %.2000s", what, want, got)
 	}
 }

@@ -36,7 +36,7 @@ func TestTenantsAndKeys(t *testing.T) {
 	alpha := s.key(t, "alpha")
 	delete(s.Env, "OPENAI_OF_ALPHA")
 	beta := s.key(t, "beta")
-	holds(t, "the warning", s.Run("provider", "key", "create", "ALPHA").Stderr, "can run commands")
+	must.Contain(t, "the warning", s.Run("provider", "key", "create", "ALPHA").Stderr, "can run commands")
 
 	// Each has a Planner, which outlives the agent that shared its variables.
 	for _, a := range []*app{&alpha, &beta} {
@@ -47,10 +47,10 @@ func TestTenantsAndKeys(t *testing.T) {
 		a.agent = made.ID
 	}
 	pause := make(chan struct{})
-	text := s.cue(model.Reply{Shell: "echo $OPENAI_OF_ALPHA; pwd"}, model.Reply{Text: "Alpha's secret.", Pause: pause})
+	text := s.Model.Cue(model.Reply{Shell: "echo $OPENAI_OF_ALPHA; pwd"}, model.Reply{Text: "Alpha's secret.", Pause: pause})
 	stream := alpha.open(t, alpha.say(text))
 	until(t, stream, "text_delta")
-	holds(t, "the agent's variables and directory", stream.Events.Last("tool_end").Output, "alpha's own\n"+s.Home+"/supercode-agents/"+alpha.agent)
+	must.Contain(t, "the agent's variables and directory", stream.Events.Last("tool_end").Output, "alpha's own\n"+s.Home+"/supercode-agents/"+alpha.agent)
 
 	for _, method := range []string{"agent.send", "agent.history", "agent.rename", "agent.delete", "agent.recap"} {
 		params := beta.say(text)
@@ -71,23 +71,23 @@ func TestTenantsAndKeys(t *testing.T) {
 	same(t, "a recap whose call is slow", ends(t, stream, "turn_completed").Last("recap_end").Recap, "Alpha's secret.")
 	same(t, "beta's recap", beta.call(t, "agent.recap", remote.Params{AgentID: beta.agent}), remote.Result{AgentID: beta.agent})
 
-	asSession := s.cue(model.Reply{Guarded: "supercode provider key create mine; supercode provider list; supercode provider revoke beta"})
+	asSession := s.Model.Cue(model.Reply{Guarded: "supercode provider key create mine; supercode provider list; supercode provider revoke beta"})
 	alpha.turn(t, alpha.say(asSession), "turn_input_required")
 	output := alpha.turn(t, alpha.answer(asSession, "ok"), "turn_completed").Last("tool_end").Output
 	same(t, "the refusals of a session in "+output, strings.Count(output, "only the owner"), 3)
 
 	// A restart ends a stream properly, and keeps the port and the keys.
-	held := s.cue(model.Reply{Text: "Never all", Pause: make(chan struct{})})
+	held := s.Model.Cue(model.Reply{Text: "Never all", Pause: make(chan struct{})})
 	stream = alpha.open(t, alpha.say(held))
 	until(t, stream, "text_delta")
 	s.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: make(chan struct{})} })
 	s.Must(t, "daemon", "restart", "--force")
-	holds(t, "the failure", ends(t, stream, "turn_failed").Last("turn_failed").Error.Message, "stopping")
+	must.Contain(t, "the failure", ends(t, stream, "turn_failed").Last("turn_failed").Error.Message, "stopping")
 	stream = alpha.open(t, alpha.say(held))
 	alpha.call(t, "turn.cancel", remote.Params{TurnID: held})
 	ends(t, stream, "turn_cancelled")
 
-	stream = alpha.open(t, alpha.say(s.cue()))
+	stream = alpha.open(t, alpha.say(s.Model.Cue()))
 	until(t, stream, "turn_started")
 	s.Must(t, "provider", "key", "revoke", alpha.ID)
 	same(t, "the code", ends(t, stream, "turn_failed").Last("turn_failed").Error.Code, "unauthenticated")
@@ -125,7 +125,7 @@ func TestRequestsAndNames(t *testing.T) {
 	must.Pass(t, os.Mkdir(broken, 0o700))
 	must.Pass(t, os.WriteFile(broken+"/claude", []byte("#!/bin/sh\necho 'out of cheese' >&2\nexit 7\n"), 0o700))
 	a := s.key(t, "phone", "--env", "PATH="+broken)
-	holds(t, "the failure", a.turn(t, a.say("hello"), "turn_failed").Last("turn_failed").Error.Message, "out of cheese")
+	must.Contain(t, "the failure", a.turn(t, a.say("hello"), "turn_failed").Last("turn_failed").Error.Message, "out of cheese")
 
 	send := `{"method":"agent.send","params":{"agentId":"` + a.agent + `",`
 	for body, want := range map[string]string{
@@ -146,8 +146,8 @@ func TestRequestsAndNames(t *testing.T) {
 		must.Pass(t, err)
 		reply, err := io.ReadAll(response.Body)
 		must.Pass(t, errors.Join(err, response.Body.Close()))
-		holds(t, "the reply", response.Status+string(reply), "200 OK{")
-		holds(t, "the reply", string(reply), want)
+		must.Contain(t, "the reply", response.Status+string(reply), "200 OK{")
+		must.Contain(t, "the reply", string(reply), want)
 	}
 	for _, where := range [][2]string{{http.MethodGet, "/"}, {http.MethodPut, "/"}, {http.MethodPost, "/rpc"}} {
 		request, err := http.NewRequest(where[0], a.URL+where[1], nil)
@@ -172,8 +172,8 @@ func TestRequestsAndNames(t *testing.T) {
 		a.agent = made.ID
 	}
 	for _, name := range []string{"", "  ", "assistant", "CAFE\u0301", "a@b", "a\nb", strings.Repeat("x", 65)} {
-		holds(t, "the refusal", a.refused(t, "invalid_request", "agent.create", remote.Params{Name: name}), "name")
-		holds(t, "the refusal", a.refused(t, "invalid_request", "agent.rename", remote.Params{AgentID: a.agent, Name: name}), "name")
+		must.Contain(t, "the refusal", a.refused(t, "invalid_request", "agent.create", remote.Params{Name: name}), "name")
+		must.Contain(t, "the refusal", a.refused(t, "invalid_request", "agent.rename", remote.Params{AgentID: a.agent, Name: name}), "name")
 	}
 	same(t, "the renamed agent", a.call(t, "agent.rename", remote.Params{AgentID: a.agent, Name: "מסייע"}).Agent, remote.Agent{ID: a.agent, Name: "מסייע"})
 	peers := world.MustJSON[[]bus.Peer](t, s.World, "agent", "list")
@@ -222,7 +222,7 @@ func TestTLS(t *testing.T) {
 	s.configure(t, "tls_cert = 'cert.pem'\ntls_key = '~/key.pem'\n")
 	a := app{Client: world.MustJSON[remote.Client](t, s.World, "provider", "key", "create", "phone")}
 	a.HTTP = lender.Client()
-	holds(t, "the URL", a.URL, "https://127.0.0.1:")
+	must.Contain(t, "the URL", a.URL, "https://127.0.0.1:")
 	a.agent = a.call(t, "agent.list", remote.Params{}).Agents[0].ID
 	a.call(t, "turn.cancel", remote.Params{TurnID: "hello"})
 	a.turn(t, a.say("hello"), "turn_cancelled")
@@ -233,5 +233,5 @@ func TestTLS(t *testing.T) {
 
 	must.Pass(t, os.Remove(s.Home+"/key.pem"))
 	s.Must(t, "daemon", "restart")
-	holds(t, "the list", s.Run("provider", "key", "list").Stderr, "provider.tls_key")
+	must.Contain(t, "the list", s.Run("provider", "key", "list").Stderr, "provider.tls_key")
 }

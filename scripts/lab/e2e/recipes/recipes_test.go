@@ -69,7 +69,7 @@ func TestRecipes(t *testing.T) {
 	r.next(t) // the fan-out
 
 	r.next(t) // the git hook
-	r.told(t, "New commit: Handle empty input")
+	r.Told(t, "New commit: Handle empty input")
 
 	r.useNATS(t)
 	examples := read(t, w, "docs/bus.md")
@@ -94,7 +94,7 @@ func (r *reader) connectAndReview(t *testing.T) {
 	r.await(t, "codex-work", bus.Idle)
 	r.next(t)
 	r.next(t)
-	r.told(t, "Main is green again.")
+	r.Told(t, "Main is green again.")
 	r.await(t, "reviewer", bus.Idle)
 
 	lead.MustSubmit(t, prompt)
@@ -117,7 +117,7 @@ func (r *reader) useNATS(t *testing.T) {
 		}
 	}
 	r.compare(t, subscribe, subscriber.Wait())
-	r.told(t, "The build is red.")
+	r.Told(t, "The build is red.")
 	r.next(t)
 }
 
@@ -127,7 +127,7 @@ func (r *reader) diagnose(t *testing.T) {
 	for range 3 {
 		r.next(t)
 	}
-	r.told(t, "Then run the tests.")
+	r.Told(t, "Then run the tests.")
 	if _, err := os.Stat(r.Workspace + "/migrated"); err != nil {
 		t.Errorf("the approved command did not run: %v", err)
 	}
@@ -155,11 +155,5 @@ func complete(t *testing.T, w *world.World) {
 func (r *reader) await(t *testing.T, name string, state bus.Activity) {
 	t.Helper()
 	_, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == state })
-	must.Pass(t, err)
-}
-
-func (r *reader) told(t *testing.T, text string) {
-	t.Helper()
-	_, err := r.Model.Wait(world.Context(t), model.Told(text))
 	must.Pass(t, err)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -16,7 +17,7 @@ func (r room) faults() (text string) {
 	status := result.Code
 	result.Code = 0
 	findings, err := world.Decode[[]bus.Finding](result)
-	r.check(err)
+	must.Pass(r.T, err)
 	for _, f := range findings {
 		if !f.OK {
 			text += f.Check + ": " + f.Detail + " -> " + f.Remedy + "\n"
@@ -39,13 +40,13 @@ func TestDoctor(t *testing.T) {
 	}
 
 	bin, gone := r.Dir+"/bin", r.Dir+"/gone"
-	r.check(os.Mkdir(bin, 0o700))
-	r.check(os.Mkdir(gone, 0o700))
+	must.Pass(r.T, os.Mkdir(bin, 0o700))
+	must.Pass(r.T, os.Mkdir(gone, 0o700))
 	r.write(bin+"/acp-agent", "#!/bin/sh\n")
 	r.must("agent", "create", "homeless", "--harness", "codex", "--cwd", gone)
 	r.must("agent", "create", "uninstalled", "--harness", "acp", "--", bin+"/acp-agent")
-	r.check(os.Remove(gone))
-	r.check(os.Remove(bin + "/acp-agent"))
+	must.Pass(r.T, os.Remove(gone))
+	must.Pass(r.T, os.Remove(bin+"/acp-agent"))
 	terminal.CodexForTest(t, r.World, terminal.Options{}, "--no-daemon").MustSubmit(t, "mail-alone")
 	r.mailed("mailed-alone")
 	r.write(r.Home+"/.claude/settings.json", `{"permissions": {"defaultMode": "bypassPermissions"}}`)
@@ -59,7 +60,7 @@ func TestDoctor(t *testing.T) {
 		"bypass mode", `"crossSessionInbound": "accept"`, "is 2.1.99, but the relay door is known to work from 2.1.248",
 		"exit status 1: broken", `lacks permissions.allow += "mcp__supercode" -> supercode setup`)
 
-	r.check(r.StopDaemon())
+	must.Pass(r.T, r.StopDaemon())
 	r.write(r.State.Path("config.toml"), "hop_limt = 3\n")
 	r.shows(r.faults(), "daemon: the daemon did not start", "config: ", "hop_limt")
 }

@@ -9,6 +9,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -35,7 +36,7 @@ func newRoom(t *testing.T, harnesses ...string) room {
 		}
 		switch last := cues[len(cues)-1]; last[1] {
 		case "mail":
-			return model.Reply{MCP: model.Tool("send_message", map[string]string{"to": "desk", "message": "mailed-" + last[2]})}
+			return model.Reply{MCP: model.Tool("send_message", model.Mail{To: "desk", Message: "mailed-" + last[2]})}
 		case "hold":
 			return model.Reply{Hold: r.held}
 		default:
@@ -50,23 +51,16 @@ func (r room) must(args ...string) string {
 	return r.Must(r.T, args...)
 }
 
-func (r room) check(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 func (r room) read(path string) string {
 	r.Helper()
 	text, err := os.ReadFile(path)
-	r.check(err)
+	must.Pass(r.T, err)
 	return string(text)
 }
 
 func (r room) write(path, text string) {
 	r.Helper()
-	r.check(os.WriteFile(path, []byte(text), 0o700))
+	must.Pass(r.T, os.WriteFile(path, []byte(text), 0o700))
 }
 
 func (r room) shows(text string, wanted ...string) {
@@ -87,15 +81,6 @@ func (r room) exits(status int, args ...string) string {
 	return result.Stdout + result.Stderr
 }
 
-func (r room) told(text string) model.Request {
-	r.Helper()
-	request, err := r.Model.Wait(world.Context(r.T), func(q model.Request) bool { return !q.Side && q.Has(text) })
-	if err != nil {
-		r.Fatalf("the model was never told %q: %v", text, err)
-	}
-	return request
-}
-
 // mailed waits for the next message to desk, and gives who sent it.
 func (r room) mailed(body string) string {
 	r.Helper()
@@ -104,15 +89,6 @@ func (r room) mailed(body string) string {
 		r.Fatalf("want %s, got %+v", body, mail)
 	}
 	return mail[0].FromName
-}
-
-func (r room) until(name string, good func(bus.Peer) bool) bus.Peer {
-	r.Helper()
-	peer, err := world.Until(world.Context(r.T), r.World, bus.FindPeer, bus.Target{Name: name}, good)
-	if err != nil {
-		r.Fatalf("%s stayed at %+v: %v", name, peer, err)
-	}
-	return peer
 }
 
 func (r room) toolsOnce(request model.Request) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -43,9 +44,9 @@ func TestSetupRepeatsRepairsAndUndoes(t *testing.T) {
 
 	// As a package manager installs it: a link in PATH to a release's own directory.
 	bin, err := world.Binaries()
-	r.check(err)
-	r.check(os.Mkdir(r.Dir+"/bin", 0o700))
-	r.check(os.Symlink(bin+"/supercode", r.Dir+"/bin/supercode"))
+	must.Pass(r.T, err)
+	must.Pass(r.T, os.Mkdir(r.Dir+"/bin", 0o700))
+	must.Pass(r.T, os.Symlink(bin+"/supercode", r.Dir+"/bin/supercode"))
 	r.Env["PATH"] = r.Dir + "/bin:" + r.Env["PATH"]
 	r.shows(r.must("setup"), `mcp_servers.supercode.command = "`+r.Dir+`/bin/supercode"  (was "`+bin)
 	r.must("setup", "--undo")
@@ -53,7 +54,7 @@ func TestSetupRepeatsRepairsAndUndoes(t *testing.T) {
 
 	// The record of what was changed goes with its home.
 	r.must("setup")
-	r.check(os.Remove(r.State.Path("setup.json")))
+	must.Pass(r.T, os.Remove(r.State.Path("setup.json")))
 	r.must("setup", "--undo")
 	r.unchanged(original)
 
@@ -79,7 +80,7 @@ func TestTerminalsSendWithNoPromptAfterSetup(t *testing.T) {
 		r.must("agent", "create", "hosted-"+name, "--harness", name)
 		r.must("message", "send", "hosted-"+name, "mail-hosted"+name)
 		r.shows(r.mailed("mailed-hosted"+name), "hosted-"+name)
-		r.toolsOnce(r.told("mail-hosted" + name))
+		r.toolsOnce(r.Shown(r.T, "mail-hosted"+name))
 	}
 	out := r.must("setup", "--undo")
 	r.shows(out, "need a restart: claude-code-work (pid", "need a restart: codex-work (pid")
@@ -95,7 +96,7 @@ func TestOpenCodeAndGeminiSendWithNoPromptAfterSetup(t *testing.T) {
 	r.must("setup")
 	// With nobody to ask, each refuses a tool that would need it.
 	for name, args := range map[string][]string{"opencode": {"run", "mail-opencode"}, "gemini": {"-p", "mail-gemini"}} {
-		r.check(r.Background(r.Command(world.Context(t), name, args...)).Wait().Err())
+		must.Pass(r.T, r.Background(r.Command(world.Context(t), name, args...)).Wait().Err())
 		r.shows(r.mailed("mailed-"+name), name)
 	}
 }
