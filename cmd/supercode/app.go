@@ -3,16 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
-	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/caller"
-	"supercode/handlers/harness/proc"
+	"supercode/cmd/supercode/process"
 )
 
 // app is what the verbs of one run share.
@@ -44,18 +40,9 @@ func (a *app) verb(cmd *cobra.Command, run action) *cobra.Command {
 	return cmd
 }
 
-func (a *app) open() error {
-	dir, err := home.Find()
-	a.line = client.NewLine(dir, client.LineOptions{
-		Say:    func(text string) { note("supercode: %s", text) },
-		Hosted: proc.Guarded,
-	}).For(identify(nil))
+func (a *app) open() (err error) {
+	a.line, err = process.Line(process.Say)
 	return err
-}
-
-// identify derives the caller. meta is an MCP request's _meta, or nil.
-func identify(meta []byte) bus.Caller {
-	return caller.Derive(all.Harnesses(), proc.Ancestors(), os.Getenv, meta)
 }
 
 // self is the mailbox that the caller acts as.

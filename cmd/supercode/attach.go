@@ -39,7 +39,7 @@ func (a *app) attach() *cobra.Command {
 		if _, err := transcript.Receipt(ctx, a.line, args[0], observe); err != nil {
 			return err
 		}
-		return client.ExecView("attach", args[0], strconv.FormatBool(observe))
+		return client.Exec(client.ViewProgram, "attach", args[0], strconv.FormatBool(observe))
 	})
 	cmd.Flags().BoolVar(&observe, "observe", false, "only watch")
 	return cmd

@@ -7,50 +7,48 @@ package main
 import (
 	"context"
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"supercode/bus"
+	_ "supercode/cmd/supercode/early"
 )
 
 func main() {
-	// Nothing here is parallel work. Waking other threads, and reading the cgroup's limits, cost a tenth of a send.
-	runtime.GOMAXPROCS(1)
 	a := &app{}
 	os.Exit(a.finish(a.execute(context.Background(), os.Args[1:])))
 }
 
-// root is the command tree. Every run builds it, so a verb's constructor does nothing but describe the verb.
-func (a *app) root() *cobra.Command {
+// root is as much of the command tree as args need. Runs build verbs that they do not use, so a verb's constructor does nothing but describe the verb.
+func (a *app) root(args ...string) *cobra.Command {
 	root := group("supercode", "Durable mail between coding agents", `
   supercode setup    # once, so that the sessions in your own terminals can send mail
   supercode who
   supercode agent create reviewer --harness codex
   supercode message ask reviewer 'Is the change in HEAD safe to ship?'
-  supercode status   # if something has not arrived`,
-		a.who(),
-		a.whoami(),
-		a.status(),
-		a.top(),
-		a.attach(),
-		a.message(),
-		a.agent(),
-		a.openAgent(),
-		a.name(),
-		a.approvals(),
-		a.approve(),
-		a.deny(),
-		a.setup(),
-		a.doctor(),
-		a.mcp(),
-		a.provider(),
-		a.link(),
-		a.daemon(),
-		a.bus(),
-		a.version(),
-		a.completion(),
-	)
+  supercode status   # if something has not arrived`, upTo(args,
+		a.who,
+		a.whoami,
+		a.status,
+		a.top,
+		a.attach,
+		func() *cobra.Command { return a.message(args[min(1, len(args)):]) },
+		a.agent,
+		a.openAgent,
+		a.name,
+		a.approvals,
+		a.approve,
+		a.deny,
+		a.setup,
+		a.doctor,
+		a.mcp,
+		a.provider,
+		a.link,
+		a.daemon,
+		a.bus,
+		a.version,
+		a.completion,
+	)...)
 	root.Version = bus.Version
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")

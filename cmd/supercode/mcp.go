@@ -5,8 +5,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"supercode/cmd/supercode/tools"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -16,10 +14,10 @@ func (a *app) mcp() *cobra.Command {
 		Long:    "Serves the MCP tools to the harness that runs it. Hosted agents get them by themselves.",
 		Example: "  claude mcp add supercode -- supercode mcp",
 		Args:    arguments(0, 0),
-	}, func(ctx context.Context, _ []string) error {
+	}, func(context.Context, []string) error {
 		if isTerminal(os.Stdin) {
 			note("Waiting for an MCP client on stdin. This command is for a harness to run; Ctrl-D ends it.")
 		}
-		return tools.Serve(ctx, os.Stdin, os.Stdout, a.line, identify)
+		return serveTools()
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,14 +27,17 @@ type toolInput struct {
 	Offset  int     `json:"offset,omitempty"`
 }
 
-type toolClient struct{ *mcp.ClientSession }
+type toolClient struct {
+	*mcp.ClientSession
+	server *exec.Cmd
+}
 
 func connectTools(t *testing.T, w *world.World) toolClient {
 	transport := &mcp.CommandTransport{Command: w.Command(t.Context(), "supercode", "mcp")}
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(world.Context(t), transport, nil)
 	must.Pass(t, err)
 	t.Cleanup(func() { session.Close() })
-	return toolClient{session}
+	return toolClient{session, transport.Command}
 }
 
 // call gives a tool's text, after "error: " if it failed.

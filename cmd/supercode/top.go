@@ -33,7 +33,7 @@ func (a *app) top() *cobra.Command {
 			return err
 		}
 		if !a.json {
-			return client.ExecView("top")
+			return client.Exec(client.ViewProgram, "top")
 		}
 		problems, err := client.Request(ctx, a.line, bus.ListProblems, bus.None{})
 		if err != nil {

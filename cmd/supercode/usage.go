@@ -19,7 +19,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		}
 	}
 	cobra.EnableCommandSorting = false
-	root := a.root()
+	root := a.root(args...)
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Args = unknownTopic
@@ -43,6 +43,17 @@ func group(name, short, example string, verbs ...*cobra.Command) *cobra.Command 
 	}
 	cmd.AddCommand(verbs...)
 	return cmd
+}
+
+// upTo builds verbs in order, and stops at the one that args begin with. Help, completion and a typo get them all.
+func upTo(args []string, verbs ...func() *cobra.Command) (built []*cobra.Command) {
+	for _, build := range verbs {
+		verb := build()
+		if built = append(built, verb); len(args) > 0 && args[0] == verb.Name() {
+			break
+		}
+	}
+	return built
 }
 
 func trimExample(example string) string { return strings.TrimPrefix(example, "\n") }

@@ -15,6 +15,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/home"
+	"supercode/cmd/supercode/tools"
 	"supercode/cmd/supercode/view"
 	"supercode/handlers/harness/proc"
 	"supercode/projections"
@@ -29,6 +30,7 @@ type flags struct {
 func main() {
 	proc.Guard()
 	view.Divert()
+	tools.Divert()
 	proc.Shed()
 	// Most of the heap is Pebble's caches, which hold no pointers, so collecting twice as often costs little.
 	debug.SetGCPercent(50)

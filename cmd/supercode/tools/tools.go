@@ -5,13 +5,14 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"io"
+	"os"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/cmd/supercode/process"
 	"supercode/handlers/harness"
 )
 
@@ -20,9 +21,8 @@ const callLimit = 55 * time.Second
 
 type server struct {
 	*mcp.Server
-	line     client.Line
-	identify func(meta []byte) bus.Caller
-	stdio    *stdio
+	line  client.Line
+	stdio *stdio
 }
 
 // call is one use of a tool.
@@ -32,15 +32,20 @@ type call struct {
 	lend func(*client.Loan)
 }
 
-// Serve answers one client until it hangs up. It reaches the daemon only when
-// a tool is called. identify derives the caller of each call from its _meta.
-func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, line client.Line, identify func(meta []byte) bus.Caller) error {
+// Divert serves the tools and exits, if that is what this process was started for.
+func Divert() { process.Divert(client.ToolsProgram, func([]string) error { return Serve() }) }
+
+// Serve answers the client on stdin and stdout until it hangs up. It reaches the daemon only when a tool is called.
+func Serve() error {
+	line, err := process.Line(process.Say)
+	if err != nil {
+		return err
+	}
 	s := &server{
 		Server: mcp.NewServer(&mcp.Implementation{Name: "supercode", Version: bus.Version},
 			&mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}}),
-		line:     line,
-		identify: identify,
-		stdio:    newStdio(in, out),
+		line:  line,
+		stdio: newStdio(os.Stdin, os.Stdout),
 	}
 	looks := &mcp.ToolAnnotations{ReadOnlyHint: true}
 	add(s, &mcp.Tool{Name: harness.ListTool, Description: "List the agents you can message.", Annotations: looks}, listAgents)
@@ -48,7 +53,7 @@ func Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser, line clien
 	add(s, &mcp.Tool{Name: harness.AskTool, Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
 	add(s, &mcp.Tool{Name: harness.ReadTool, Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
 	add(s, &mcp.Tool{Name: harness.StatusTool, Description: "Say what became of a message.", Annotations: looks}, messageStatus)
-	return s.Run(ctx, s.stdio)
+	return s.Run(context.Background(), s.stdio)
 }
 
 func add[Input any](s *server, tool *mcp.Tool, run func(context.Context, call, Input) (string, error)) {
@@ -60,7 +65,7 @@ func add[Input any](s *server, tool *mcp.Tool, run func(context.Context, call, I
 		ctx, cancel := context.WithTimeout(ctx, callLimit)
 		defer cancel()
 		lend := func(loan *client.Loan) { s.stdio.lend(request.Extra, loan) }
-		text, err := run(ctx, call{line: s.line.For(s.identify(meta)), lend: lend}, input)
+		text, err := run(ctx, call{line: s.line.For(process.Caller(meta)), lend: lend}, input)
 		if err != nil {
 			return nil, nil, err
 		}

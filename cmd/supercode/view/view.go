@@ -5,7 +5,6 @@ package view
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -14,37 +13,20 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"supercode/bus/client"
-	"supercode/bus/home"
-	"supercode/cmd/supercode/plain"
-	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/caller"
-	"supercode/handlers/harness/proc"
+	"supercode/cmd/supercode/process"
 )
 
-const exitFailed = 5
-
 // Divert shows a view and exits, if that is what this process was started for.
-func Divert() {
-	if os.Args[0] != client.ViewProgram {
-		return
-	}
-	if err := show(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "supercode:", plain.Text(err.Error()))
-		os.Exit(exitFailed)
-	}
-	os.Exit(0)
-}
+func Divert() { process.Divert(client.ViewProgram, show) }
 
 func show(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	dir, err := home.Find()
+	// A view says for itself that the daemon is away, and nothing else may write to its screen.
+	line, err := process.Line(func(string) {})
 	if err != nil {
 		return err
 	}
-	// A view says for itself that the daemon is away, and nothing else may write to its screen.
-	line := client.NewLine(dir, client.LineOptions{Say: func(string) {}, Hosted: proc.Guarded}).
-		For(caller.Derive(all.Harnesses(), proc.Ancestors(), os.Getenv, nil))
 	defer line.Close()
 	switch {
 	case len(args) == 1 && args[0] == "top":

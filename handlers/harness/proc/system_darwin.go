@@ -14,6 +14,9 @@ import (
 // executable gives this program's path. If its file was replaced, the new program is the guardian.
 func executable() (string, error) { return os.Executable() }
 
+// Rename does nothing, as macOS names a process after its file.
+func Rename(string) {}
+
 // adopt keeps t up to date for the rest of this process's life. macOS gives
 // orphans to launchd, so each descendant is noted when its parent forks.
 func adopt(t *tree) error {

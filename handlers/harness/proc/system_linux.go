@@ -37,6 +37,9 @@ func readMark(pid int) uint64 {
 // executable names this program even after its file was replaced or removed.
 func executable() (string, error) { return "/proc/self/exe", nil }
 
+// Rename sets the name by which ps, pkill and killall know this process.
+func Rename(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
+
 // adopt makes this process the parent of every orphan below it.
 func adopt(*tree) error {
 	self, err := Find(os.Getpid())
@@ -51,7 +54,7 @@ func adopt(*tree) error {
 			return err
 		}
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte(guardianName), 0) // or ps would show "exe"
+	Rename(guardianName) // or ps would show "exe"
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 

@@ -1,0 +1,46 @@
+// Package process is what every client process needs, whether it runs in the CLI's
+// program or in the daemon's: who it is, and its line to the daemon.
+package process
+
+import (
+	"fmt"
+	"os"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/bus/home"
+	"supercode/cmd/supercode/plain"
+	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/caller"
+	"supercode/handlers/harness/proc"
+)
+
+// ExitFailed is the exit status of a failure.
+const ExitFailed = 5
+
+// Caller derives who runs this process. meta is an MCP request's _meta, or nil.
+func Caller(meta []byte) bus.Caller {
+	return caller.Derive(all.Harnesses(), proc.Ancestors(), os.Getenv, meta)
+}
+
+// Line reaches the daemon as whoever runs this process. It connects on first use.
+func Line(say func(string)) (client.Line, error) {
+	dir, err := home.Find()
+	return client.NewLine(dir, client.LineOptions{Say: say, Hosted: proc.Guarded}).For(Caller(nil)), err
+}
+
+// Say puts a line on stderr, under the program's name.
+func Say(text string) { fmt.Fprintln(os.Stderr, "supercode:", plain.Text(text)) }
+
+// Divert runs a client and exits, if client.Exec started this process under that name.
+func Divert(name string, run func(args []string) error) {
+	if os.Args[0] != name {
+		return
+	}
+	proc.Rename(name) // or `pkill supercoded` would end it along with the daemon
+	if err := run(os.Args[1:]); err != nil {
+		Say(err.Error())
+		os.Exit(ExitFailed)
+	}
+	os.Exit(0)
+}
