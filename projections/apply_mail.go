@@ -15,6 +15,9 @@ func (tx *Tx) applyMail(seq uint64, event bus.Event) {
 	receipt.At = event.At
 	tx.changeMail(receipt.ID, func(m *Mail) {
 		m.note(receipt)
+		if receipt.Fault {
+			m.Tried = seq
+		}
 		tx.noteOnMailbox(m, receipt)
 		tx.returnReceipt(seq, m, receipt)
 	})

@@ -78,17 +78,35 @@ func (v *View) Busy() (names []string) {
 }
 
 // wakes reports whether b is owed mail that may start a turn.
-func (v *View) wakes(b Mailbox) bool {
+func (v *View) wakes(b Mailbox) bool { return v.WokenSince(b, b.Session.Halted) }
+
+// WokenSince reports whether b is owed such mail that is later than the event after.
+func (v *View) WokenSince(b Mailbox, after uint64) bool {
 	for _, mode := range []bus.Mode{bus.Wake, bus.AfterTurn} {
 		owed := Owed(b.ID, mode)
-		if b.Session.Halted == 0 && v.Count(owed) > 0 {
+		if after == 0 && v.Count(owed) > 0 {
 			return true
 		}
-		for range v.IDs(owed, b.Session.Halted) {
+		for range v.IDs(owed, after) {
 			return true
 		}
 	}
 	return false
+}
+
+// attempted gives the message whose attempts stand for m's. That is m, unless it waits behind
+// mail for an earlier turn, which could not be handed over even after m had come.
+func (v *View) attempted(b Mailbox, m Mail, blocked obstacle) Mail {
+	if m.State != bus.Stored || blocked.reason != "" || m.Last().Fault {
+		return m
+	}
+	for first := range v.Each(Faulty(b.ID)) {
+		if first.Seq < m.Seq && m.Seq < first.Tried && first.Last().Fault && v.obstacle(b, first).reason == "" {
+			return first
+		}
+		break
+	}
+	return m
 }
 
 // Batch is the mail that is due to a session now.

@@ -24,6 +24,8 @@ type Mail struct {
 	TurnError  string `json:"turn_error,omitempty"`
 	// Faults counts the attempts that have failed since it was last released.
 	Faults int `json:"faults,omitempty"`
+	// Tried is the place in the log of the last attempt that failed.
+	Tried uint64 `json:"tried,omitempty"`
 	// Released is true once the owner has vouched for it.
 	Released bool `json:"released,omitempty"`
 	// Far is that of the last receipt from the machine to which it went.

@@ -93,7 +93,8 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 	if m.State == bus.Stored {
 		blocked = v.obstacle(b, m)
 	}
-	p := bus.Problem{Kind: bus.UndeliveredProblem, ID: m.ID, Since: m.CreatedAt, Reason: v.reason(b, m, blocked)}
+	tried := v.attempted(b, m, blocked)
+	p := bus.Problem{Kind: bus.UndeliveredProblem, ID: m.ID, Since: m.CreatedAt, Reason: v.reason(b, tried, blocked)}
 	switch {
 	case m.State == bus.Held && m.Last().Door == bus.LinkDoor:
 		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "run `supercode status` on "+m.ToMachine, true
@@ -115,8 +116,8 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 		p.Remedy = "supercode message show " + m.ID
 	case b.Session.Halted != 0 && blocked.reason != "" && !blocked.passing:
 		p.Remedy, p.NeedsOwner = "supercode agent start "+shellWord(b.Name()), true
-	case m.Last().Fault:
-		p.Remedy, p.NeedsOwner = "supercode message release "+m.ID, m.Faults >= MaxFaults
+	case tried.Last().Fault:
+		p.Remedy, p.NeedsOwner = "supercode message release "+tried.ID, tried.Faults >= MaxFaults
 	default:
 		p.Remedy, p.NeedsOwner = "supercode message cancel "+m.ID, blocked.reason != "" && !blocked.passing
 	}

@@ -17,7 +17,8 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 		blocked = v.obstacle(b, m)
 		progress.Outcome = cmp.Or(blocked.outcome, bus.Pending)
 	}
-	progress.Reason = v.reason(b, m, blocked)
+	tried := v.attempted(b, m, blocked)
+	progress.Reason = v.reason(b, tried, blocked)
 
 	if m.State == bus.Undone {
 		return progress, true
@@ -26,7 +27,7 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 		// Somebody may yet let it in, but its sender should hear of the hold at once.
 		return progress, true
 	}
-	faulty := m.State == bus.Stored && m.Last().Fault
+	faulty := m.State == bus.Stored && tried.Last().Fault
 	switch until {
 	case "":
 		moving := m.State != bus.Stored || blocked.passing || blocked.reason == "" && m.Last().Paced
@@ -43,7 +44,7 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 	default:
 		progress.Reached = rank(m.State) >= rank(until)
 	}
-	return progress, progress.Reached || faulty && m.Faults >= MaxFaults
+	return progress, progress.Reached || faulty && tried.Faults >= MaxFaults
 }
 
 func rank(state bus.State) int {

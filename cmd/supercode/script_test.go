@@ -62,11 +62,12 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 
 var messageID = regexp.MustCompile(`m-[0-9a-f]{24}`)
 
-// keep NAME sets a variable to the first message id on stdout.
+// keep NAME [FILE] sets a variable to the first message id in FILE, or else on stdout.
 func keep(ts *testscript.TestScript, _ bool, args []string) {
-	id := messageID.FindString(ts.ReadFile("stdout"))
+	file := append(args, "stdout")[1]
+	id := messageID.FindString(ts.ReadFile(file))
 	if id == "" {
-		ts.Fatalf("stdout has no message id")
+		ts.Fatalf("%s has no message id", file)
 	}
 	ts.Setenv(args[0], id)
 }

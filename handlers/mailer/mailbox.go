@@ -114,7 +114,7 @@ func (b *mailbox) plan(v *projections.View) (p plan, _ error) {
 		return p, nil
 	}
 	batch := v.Due(box, b.isClaimed)
-	if due, pause := b.retryDue(box, batch.Mail); !due {
+	if due, pause := b.retryDue(v, box, batch.Mail); !due {
 		return plan{pause: pause}, nil
 	}
 	p = plan{door: box.Door(), overflow: batch.Overflow}
@@ -126,8 +126,8 @@ func (b *mailbox) plan(v *projections.View) (p plan, _ error) {
 }
 
 // retryDue reports whether any of the mail deserves an attempt now, and if not, when it will.
-// Once its attempts are used up, it gets one more whenever the session changes or the daemon starts.
-func (b *mailbox) retryDue(box projections.Mailbox, mail []projections.Mail) (due bool, pause time.Duration) {
+// Once its attempts are used up, it gets one more whenever new mail comes, the session changes or the daemon starts.
+func (b *mailbox) retryDue(v *projections.View, box projections.Mailbox, mail []projections.Mail) (due bool, pause time.Duration) {
 	for _, m := range mail {
 		last := m.Last()
 		var wait time.Duration
@@ -135,6 +135,7 @@ func (b *mailbox) retryDue(box projections.Mailbox, mail []projections.Mail) (du
 		case !last.Fault:
 		case m.Faults < projections.MaxFaults:
 			wait = min(time.Until(last.At.Add(backoff[m.Faults-1])), backoff[m.Faults-1])
+		case v.WokenSince(box, m.Tried):
 		case !b.started.After(last.At) && (!box.State().Live() || !box.Session.Since.After(last.At)):
 			continue
 		}
