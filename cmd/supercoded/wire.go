@@ -31,13 +31,18 @@ type wiring struct {
 	prepare []func(context.Context) error
 	// ready is closed when that is done.
 	ready chan struct{}
-	group group
+	// stopping ends before any part is stopped.
+	stopping context.Context
+	group    group
 }
 
 // run builds the handlers, and runs them until one ends or ctx does.
 func (d *daemon) run(ctx context.Context, report *report) error {
-	w := &wiring{daemon: d, doors: map[bus.Door]mailer.Door{}, ready: make(chan struct{})}
+	stopping, beginStop := context.WithCancelCause(context.Background())
+	defer beginStop(nil)
+	w := &wiring{daemon: d, stopping: stopping, doors: map[bus.Door]mailer.Door{}, ready: make(chan struct{})}
 	w.group.onStop(d.markStopped)
+	w.group.onStop(beginStop)
 	w.group.add("signals", func(part context.Context) error {
 		select {
 		case <-d.store.Damaged():
@@ -93,7 +98,6 @@ func (w *wiring) build() (err error) {
 		w.wireLink,
 		w.wireProvider,
 		w.wirePresence,
-		w.wireFrontend,
 	} {
 		if err := feature(); err != nil {
 			return err
@@ -103,6 +107,7 @@ func (w *wiring) build() (err error) {
 	w.greeters = append(w.greeters, w.writer.Greet)
 
 	w.group.add("runtimes", w.host.Run)
+	w.wireFrontend() // its streams tell of the runtimes' end
 	w.group.add("routes", func(ctx context.Context) error {
 		<-ctx.Done()
 		w.mux.Close()

@@ -45,6 +45,8 @@ type Options struct {
 	Cues   *service.Cues
 	Turns  TurnLog
 	Host   Pinner
+	// Stopping ends when the daemon begins to stop. The door stays open until the runtimes have ended.
+	Stopping context.Context
 }
 
 // Server is the door. It opens no port until somebody has asked for an endpoint.
@@ -89,6 +91,8 @@ func (s *Server) Run(ctx context.Context) error {
 		return nil
 	}
 }
+
+func (s *Server) stopping() bool { return s.Stopping.Err() != nil }
 
 func (s *Server) listen() error {
 	s.mu.Lock()

@@ -104,7 +104,7 @@ func parseCall(body io.Reader) (call protocol.Call, _ method, _ error) {
 func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request) {
 	v, err := s.admit(r)
 	if err != nil {
-		writeAnswer(w, protocol.Answer{Error: explain(r.Context(), err)})
+		writeAnswer(w, protocol.Answer{Error: s.explain(err)})
 		return
 	}
 	call, m, err := parseCall(r.Body)
@@ -112,11 +112,14 @@ func (s *Server) serveRPC(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = v.introduce(r.Header, m.needs)
 	}
+	if err == nil && s.stopping() && m.needs != anyone && m.needs != protocol.Observe {
+		err = protocol.Errorf(protocol.Transport, "the daemon is stopping, so this was not done; call again when it is back")
+	}
 	if err == nil {
 		answer.Result, err = m.serve(v, r.Context(), call.Params)
 	}
 	if err != nil {
-		answer.Error = explain(r.Context(), err)
+		answer.Error = s.explain(err)
 		answer.Error.Operation = m.name
 	}
 	writeAnswer(w, answer)
@@ -132,7 +135,7 @@ func writeAnswer(w http.ResponseWriter, answer protocol.Answer) {
 }
 
 // explain puts an error in the protocol's terms.
-func explain(ctx context.Context, err error) *protocol.Error {
+func (s *Server) explain(err error) *protocol.Error {
 	if known, ok := errors.AsType[*protocol.Error](err); ok {
 		return known
 	}
@@ -146,7 +149,7 @@ func explain(ctx context.Context, err error) *protocol.Error {
 		name = protocol.Busy
 	case code == bus.Unsupported:
 		name = protocol.UnsupportedAction
-	case ctx.Err() != nil:
+	case s.stopping():
 		return protocol.Errorf(protocol.Transport, "the daemon is stopping; when it is back, attach to see what became of this")
 	}
 	return protocol.Errorf(name, "%s", err)

@@ -37,7 +37,7 @@ func FuzzRPCBody(f *testing.F) {
 			answer.Result, err = m.serve(nil, t.Context(), call.Params)
 		}
 		if err != nil {
-			answer.Error = explain(t.Context(), err)
+			answer.Error = (&Server{Options: Options{Stopping: t.Context()}}).explain(err)
 		}
 		written := httptest.NewRecorder()
 		writeAnswer(written, answer)

@@ -40,6 +40,9 @@ func (v *visit) descriptor(ctx context.Context, past *past) (protocol.Descriptor
 			Agent: runtime.Name, Images: can.Images, TurnID: past.openTurn(), Stopped: runtime.State == bus.Stopped,
 		}},
 	}
+	if v.stopping() {
+		d.ConnectionState, d.Actions = protocol.ShuttingDown, protocol.Actions{Detach: true}
+	}
 	if d.Extensions.Supercode.TurnID != "" {
 		d.TurnState = protocol.TurnBusy
 	}

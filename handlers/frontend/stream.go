@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/turnlog"
@@ -22,7 +23,7 @@ func (s *Server) serveEvents(w http.ResponseWriter, r *http.Request) {
 		err = v.stream(w, r)
 	}
 	if err != nil {
-		writeAnswer(w, protocol.Answer{Error: explain(r.Context(), err)})
+		writeAnswer(w, protocol.Answer{Error: s.explain(err)})
 	}
 }
 
@@ -76,12 +77,31 @@ func (v *visit) stream(w http.ResponseWriter, r *http.Request) error {
 		if err != nil || writeFrame(w, eventOf(out)) != nil {
 			break
 		}
+		after = out.Seq
 		// A backlog goes out in full buffers.
 		if out.Seq == v.Turns.Last(v.Mailbox) && control.Flush() != nil {
 			break
 		}
 	}
+	if v.stopping() {
+		v.lastEvents(ctx, w, after)
+	}
 	return nil
+}
+
+// lastEvents gives a stream what the runtime said just before the door closed, such as that it has ended.
+func (v *visit) lastEvents(ctx context.Context, w http.ResponseWriter, after uint64) {
+	last := v.Turns.Last(v.Mailbox)
+	if now, _ := v.Server.agent(v.Mailbox); after == last || now.token != v.token {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	for out, err := range v.Turns.Follow(ctx, v.Mailbox, after) {
+		if err != nil || writeFrame(w, eventOf(out)) != nil || out.Seq == last {
+			return
+		}
+	}
 }
 
 func writeFrame(w http.ResponseWriter, event protocol.Event) error {

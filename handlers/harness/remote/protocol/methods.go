@@ -24,9 +24,10 @@ type Descriptor struct {
 
 // The values of Descriptor.TurnState and Descriptor.ConnectionState.
 const (
-	TurnIdle  = "idle"
-	TurnBusy  = "busy"
-	Connected = "connected"
+	TurnIdle     = "idle"
+	TurnBusy     = "busy"
+	Connected    = "connected"
+	ShuttingDown = "shutting_down"
 )
 
 // Actions is what a runtime offers, less what the client's permissions rule out.
