@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 )
@@ -40,8 +41,8 @@ const (
 	InputTaken    OutputKind = "user_message"   // Input, Text, Mail; Joins if the turn was already under way
 	TurnEngaged   OutputKind = "turn_engaged"   // Input, Joins: follows each InputTaken, or leads a turn that speaks with none
 	TextDelta     OutputKind = "text_delta"     // Text
-	ThinkingDelta OutputKind = "thinking_delta" // Text
-	ThinkingTitle OutputKind = "thinking_title" // Text
+	ThinkingDelta OutputKind = "thinking_delta" // Text, Thought
+	ThinkingTitle OutputKind = "thinking_title" // Text, Thought
 	ToolStarted   OutputKind = "tool_started"   // Tool
 	ToolEnded     OutputKind = "tool_ended"     // Tool
 	Compacted     OutputKind = "compacted"      // Text, if there is a summary
@@ -64,6 +65,7 @@ type Output struct {
 	Joins    bool      `json:"joins,omitempty"`
 	Mail     []string  `json:"mail,omitempty"` // the messages that the input carries
 	Text     string    `json:"text,omitempty"`
+	Thought  string    `json:"thought,omitempty"` // the same for all of one stretch of thinking
 	Tool     *Tool     `json:"tool,omitempty"`
 	Approval *Approval `json:"approval,omitempty"`
 	End      *Turn     `json:"end,omitempty"`
@@ -71,13 +73,25 @@ type Output struct {
 
 // Tool is a tool call, or its result.
 type Tool struct {
-	ID     string          `json:"id"`
-	Name   string          `json:"name"`
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Title is the harness's own line about the call or the result, if it has one.
+	Title  string          `json:"title,omitempty"`
 	Input  json.RawMessage `json:"input,omitempty"`
 	Output string          `json:"output,omitempty"`
 	Failed bool            `json:"failed,omitempty"`
 	// Millis is how long it ran, if the runtime could measure that.
 	Millis int64 `json:"millis,omitempty"`
+}
+
+// About gives what a call's input says of its purpose, and of what it acts on. Either may be empty.
+func (t Tool) About() (purpose, object string) {
+	var input struct {
+		Description, Command, Cmd, Path, FilePath, Pattern, URL, Query string
+		File                                                           string `json:"file_path"`
+	}
+	_ = json.Unmarshal(t.Input, &input) // a field of another type says nothing
+	return input.Description, cmp.Or(input.Command, input.Cmd, input.File, input.FilePath, input.Pattern, input.Path, input.URL, input.Query)
 }
 
 // Image is an attachment. It goes by file, since it can outgrow a bus message.

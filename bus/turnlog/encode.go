@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxText = bus.MaxBody
-	maxTool = 256 << 10 // of a tool's input, and of its output
+	maxText  = bus.MaxBody
+	maxTool  = 256 << 10 // of a tool's input, and of its output
+	maxTitle = 4 << 10
 	// maxRecord leaves room for the headers that a read adds.
 	maxRecord = bus.MaxPayload - 4096
 )
@@ -35,6 +36,7 @@ func fitted(out bus.Output) iter.Seq[bus.Output] {
 		if out.Tool != nil {
 			tool := *out.Tool
 			tool.Input, tool.Output = clipJSON(tool.Input, maxTool), clipText(tool.Output, maxTool)
+			tool.Title = clipText(tool.Title, maxTitle)
 			out.Tool = &tool
 		}
 		if out.Approval != nil {

@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"supercode/bus"
@@ -35,11 +37,13 @@ type event struct {
 	Recap   string          `json:"recap,omitempty"`
 	Text    string          `json:"text,omitempty"`
 	Title   string          `json:"title,omitempty"`
+	Thought string          `json:"thinkingId,omitempty"`
 	ToolID  string          `json:"toolId,omitempty"`
 	Tool    string          `json:"tool,omitempty"`
 	Input   json.RawMessage `json:"input,omitempty"`
 	OK      *bool           `json:"ok,omitempty"`
 	Output  string          `json:"output,omitempty"`
+	Summary string          `json:"summary,omitempty"`
 	Seconds float64         `json:"durationSeconds,omitempty"`
 	Error   *fault          `json:"error,omitempty"`
 	Prompt  string          `json:"prompt,omitempty"`
@@ -54,19 +58,26 @@ func content(out bus.Output) (e event, shown bool) {
 	case bus.TextDelta:
 		return event{Kind: textDelta, Text: out.Text}, out.Text != ""
 	case bus.ThinkingDelta:
-		return event{Kind: thinkingDelta, Text: out.Text}, out.Text != ""
+		return event{Kind: thinkingDelta, Text: out.Text, Thought: out.Thought}, out.Text != ""
 	case bus.ThinkingTitle:
-		return event{Kind: thinkingTitle, Title: out.Text}, out.Text != ""
+		return event{Kind: thinkingTitle, Title: out.Text, Thought: out.Thought}, out.Text != ""
 	case bus.ToolStarted:
-		return event{Kind: toolStart, ToolID: out.Tool.ID, Tool: out.Tool.Name, Input: out.Tool.Input}, true
+		purpose, object := out.Tool.About()
+		title := firstLine(cmp.Or(out.Tool.Title, purpose, object))
+		return event{Kind: toolStart, ToolID: out.Tool.ID, Tool: out.Tool.Name, Title: title, Input: out.Tool.Input}, true
 	case bus.ToolEnded:
 		return event{
 			Kind: toolEnd, ToolID: out.Tool.ID, Tool: out.Tool.Name, OK: new(!out.Tool.Failed), Output: out.Tool.Output,
-			Seconds: float64(out.Tool.Millis) / 1000,
+			Summary: firstLine(cmp.Or(out.Tool.Title, out.Tool.Output)), Seconds: float64(out.Tool.Millis) / 1000,
 		}, true
 	case bus.Compacted:
 		return event{Kind: contextCompact, Text: out.Text}, true
 	default:
 		return event{}, false
 	}
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return excerpt(strings.TrimSpace(line), maxHeadline)
 }

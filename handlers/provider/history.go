@@ -83,7 +83,7 @@ func newRun(e event, out bus.Output) run { return run{e, out.Turn, []string{e.Te
 
 // join adds e if it is a delta that continues the run.
 func (r *run) join(e event, out bus.Output) bool {
-	joins := e.Kind == r.Kind && out.Turn == r.turn && (e.Kind == textDelta || e.Kind == thinkingDelta)
+	joins := e.Kind == r.Kind && out.Turn == r.turn && e.Thought == r.Thought && (e.Kind == textDelta || e.Kind == thinkingDelta)
 	if joins {
 		r.pieces = append(r.pieces, e.Text)
 	}

@@ -37,7 +37,7 @@ func (p sendParams) check() error {
 	switch err := checkTurnID(p.TurnID); {
 	case err != nil:
 		return err
-	case strings.TrimSpace(p.Message.Text) == "":
+	case strings.TrimSpace(p.Message.Text) == "" && len(p.Message.Attachments) == 0:
 		return faultf(invalidRequest, "message.text is empty; write something to the agent")
 	case len(p.Message.Text) > bus.MaxBody:
 		return faultf(invalidRequest, "message.text is over the limit of 1 MiB; send it in parts")

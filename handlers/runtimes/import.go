@@ -56,6 +56,7 @@ type importer struct {
 	prefix  string
 	outputs []bus.Output
 	turn    bus.Turn // with no ID between turns
+	thought thought
 	at      time.Time
 }
 
@@ -65,6 +66,7 @@ func (im *importer) id(kind string) string {
 
 func (im *importer) put(out bus.Output) {
 	out.At, out.Turn = im.at.UTC(), im.turn.ID
+	im.thought.follow(&out, func() string { return im.id("th") })
 	im.outputs = append(im.outputs, out)
 }
 

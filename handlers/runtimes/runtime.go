@@ -28,10 +28,11 @@ type runtime struct {
 	abortStart   atomic.Pointer[context.CancelFunc]
 	capabilities atomic.Pointer[bus.Capabilities]
 
-	conn  harness.Conn   // nil while stopped
-	route envelope.Route // how it can answer mail
-	turn  *turn
-	lease *lease // nil unless `open` has its session
+	conn    harness.Conn   // nil while stopped
+	route   envelope.Route // how it can answer mail
+	turn    *turn
+	thought thought
+	lease   *lease // nil unless `open` has its session
 	// launched is its environment, if its harness keeps launch records.
 	launched map[string]string
 	// resuming is the turn that the next one continues.
@@ -198,5 +199,6 @@ func (r *runtime) emit(out bus.Output) {
 			r.Turns.Append(r.id, bus.Output{Kind: bus.TurnEngaged, At: out.At, Turn: out.Turn})
 		}
 	}
+	r.thought.follow(&out, func() string { return "th-" + bus.RandomHex(8) })
 	r.Turns.Append(r.id, out)
 }

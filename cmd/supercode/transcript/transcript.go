@@ -152,12 +152,8 @@ func (w *Writer) input(text string, ids []string) {
 }
 
 func (w *Writer) call(tool bus.Tool) {
-	var input struct {
-		Command, Cmd, Path, Pattern, URL string
-		File                             string `json:"file_path"`
-	}
-	_ = json.Unmarshal(tool.Input, &input) // any other input is shown as it is
-	about := cmp.Or(input.Command, input.Cmd, input.File, input.Pattern, input.Path, input.URL, string(tool.Input))
+	_, object := tool.About()
+	about := cmp.Or(object, string(tool.Input))
 	w.Block(Tool, "• ", plain.Shorten(plain.Line(bus.Clip(tool.Name+" "+about, 2000)), 300))
 }
 

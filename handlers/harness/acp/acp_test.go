@@ -199,7 +199,10 @@ func TestGemini(t *testing.T) {
 		if s.Text(bus.ThinkingTitle) != "The plan" || s.Text(bus.ThinkingDelta) != "Touch it." {
 			t.Errorf("it thought %q under %q", s.Text(bus.ThinkingDelta), s.Text(bus.ThinkingTitle))
 		}
-		if call.Name != "run_shell_command" || string(call.Input) != `{"command":"nice sh -c 'touch it'"}` || result.Output != "" {
+		if title, thought := s.Of(bus.ThinkingTitle)[0], s.Of(bus.ThinkingDelta)[0]; title.Thought == "" || title.Thought != thought.Thought {
+			t.Errorf("the title is of the thought %q, and the text of %q", title.Thought, thought.Thought)
+		}
+		if call.Name != "run_shell_command" || call.Title != "nice sh -c 'touch it'" || string(call.Input) != `{"command":"nice sh -c 'touch it'"}` || result.Output != "" {
 			t.Errorf("it called %s with %s, which gave %q", call.Name, call.Input, result.Output)
 		}
 	})

@@ -192,9 +192,9 @@ func (c *conn) updated(u update) {
 			title, text = geminiThought(text)
 		}
 		if title != "" {
-			c.Output(bus.Output{Kind: bus.ThinkingTitle, Text: title})
+			c.Output(bus.Output{Kind: bus.ThinkingTitle, Thought: title, Text: title})
 		}
-		c.Output(bus.Output{Kind: bus.ThinkingDelta, Text: text})
+		c.Output(bus.Output{Kind: bus.ThinkingDelta, Thought: cmp.Or(title, u.MessageID), Text: text})
 	case "tool_call", "tool_call_update":
 		c.heard()
 		t.speaking = false
@@ -223,6 +223,10 @@ func (c *conn) toolChanged(u update) {
 		}
 		c.turn.tools[u.ToolCallID] = call
 	}
+	// OpenCode's first title is only the tool's name.
+	if u.Title != "" && u.Title != call.Name {
+		call.Title = u.Title
+	}
 	if u.RawInput != nil {
 		call.Input = u.RawInput
 	}
@@ -241,7 +245,7 @@ func (c *conn) toolChanged(u update) {
 func (c *conn) startTool(call *tool) {
 	if !call.started {
 		call.started = true
-		c.Output(bus.Output{Kind: bus.ToolStarted, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Input: call.Input}})
+		c.Output(bus.Output{Kind: bus.ToolStarted, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Title: call.Title, Input: call.Input}})
 	}
 }
 

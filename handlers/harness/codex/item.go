@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"supercode/bus"
@@ -29,6 +30,8 @@ type item struct {
 	toolInput
 	AggregatedOutput string
 	StoredOutput     string `json:"aggregated_output"`
+	ExitCode         int
+	StoredExitCode   int `json:"exit_code"`
 	Server, Tool     string
 	Arguments        json.RawMessage
 	Result           struct{ Content parts }
@@ -101,7 +104,7 @@ func (i item) call() *bus.Tool {
 	case command:
 		tool.Name = "exec_command"
 	case "filechange":
-		tool.Name = "apply_patch"
+		tool.Name, tool.Title = "apply_patch", paths(i.Changes)
 	case "mcptoolcall":
 		tool.Name = "mcp__" + i.Server + "__" + i.Tool
 	case "dynamictoolcall", "collabagenttoolcall":
@@ -125,8 +128,12 @@ func (i item) call() *bus.Tool {
 
 // result gives the end of a call.
 func (i item) result(call *bus.Tool) *bus.Tool {
+	title := ""
+	if code := cmp.Or(i.ExitCode, i.StoredExitCode); code != 0 {
+		title = "Exit code " + strconv.Itoa(code)
+	}
 	return &bus.Tool{
-		ID: call.ID, Name: call.Name,
+		ID: call.ID, Name: call.Name, Title: title,
 		Output: cmp.Or(i.AggregatedOutput, i.StoredOutput, i.Result.Content.text(), i.Error.text()),
 		Failed: i.Status == "failed" || i.Status == "declined",
 	}
@@ -160,9 +167,9 @@ func (i item) replay(each func(bus.Output)) {
 		each(bus.Output{Kind: bus.TextDelta, Text: text})
 	case kind == reasoning && text != "":
 		if heading, ok := title(text); ok {
-			each(bus.Output{Kind: bus.ThinkingTitle, Text: heading})
+			each(bus.Output{Kind: bus.ThinkingTitle, Thought: i.ID, Text: heading})
 		}
-		each(bus.Output{Kind: bus.ThinkingDelta, Text: text})
+		each(bus.Output{Kind: bus.ThinkingDelta, Thought: i.ID, Text: text})
 	case kind == compaction:
 		each(bus.Output{Kind: bus.Compacted})
 	default:

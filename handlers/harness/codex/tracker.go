@@ -211,17 +211,17 @@ func (t *tracker) advance(method string, n notification) {
 	case "item/reasoning/summaryPartAdded":
 		p.summary = ""
 		if p.streamed[n.ItemID] {
-			t.output(bus.Output{Kind: bus.ThinkingDelta, Text: "\n"})
+			t.output(bus.Output{Kind: bus.ThinkingDelta, Thought: n.ItemID, Text: "\n"})
 		}
 	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
 		p.streamed[n.ItemID] = true
 		if _, told := title(p.summary); !told && len(p.summary) < longestTitle {
 			p.summary += n.Delta
 			if heading, ok := title(p.summary); ok {
-				t.output(bus.Output{Kind: bus.ThinkingTitle, Text: heading})
+				t.output(bus.Output{Kind: bus.ThinkingTitle, Thought: n.ItemID, Text: heading})
 			}
 		}
-		t.output(bus.Output{Kind: bus.ThinkingDelta, Text: n.Delta})
+		t.output(bus.Output{Kind: bus.ThinkingDelta, Thought: n.ItemID, Text: n.Delta})
 	case "thread/tokenUsage/updated":
 		if n.TokenUsage.Total != t.total { // Codex repeats itself
 			n.TokenUsage.Last.addTo(&p.end.Tokens)

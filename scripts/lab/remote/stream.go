@@ -22,6 +22,8 @@ type Event struct {
 	At      time.Time       `json:"at"`
 	Text    string          `json:"text"`
 	Title   string          `json:"title"`
+	Thought string          `json:"thinkingId"`
+	Summary string          `json:"summary"`
 	ToolID  string          `json:"toolId"`
 	Tool    string          `json:"tool"`
 	Input   json.RawMessage `json:"input"`
@@ -62,7 +64,7 @@ func (events Events) Kinds() string {
 // Joined joins adjacent deltas.
 func (events Events) Joined() (joined Events) {
 	for _, e := range events {
-		if last := len(joined) - 1; last >= 0 && joined[last].Kind == e.Kind && strings.HasSuffix(e.Kind, "_delta") {
+		if last := len(joined) - 1; last >= 0 && joined[last].Kind == e.Kind && joined[last].Thought == e.Thought && strings.HasSuffix(e.Kind, "_delta") {
 			joined[last].Text += e.Text
 		} else {
 			joined = append(joined, e)
