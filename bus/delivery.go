@@ -22,6 +22,15 @@ type Delivery struct {
 	Contested func() bool
 }
 
+// IDs gives the ids of its messages, in order.
+func (d Delivery) IDs() []string {
+	ids := make([]string, len(d.Messages))
+	for i, m := range d.Messages {
+		ids[i] = m.ID
+	}
+	return ids
+}
+
 // ErrStale is a door's answer to a Delivery that the session has moved past: a
 // turn began or ended, or some of the mail had arrived already. The mailer
 // looks again, and counts no attempt.

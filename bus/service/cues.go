@@ -71,9 +71,7 @@ func (c *Cues) Until(ctx context.Context, mailbox string, done func() (bool, err
 		if over, err := done(); over || err != nil {
 			return err
 		}
-		select {
-		case <-cued:
-		case <-ctx.Done():
+		if !Sleep(ctx, cued, 0) {
 			return ctx.Err()
 		}
 	}
@@ -99,13 +97,5 @@ func (c *Cues) cue(kind bus.EventType, mailbox string) {
 func signalAll(watchers map[chan struct{}]struct{}) {
 	for ch := range watchers {
 		Signal(ch)
-	}
-}
-
-// Signal makes a channel of capacity one ready, without blocking.
-func Signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
 	}
 }

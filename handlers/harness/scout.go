@@ -55,16 +55,6 @@ func Above(path, name string) string {
 	return ""
 }
 
-// Resolve gives an absolute path with no links in it, and the longest part of it that exists.
-func Resolve(path string) (resolved, existing string) {
-	existing, err := filepath.EvalSymlinks(path)
-	if parent := filepath.Dir(path); err != nil && parent != path {
-		resolved, existing = Resolve(parent)
-		return filepath.Join(resolved, filepath.Base(path)), existing
-	}
-	return existing, existing
-}
-
 // ValidID reports whether a session's id is safe in an address and as a file's name.
 func ValidID(id string) bool {
 	return id != "" && len(id) <= 200 && strings.Trim(id, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_") == ""

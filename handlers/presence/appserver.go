@@ -41,9 +41,6 @@ func (a appServer) Hand(ctx context.Context, delivery bus.Delivery) error {
 	if err != nil {
 		return err
 	}
-	receipts := make([]bus.Receipt, len(delivery.Messages))
-	for i, m := range delivery.Messages {
-		receipts[i] = bus.Receipt{ID: m.ID, State: bus.Handed, Door: bus.AppServerDoor, Outcome: outcome}
-	}
+	receipts := bus.Receipt{State: bus.Handed, Door: bus.AppServerDoor, Outcome: outcome}.For(delivery.IDs())
 	return record(a.Presence, bus.RecordReceipts, receipts)
 }

@@ -1,14 +1,12 @@
 package presence
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"supercode/bus"
 	"supercode/bus/service"
-	"supercode/handlers/harness/proc"
 	"supercode/projections"
 )
 
@@ -44,27 +42,20 @@ type follower struct {
 }
 
 func (f *follower) run() {
-	var again <-chan time.Time
-	for {
-		select {
-		case <-f.ctx.Done():
-		case <-f.cued:
-		case <-again:
-		}
+	for pause := time.Duration(0); ; {
+		service.Sleep(f.ctx, f.cued, pause)
 		f.reading.Lock()
 		f.verifyLocked()
-		pause, err := f.look()
-		if err != nil {
+		var err error
+		if pause, err = f.look(); err != nil {
 			f.warn("a session could not be followed", f.id, err)
 			pause = retryAfter
 		}
 		done := f.ctx.Err() != nil || err == nil && f.session.ID == ""
 		retired := done && f.retire()
 		f.reading.Unlock()
-		if again = nil; retired {
+		if retired {
 			return
-		} else if pause > 0 {
-			again = time.After(pause)
 		}
 	}
 }
@@ -72,7 +63,7 @@ func (f *follower) run() {
 // retire ends the follower, unless it has been cued again.
 func (f *follower) retire() bool {
 	f.await(bus.Process{})
-	_ = f.files.watch(f.cued) // no path, no error
+	_ = f.files.Watch(f.cued) // no path, no error
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.retired = len(f.cued) == 0 || f.ctx.Err() != nil; f.retired {
@@ -98,53 +89,6 @@ func (f *follower) inherit() {
 		}
 	}
 	service.Signal(f.cued)
-}
-
-// verify records the session's end if its process has ended.
-func (f *follower) verify() {
-	f.reading.Lock()
-	defer f.reading.Unlock()
-	f.verifyLocked()
-}
-
-func (f *follower) verifyLocked() {
-	dead := f.session
-	if dead.ID == "" || proc.Alive(dead.Process) {
-		return
-	}
-	// The session may go on in another process, which only its home can tell.
-	f.refresh(dead)
-	err := f.depart(dead.Harness, dead.ID, func(now bus.Session) bool { return now.Process == dead.Process })
-	if err != nil {
-		f.warn("a session's end was not recorded", f.id, err)
-		time.AfterFunc(retryAfter, func() { service.Signal(f.cued) })
-	}
-}
-
-// await cues the follower when a process ends, in place of the one that it waited for so far.
-func (f *follower) await(process bus.Process) {
-	if process == f.awaited && f.stopWait != nil {
-		return
-	}
-	if f.stopWait != nil {
-		f.stopWait()
-	}
-	ctx, cancel := context.WithCancel(f.ctx)
-	var waiting sync.WaitGroup
-	f.awaited, f.stopWait = process, func() {
-		cancel()
-		waiting.Wait()
-	}
-	if process.PID == 0 {
-		return
-	}
-	waiting.Go(func() {
-		if err := proc.Wait(ctx, process); err == nil {
-			service.Signal(f.cued)
-		} else if ctx.Err() == nil {
-			f.warn("a session's process cannot be watched", f.id, err)
-		}
-	})
 }
 
 // look logs whatever the transcript and the session's state say of its mail, and gives how soon to look again uncued.
@@ -177,10 +121,10 @@ func (f *follower) look() (time.Duration, error) {
 	if f.await(b.Session.Process); b.Session.Process.PID == 0 {
 		service.Signal(f.cued) // it called from a sandbox that hides its process, so nothing will show that it lives
 	}
-	if !o.any() {
+	if o.isEmpty() {
 		return 0, f.rest()
 	}
-	watching := f.files.watch(f.cued, f.session.Transcript)
+	watching := f.files.Watch(f.cued, f.session.Transcript)
 	if o, err = f.catchUp(o); err != nil {
 		return 0, err
 	}
@@ -204,16 +148,16 @@ func sameHolder(was, is bus.Session) bool {
 func (f *follower) rest() error {
 	f.offset, f.turn, f.unsure = sizeOf(f.session.Transcript), turn{}, false
 	if f.offset == 0 || f.offset >= f.session.Offset && f.offset < f.session.Offset+markEvery {
-		return f.files.watch(f.cued)
+		return f.files.Watch(f.cued)
 	}
 	err := record(f.Presence, bus.RecordOffset, bus.Place{Mailbox: f.id, SessionID: f.session.ID, Offset: f.offset})
-	return errors.Join(err, f.files.watch(f.cued))
+	return errors.Join(err, f.files.Watch(f.cued))
 }
 
 // leave reads the rest of a transcript that will grow no more. Unless the same
 // process goes on, as after /clear, mail that it lacks can no longer arrive.
 func (f *follower) leave(o owing, stays bool) (err error) {
-	if !o.any() {
+	if o.isEmpty() {
 		return nil
 	}
 	if o, err = f.catchUp(o); err != nil {
@@ -259,7 +203,7 @@ func (f *follower) settle(o owing) (time.Duration, error) {
 func (f *follower) giveBack(mail []projections.Mail, reason string, fault bool) error {
 	var receipts []bus.Receipt
 	for _, m := range mail {
-		f.try(m.ID)
+		f.noteTried(m.ID)
 		receipts = append(receipts, bus.Receipt{ID: m.ID, State: bus.Waiting, Door: m.Last().Door, Reason: reason, Fault: fault})
 	}
 	if len(receipts) == 0 {

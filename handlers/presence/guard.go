@@ -57,7 +57,7 @@ func (g guarded) Hand(ctx context.Context, delivery bus.Delivery) error {
 		return cmp.Or(record(g.Presence, bus.RecordReceipts, []bus.Receipt{{ID: first, State: bus.Waiting, Reason: reason}}), bus.ErrStale)
 	}
 	for _, m := range delivery.Messages {
-		g.try(m.ID)
+		g.noteTried(m.ID)
 	}
 	return g.door.Hand(ctx, delivery)
 }

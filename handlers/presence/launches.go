@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/launch"
 	"supercode/handlers/harness/proc"
@@ -18,7 +19,7 @@ import (
 // readLaunches takes in the home's launch records that are new, oldest first.
 func (s *site) readLaunches() error {
 	dir := launch.Dir(s.home.Dir)
-	watching := s.files.watch(s.launched, dir)
+	watching := s.files.Watch(s.launched, dir)
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -78,7 +79,7 @@ func (p *Presence) launchAgent(_ context.Context, _ bus.Caller, query bus.Launch
 		if dir == "" {
 			return nil, err
 		}
-		dir, _ = harness.Resolve(dir)
+		dir = home.RealPath(dir)
 		homes = []bus.HarnessHome{{Harness: name, Dir: dir}}
 		records = slices.DeleteFunc(records, func(logged bus.Launch) bool { return logged.Home != dir })
 	}

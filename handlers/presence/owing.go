@@ -17,7 +17,7 @@ type owing struct {
 	doubtful bool
 }
 
-func (o owing) any() bool { return len(o.handed)+len(o.asks) > 0 || o.doubtful }
+func (o owing) isEmpty() bool { return len(o.handed)+len(o.asks) == 0 && !o.doubtful }
 
 func isOutside(door bus.Door) bool { return door == bus.RelayDoor || door == bus.AppServerDoor }
 
@@ -76,8 +76,8 @@ func (f *follower) owed() (owing, error) {
 	})
 }
 
-// try notes that a message may be in a transcript from now on.
-func (p *Presence) try(id string) {
+// noteTried notes that a message may be in a transcript from now on.
+func (p *Presence) noteTried(id string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.tried[id] = true

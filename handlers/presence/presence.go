@@ -16,6 +16,8 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/filewatch"
+	"supercode/bus/home"
 	"supercode/bus/service"
 	"supercode/handlers/harness"
 	"supercode/projections"
@@ -35,7 +37,7 @@ type Options struct {
 // Presence runs one goroutine for each harness home, and one for each session.
 type Presence struct {
 	Options
-	files *watcher
+	files filewatch.Watcher
 	// inherited is the log's position at start-up. An earlier daemon may have handed over any mail before it.
 	inherited uint64
 
@@ -56,8 +58,8 @@ type Presence struct {
 // New gives a Presence, and adds its routes to mux.
 func New(mux *service.Mux, options Options) *Presence {
 	p := &Presence{
-		Options: options, files: &watcher{},
-		sites: map[bus.HarnessHome]*site{}, followers: map[string]*follower{}, tried: map[string]bool{},
+		Options: options,
+		sites:   map[bus.HarnessHome]*site{}, followers: map[string]*follower{}, tried: map[string]bool{},
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	service.Handle(mux, bus.LaunchAgent, p.launchAgent)
@@ -111,7 +113,7 @@ func (p *Presence) Run(ctx context.Context) error {
 	p.cancel()
 	p.mu.Unlock()
 	p.running.Wait()
-	p.files.close()
+	p.files.Close()
 	return nil
 }
 
@@ -157,29 +159,28 @@ func (p *Presence) open(named bus.HarnessHome) {
 	}
 	p.opening.Lock()
 	defer p.opening.Unlock()
-	home := named
-	home.Dir, _ = harness.Resolve(filepath.Clean(named.Dir))
-	s := p.site(home)
+	resolved := bus.HarnessHome{Harness: named.Harness, Dir: home.RealPath(filepath.Clean(named.Dir))}
+	s := p.site(resolved)
 	if s == nil {
-		if err := record(p, bus.RecordHome, home); err != nil {
-			p.warn("a harness home was not recorded", home.Dir, err)
+		if err := record(p, bus.RecordHome, resolved); err != nil {
+			p.warn("a harness home was not recorded", resolved.Dir, err)
 			return
 		}
-		if s = newSite(p, home, scout); s.look() != nil {
+		if s = newSite(p, resolved, scout); s.look() != nil {
 			service.Signal(s.cued)
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case p.sites[home] != nil:
+	case p.sites[resolved] != nil:
 	case p.ctx.Err() != nil:
 		s.survey.Close()
 		return
 	default:
 		p.running.Go(s.run)
 	}
-	p.sites[home], p.sites[named] = s, s
+	p.sites[resolved], p.sites[named] = s, s
 }
 
 // hear passes an event on to its mailbox's follower, made if the event may have brought a session.

@@ -81,9 +81,9 @@ func (s *site) look() error {
 	if s.ctx.Err() != nil {
 		return s.ctx.Err()
 	}
-	err := errors.Join(s.files.watch(s.cued, s.survey.Paths()...), s.compare())
+	err := errors.Join(s.files.Watch(s.cued, s.survey.Paths()...), s.compare())
 	if s.records == nil {
-		err = errors.Join(err, s.files.watch(s.launched, launch.Dir(s.home.Dir)), s.readLaunches())
+		err = errors.Join(err, s.files.Watch(s.launched, launch.Dir(s.home.Dir)), s.readLaunches())
 	}
 	return err
 }

@@ -1,14 +1,11 @@
 package claude
 
 import (
-	"errors"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/fsnotify/fsnotify"
-
 	"supercode/bus"
+	"supercode/bus/filewatch"
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/world"
@@ -17,26 +14,16 @@ import (
 // identify waits until a caller with those variables is told that it is in s, as s is now.
 func identify(t *testing.T, s *hosted.Session, env map[string]string) *bus.Session {
 	t.Helper()
-	want, ctx := s.Session(), world.Context(t)
-	watcher, err := fsnotify.NewWatcher()
+	want := s.Session()
+	var got *bus.Session
+	err := filewatch.Until(world.Context(t), Registry(want.Home), func() (bool, error) {
+		got = Harness{}.Identify(harness.Ancestor{Process: want.Process}, func(name string) string { return env[name] }, nil)
+		return got != nil && got.ID == want.ID && got.Socket != "", nil
+	})
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("identified %+v, want %+v: %v", got, want, err)
 	}
-	defer watcher.Close()
-	if err := errors.Join(os.MkdirAll(Registry(want.Home), 0o700), watcher.Add(Registry(want.Home))); err != nil {
-		t.Fatal(err)
-	}
-	for {
-		got := Harness{}.Identify(harness.Ancestor{Process: want.Process}, func(name string) string { return env[name] }, nil)
-		if got != nil && got.ID == want.ID && got.Socket != "" {
-			return got
-		}
-		select {
-		case <-watcher.Events:
-		case <-ctx.Done():
-			t.Fatalf("identified %+v, want %+v", got, want)
-		}
-	}
+	return got
 }
 
 func TestIdentityFollowsClear(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/proc"
 )
@@ -123,7 +124,7 @@ func (t *loaded) tie(running []screen, threads []*loaded, witnessed bool) {
 		}
 		return nil
 	}
-	cwd, _ := harness.Resolve(t.Cwd)
+	cwd := home.RealPath(t.Cwd)
 	candidates := slices.DeleteFunc(slices.Clone(running), func(ui screen) bool { return ui.started.After(t.marked) })
 	for _, unlikely := range []func(screen) bool{
 		func(ui screen) bool { return ui.cwd != cwd },

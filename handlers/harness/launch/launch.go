@@ -50,14 +50,13 @@ func Record(ctx context.Context, c *client.Client, session bus.Session, env map[
 	if variables.Agent == "" || !harness.ValidID(session.ID) {
 		return nil
 	}
-	home := bus.HarnessHome{Harness: session.Harness}
-	home.Dir, _ = harness.Resolve(session.Home)
+	in := bus.HarnessHome{Harness: session.Harness, Dir: home.RealPath(session.Home)}
 	// A file that says the same stays as it is: a resume is no new launch.
-	record, _ := Read(home, session.ID)
+	record, _ := Read(in, session.ID)
 	if record == nil || record.Environment != variables {
-		err := write(Dir(home.Dir), session.ID, variables)
+		err := write(Dir(in.Dir), session.ID, variables)
 		if err == nil {
-			record, err = Read(home, session.ID)
+			record, err = Read(in, session.ID)
 		}
 		if record == nil {
 			return fmt.Errorf("the launch record of session %s was not written: %w", session.ID, err)

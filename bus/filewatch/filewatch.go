@@ -1,9 +1,12 @@
-package presence
+// Package filewatch turns changes of files and directories into cues.
+package filewatch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,13 +14,13 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
+	"supercode/bus/home"
 	"supercode/bus/service"
-	"supercode/handlers/harness"
 )
 
-// watcher turns changes of files and directories into cues. A path that does
-// not exist yet is watched through the nearest directory that does.
-type watcher struct {
+// Watcher watches any number of paths. One that does not exist yet is watched through
+// the nearest directory that does. The zero Watcher is ready, and safe for concurrent use.
+type Watcher struct {
 	mu      sync.Mutex
 	system  *fsnotify.Watcher // made at first use, since a user gets only so many
 	reading sync.WaitGroup
@@ -27,10 +30,10 @@ type watcher struct {
 
 type watch struct{ path, through string }
 
-// watch makes cued ready whenever one of the paths, or an entry of one, changes.
+// Watch makes cued ready whenever one of the paths, or an entry of one, changes.
 // It replaces the channel's earlier paths. Call it before every look: a cue may
 // mean no more than that a directory on the way has appeared.
-func (w *watcher) watch(cued chan<- struct{}, paths ...string) error {
+func (w *Watcher) Watch(cued chan<- struct{}, paths ...string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed || w.system == nil && len(paths) == 0 {
@@ -51,7 +54,8 @@ func (w *watcher) watch(cued chan<- struct{}, paths ...string) error {
 		var added watch
 		// What was missing may have appeared before its directory was watched.
 		for {
-			resolved, existing := harness.Resolve(path)
+			resolved := home.RealPath(path)
+			existing := nearest(resolved)
 			if existing == added.through {
 				break
 			}
@@ -70,7 +74,18 @@ func (w *watcher) watch(cued chan<- struct{}, paths ...string) error {
 	return errors.Join(errs...)
 }
 
-func (w *watcher) needs(through string) bool {
+// nearest gives the longest part of an absolute path that exists.
+func nearest(path string) string {
+	for path != filepath.Dir(path) {
+		if _, err := os.Stat(path); err == nil {
+			break
+		}
+		path = filepath.Dir(path)
+	}
+	return path
+}
+
+func (w *Watcher) needs(through string) bool {
 	for _, watches := range w.watches {
 		if slices.ContainsFunc(watches, func(other watch) bool { return other.through == through }) {
 			return true
@@ -79,7 +94,7 @@ func (w *watcher) needs(through string) bool {
 	return false
 }
 
-func (w *watcher) read() {
+func (w *Watcher) read() {
 	for {
 		select {
 		case event, open := <-w.system.Events:
@@ -99,7 +114,7 @@ func (w *watcher) read() {
 	}
 }
 
-func (w *watcher) cue(concerns func(watch) bool) {
+func (w *Watcher) cue(concerns func(watch) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for cued, watches := range w.watches {
@@ -109,12 +124,30 @@ func (w *watcher) cue(concerns func(watch) bool) {
 	}
 }
 
-func (w *watcher) close() {
+// Close ends every watch.
+func (w *Watcher) Close() {
 	w.mu.Lock()
 	w.closed = true
 	w.mu.Unlock()
 	if w.system != nil {
 		w.system.Close()
 		w.reading.Wait()
+	}
+}
+
+// Until calls done now and after each change of path or of an entry of it, until it says so or fails, or ctx ends.
+func Until(ctx context.Context, path string, done func() (bool, error)) error {
+	var w Watcher
+	defer w.Close()
+	for cued := make(chan struct{}, 1); ; {
+		if err := w.Watch(cued, path); err != nil {
+			return err
+		}
+		if over, err := done(); over || err != nil {
+			return err
+		}
+		if !service.Sleep(ctx, cued, 0) {
+			return context.Cause(ctx)
+		}
 	}
 }

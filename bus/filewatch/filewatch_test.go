@@ -1,4 +1,4 @@
-package presence
+package filewatch
 
 import (
 	"errors"
@@ -13,8 +13,8 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestAPathIsWatchedBeforeItExistsAndAfterItIsReplaced(t *testing.T) {
-	root, w, cued := t.TempDir(), &watcher{}, make(chan struct{}, 1)
-	defer w.close()
+	root, w, cued := t.TempDir(), &Watcher{}, make(chan struct{}, 1)
+	defer w.Close()
 	if err := errors.Join(os.Mkdir(root+"/real", 0o700), os.Symlink(root+"/real", root+"/link")); err != nil {
 		t.Fatal(err)
 	}
@@ -24,7 +24,7 @@ func TestAPathIsWatchedBeforeItExistsAndAfterItIsReplaced(t *testing.T) {
 		t.Helper()
 		changed := make(chan error, 1)
 		for first := true; ; first = false {
-			if err := w.watch(cued, dir); err != nil {
+			if err := w.Watch(cued, dir); err != nil {
 				t.Fatal(err)
 			}
 			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
@@ -48,7 +48,7 @@ func TestAPathIsWatchedBeforeItExistsAndAfterItIsReplaced(t *testing.T) {
 			return errors.Join(os.RemoveAll(root+"/real/home"), os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, name), nil, 0o600))
 		})
 	}
-	if err := w.watch(cued); err != nil || len(w.system.WatchList()) > 0 {
+	if err := w.Watch(cued); err != nil || len(w.system.WatchList()) > 0 {
 		t.Errorf("%q are still watched: %v", w.system.WatchList(), err)
 	}
 }
