@@ -17,7 +17,7 @@ import (
 	"supercode/projections"
 )
 
-// relisten is the pause before a hub tries again for an address that it could not have at start-up.
+// relisten is the pause before a hub tries again for an address that it could not have.
 const relisten = 5 * time.Second
 
 // Linker owns this machine's links. With none, it runs no server.
@@ -34,6 +34,8 @@ type Linker struct {
 	network atomic.Pointer[network]
 	// fault is why there is no network, although the settings ask for one.
 	fault atomic.Pointer[error]
+	// faulted is ready after each such failure.
+	faulted chan struct{}
 }
 
 // New gives a Linker, and adds its routes to mux.
@@ -42,7 +44,7 @@ func New(mux *service.Mux, dir home.Dir, store *projections.Store, c *client.Cli
 	if err != nil {
 		return nil, err
 	}
-	l := &Linker{store: store, client: c, keyring: keys}
+	l := &Linker{store: store, client: c, keyring: keys, faulted: make(chan struct{}, 1)}
 	l.life, l.stop = context.WithCancel(context.Background())
 	cues.Listen(func(kind bus.EventType, _ string) {
 		if n := l.network.Load(); n != nil {
@@ -88,18 +90,10 @@ func (l *Linker) Prepare(ctx context.Context) error {
 
 // Run keeps the links until ctx ends.
 func (l *Linker) Run(ctx context.Context) error {
-	for ctx.Err() == nil {
-		var again <-chan time.Time
-		if l.fault.Load() != nil {
-			again = time.After(relisten)
-		}
-		select {
-		case <-ctx.Done():
-		case <-again:
-			l.mu.Lock()
-			_ = l.resume() // kept in fault
-			l.mu.Unlock()
-		}
+	for service.Sleep(ctx, l.faulted, 0) && service.Sleep(ctx, nil, relisten) {
+		l.mu.Lock()
+		_ = l.resume() // kept in fault
+		l.mu.Unlock()
 	}
 	l.stop()
 	l.mu.Lock()
@@ -120,6 +114,7 @@ func (l *Linker) resume() (err error) {
 	}
 	if l.fault.Store(nil); err != nil {
 		l.fault.Store(&err)
+		service.Signal(l.faulted)
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/service"
 	"supercode/projections"
 )
 
@@ -37,19 +38,15 @@ func (s *sender) run() {
 			s.on, s.roster, s.shown, s.wait = on, nil, nil, batchWait
 		}
 		sent, err := s.step()
-		var again <-chan time.Time
+		var pause time.Duration
 		switch {
 		case sent && err == nil, errors.Is(err, errUnanswered):
 			continue
 		case err != nil && s.ctx.Err() == nil:
 			slog.Warn("a link could not be served", "machine", s.machine, "error", err)
-			again = time.After(rerecord)
+			pause = rerecord
 		}
-		select {
-		case <-s.ctx.Done():
-		case <-s.cued:
-		case <-again:
-		}
+		service.Sleep(s.ctx, s.cued, pause)
 	}
 }
 
