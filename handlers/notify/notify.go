@@ -3,7 +3,6 @@ package notify
 
 import (
 	"context"
-	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
 	"supercode/projections"
 )
 
@@ -70,20 +70,12 @@ func New(store *projections.Store, cues *service.Cues, base harness.Base, comman
 // Run notifies until ctx ends.
 func (n *Notifier) Run(ctx context.Context) error {
 	for {
-		var ripe <-chan time.Time
+		var ripe time.Duration
 		if len(n.ripening) > 0 {
-			ripe = time.After(time.Until(slices.MinFunc(slices.Collect(maps.Values(n.ripening)), time.Time.Compare)))
+			ripe = max(1, time.Until(slices.MinFunc(slices.Collect(maps.Values(n.ripening)), time.Time.Compare)))
 		}
-		select {
-		case <-ctx.Done():
+		if !service.Sleep(ctx, n.cued, ripe) || !service.Sleep(ctx, nil, settling) {
 			return nil
-		case <-ripe:
-		case <-n.cued:
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(settling):
 		}
 		for _, mailbox := range n.due() {
 			for _, p := range n.news(mailbox) {
@@ -148,19 +140,6 @@ func (n *Notifier) run(ctx context.Context, p bus.Problem) error {
 	if err != nil {
 		return err
 	}
-	process, err := n.base.Launch(harness.Command{Argv: n.command, Env: env, Dir: string(n.base.Home)})
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, process.Stop)()
-	var feeding sync.WaitGroup
-	feeding.Go(func() {
-		// A command that has no use for the details need not read them.
-		_, _ = process.Stdin().Write(append(details, '\n'))
-		_ = process.Stdin().Close()
-	})
-	_, _ = io.Copy(io.Discard, process.Stdout())
-	<-process.Done()
-	feeding.Wait()
-	return process.Err()
+	command := harness.Command{Argv: n.command, Env: env, Dir: string(n.base.Home)}
+	return stdio.Filter(ctx, n.base.Launch, command, append(details, '\n'), stdio.Ignore)
 }

@@ -86,9 +86,3 @@ func environment(spec harness.Spec) map[string]string {
 	}
 	return env
 }
-
-func fullCapabilities(steer bool) bus.Capabilities {
-	can := Generic{}.Info().Capabilities
-	can.Resume, can.Images, can.Steer = true, true, steer
-	return can
-}

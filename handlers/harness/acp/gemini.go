@@ -19,10 +19,12 @@ type Gemini struct{}
 
 // Info implements harness.Harness.
 func (Gemini) Info() harness.Info {
+	can := harness.AllCapabilities()
+	can.Steer = false
 	return harness.Info{
 		Name:         gemini,
 		Program:      gemini,
-		Capabilities: fullCapabilities(false),
+		Capabilities: can,
 		Tools:        true,
 		MayLackTools: true, // in a folder that its user has not trusted
 		Variables:    []string{"GEMINI_", "GOOGLE_"},

@@ -25,7 +25,7 @@ func (OpenCode) Info() harness.Info {
 	return harness.Info{
 		Name:         openCode,
 		Program:      openCode,
-		Capabilities: fullCapabilities(true),
+		Capabilities: harness.AllCapabilities(),
 		Tools:        true,
 		Variables:    append(stdio.ProviderVariables(), "OPENCODE_"),
 		Identity:     []string{"OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT", passwordVariable},

@@ -31,13 +31,10 @@ type Harness struct{}
 // Info implements harness.Harness.
 func (Harness) Info() harness.Info {
 	return harness.Info{
-		Name:    Name,
-		Program: program,
-		Capabilities: bus.Capabilities{
-			Start: true, Resume: true, Attach: true, Input: true, Stream: true,
-			Interrupt: true, Steer: true, Respond: true, Images: true,
-		},
-		Tools: true,
+		Name:         Name,
+		Program:      program,
+		Capabilities: harness.AllCapabilities(),
+		Tools:        true,
 		Variables: []string{
 			"ANTHROPIC_", "CLAUDE_", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
 			"BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_", "API_TIMEOUT_MS", "ENABLE_TOOL_SEARCH", "DO_NOT_TRACK",

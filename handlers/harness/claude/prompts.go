@@ -74,7 +74,7 @@ func (p prompt) summary() string {
 		for _, option := range q.Options {
 			labels = append(labels, option.Label)
 		}
-		lines = append(lines, fmt.Sprintf("%s (%s)", q.Question, strings.Join(labels, " / ")))
+		lines = append(lines, harness.WithChoices(q.Question, labels))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -94,19 +94,14 @@ func (p prompt) decide(decision bus.Decision, text string) (verdict, error) {
 	return verdict{Behavior: "allow", Input: p.Input}, nil
 }
 
-// answered gives the input with the answers added: a line for each question if
-// the text has as many, and otherwise the whole text for all of them.
+// answered gives the input with the answers added.
 func (p prompt) answered(text string) (json.RawMessage, error) {
 	if text == "" {
 		return nil, errors.New("this request is a question; give an answer, or deny it")
 	}
-	questions, lines := p.input().Questions, strings.Split(text, "\n")
-	answers := map[string]string{}
-	for i, q := range questions {
-		answers[q.Question] = text
-		if len(lines) == len(questions) {
-			answers[q.Question] = strings.TrimSpace(lines[i])
-		}
+	questions, answers := p.input().Questions, map[string]string{}
+	for i, answer := range harness.Answers(text, len(questions)) {
+		answers[questions[i].Question] = answer
 	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(p.Input, &fields) != nil || fields == nil {

@@ -14,7 +14,6 @@ import (
 
 	"time"
 
-	"supercode/bus"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/jsonrpc"
 )
@@ -30,15 +29,12 @@ type Harness struct{}
 // Info implements harness.Harness.
 func (Harness) Info() harness.Info {
 	return harness.Info{
-		Name:    Name,
-		Program: program,
-		Capabilities: bus.Capabilities{
-			Start: true, Resume: true, Attach: true, Input: true, Stream: true,
-			Interrupt: true, Steer: true, Respond: true, Images: true,
-		},
-		Tools:     true,
-		ShellWait: 8 * time.Second, // it yields after 10 s
-		Variables: []string{"CODEX_", "OPENAI_", "AZURE_OPENAI_"},
+		Name:         Name,
+		Program:      program,
+		Capabilities: harness.AllCapabilities(),
+		Tools:        true,
+		ShellWait:    8 * time.Second, // it yields after 10 s
+		Variables:    []string{"CODEX_", "OPENAI_", "AZURE_OPENAI_"},
 		Identity: []string{
 			threadVariable, sessionVariable, "CODEX_TOOL_CALL_ID", "CODEX_PERMISSION_PROFILE",
 			"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_VERSION", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
@@ -83,7 +79,7 @@ func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings
 		err = c.open(ctx, spec, describe(c, config, options))
 	}
 	if err != nil {
-		c.discard()
+		c.Discard()
 		return nil, err
 	}
 	return c, nil

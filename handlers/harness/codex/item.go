@@ -84,17 +84,10 @@ func (i item) text() string {
 	// A question that does not stop the turn is answered by the next input.
 	for _, question := range i.Questions {
 		if !strings.Contains(text, question.Title) {
-			text = strings.TrimSpace(text + "\n" + withChoices(question.Title, question.Options))
+			text = strings.TrimSpace(text + "\n" + harness.WithChoices(question.Title, question.Options))
 		}
 	}
 	return text
-}
-
-func withChoices(question string, choices []string) string {
-	if len(choices) == 0 {
-		return question
-	}
-	return question + " (" + strings.Join(choices, " / ") + ")"
 }
 
 // call gives the tool call that the item is, or nil.

@@ -48,7 +48,10 @@ func whoami(meta []byte) string {
 
 // serveMCP has one tool that names its caller, and one that asks for a colour.
 func serveMCP() {
-	peer := &jsonrpc.Peer{Version: jsonrpc.Version, Send: jsonrpc.LineWriter(os.Stdout)}
+	peer := &jsonrpc.Peer{Version: jsonrpc.Version, Send: func(message []byte) error {
+		_, err := fmt.Printf("%s\n", message)
+		return err
+	}}
 	peer.Handle = func(r jsonrpc.Request) {
 		reply := func(result string) { _ = jsonrpc.Reply(peer, r.ID, json.RawMessage(result)) }
 		say := func(text string) { reply(fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, text)) }

@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 
 	"github.com/coder/websocket"
-	"github.com/fsnotify/fsnotify"
 
+	"supercode/bus/filewatch"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
 )
 
 // listening is an app-server on a socket, made to look like one on its standard streams.
@@ -26,12 +27,10 @@ type listening struct {
 
 // listen launches an app-server's command with a socket at path, and connects.
 func listen(ctx context.Context, launch harness.Launcher, command harness.Command, path string, hear func([]byte)) (harness.Process, error) {
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, err
-	}
-	defer watcher.Close()
-	if err := errors.Join(os.RemoveAll(path), watcher.Add(filepath.Dir(path))); err != nil {
+	var files filewatch.Watcher
+	defer files.Close()
+	changed := make(chan struct{}, 1)
+	if err := errors.Join(os.RemoveAll(path), files.Watch(changed, filepath.Dir(path))); err != nil {
 		return nil, err
 	}
 	command.Argv = append(command.Argv, "--listen", "unix://"+path)
@@ -48,24 +47,30 @@ func listen(ctx context.Context, launch harness.Launcher, command harness.Comman
 			break
 		}
 		select {
-		case <-watcher.Events:
+		case <-changed:
 		case <-process.Done():
-			err = cmp.Or(process.Err(), errExited)
+			err = cmp.Or(process.Err(), errors.New("codex exited before it listened"))
 		case <-ctx.Done():
 			err = ctx.Err()
 		}
 	}
 	process.Stop()
-	_, _ = io.Copy(io.Discard, process.Stdout()) // its end releases the pipe
-	return nil, err
+	return nil, errors.Join(err, stdio.Ignore(process.Stdout()))
 }
 
 func (l *listening) Stdin() io.WriteCloser { return l }
 
 func (l *listening) Stdout() io.Reader { return l }
 
-func (l *listening) Write(line []byte) (int, error) {
-	return len(line), l.socket.Write(context.Background(), websocket.MessageText, line)
+// Write takes whole lines, and sends each as a message.
+func (l *listening) Write(lines []byte) (written int, _ error) {
+	for line := range bytes.Lines(lines) {
+		if err := l.socket.Write(context.Background(), websocket.MessageText, line); err != nil {
+			return written, err
+		}
+		written += len(line)
+	}
+	return written, nil
 }
 
 func (l *listening) Close() error { return l.socket.CloseNow() }

@@ -45,7 +45,7 @@ func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) 
 	if err != nil {
 		return "", err
 	}
-	defer c.discard()
+	defer c.Discard()
 	return harness.Answer(ctx, c, prompt)
 }
 

@@ -108,7 +108,7 @@ func (s *sharing) follow(first string) {
 	for shown := first; ; {
 		var id string
 		select {
-		case <-s.ended:
+		case <-s.Ended:
 			return
 		case id = <-s.stirred:
 		}

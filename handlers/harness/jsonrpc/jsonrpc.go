@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"sync"
 )
@@ -66,14 +65,6 @@ type Peer struct {
 	lastID  uint64
 	pending map[string]func(json.RawMessage, error)
 	closed  error
-}
-
-// LineWriter is a Peer.Send that writes a message a line. harness.Lines reads them.
-func LineWriter(w io.Writer) func([]byte) error {
-	return func(message []byte) error {
-		_, err := w.Write(append(message, '\n'))
-		return err
-	}
 }
 
 // Receive dispatches one message, and keeps no reference to data. It ignores

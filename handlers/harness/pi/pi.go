@@ -28,15 +28,12 @@ type Harness struct{}
 // Info implements harness.Harness.
 func (Harness) Info() harness.Info {
 	return harness.Info{
-		Name:    Name,
-		Program: Name,
-		Capabilities: bus.Capabilities{
-			Start: true, Resume: true, Attach: true, Input: true, Stream: true,
-			Interrupt: true, Steer: true, Respond: true, Images: true,
-		},
-		Variables:  append(stdio.ProviderVariables(), "PI_"),
-		Identity:   []string{"PI_CODING_AGENT"},
-		Promptless: func([]string) bool { return true },
+		Name:         Name,
+		Program:      Name,
+		Capabilities: harness.AllCapabilities(),
+		Variables:    append(stdio.ProviderVariables(), "PI_"),
+		Identity:     []string{"PI_CODING_AGENT"},
+		Promptless:   func([]string) bool { return true },
 	}
 }
 

@@ -3,6 +3,7 @@ package stdio
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -14,22 +15,39 @@ import (
 
 // Once runs a command to its end, with prompt on its stdin, and gives what it printed.
 func Once(ctx context.Context, launch harness.Launcher, command harness.Command, prompt string) (string, error) {
+	var text []byte
+	err := Filter(ctx, launch, command, []byte(Literal(prompt)), func(stdout io.Reader) (err error) {
+		if text, err = io.ReadAll(io.LimitReader(stdout, bus.MaxBody+1)); len(text) > bus.MaxBody {
+			text, err = nil, fmt.Errorf("%s printed more than %d MiB", command.Argv[0], bus.MaxBody>>20)
+		}
+		return err
+	})
+	return strings.TrimSpace(string(text)), cmp.Or(ctx.Err(), err)
+}
+
+// Filter runs a command to its end, with input on its stdin. It is stopped sooner if ctx ends or read fails.
+func Filter(ctx context.Context, launch harness.Launcher, command harness.Command, input []byte, read func(stdout io.Reader) error) error {
 	process, err := launch(command)
 	if err != nil {
-		return "", err
+		return err
 	}
 	var feeding sync.WaitGroup
 	defer feeding.Wait()
-	defer process.Stop()
 	defer context.AfterFunc(ctx, process.Stop)()
 	feeding.Go(func() {
-		_, _ = io.WriteString(process.Stdin(), Literal(prompt)) // its exit status tells of a failure
+		_, _ = process.Stdin().Write(input) // it need not read it, and its exit status tells of a failure
 		_ = process.Stdin().Close()
 	})
-	text, err := io.ReadAll(io.LimitReader(process.Stdout(), bus.MaxBody+1))
-	if len(text) > bus.MaxBody {
-		return "", fmt.Errorf("%s printed more than %d MiB", command.Argv[0], bus.MaxBody>>20)
+	if err := read(process.Stdout()); err != nil {
+		process.Stop()
+		return errors.Join(err, Ignore(process.Stdout()))
 	}
 	<-process.Done()
-	return strings.TrimSpace(string(text)), cmp.Or(ctx.Err(), err, process.Err())
+	return process.Err()
+}
+
+// Ignore reads a process's output to its end, which releases the pipe.
+func Ignore(stdout io.Reader) error {
+	_, err := io.Copy(io.Discard, stdout)
+	return err
 }

@@ -1,0 +1,86 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"supercode/handlers/harness/jsonrpc"
+)
+
+func (c *conn) Interrupt(ctx context.Context) error {
+	return c.halt(ctx, false)
+}
+
+// halt interrupts the thread and its subagents. Codex leaves their commands
+// running, so it ends those as well: all, or those that the turn started.
+func (c *conn) halt(ctx context.Context, all bool) error {
+	// Codex can interrupt a turn only once it has announced it.
+	c.await(ctx, func() bool { return !c.busy() || c.turns[c.thread] == c.newest })
+	var turns, earlier map[string]string
+	c.locked(func() { turns, earlier = maps.Clone(c.turns), maps.Clone(c.commands) })
+	var errs []error
+	for thread, turn := range turns {
+		if turn != "" {
+			_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "turn/interrupt", target{Thread: thread, Turn: turn})
+			if !refused(err, "no active turn", "expected active turn", "thread not found") {
+				errs = append(errs, err)
+			}
+		} else if !all {
+			continue
+		}
+		errs = append(errs, c.endCommands(ctx, thread, func(item string) bool { return !all && cmp.Or(earlier[item], turn) != turn }))
+	}
+	return errors.Join(append(errs, ctx.Err())...)
+}
+
+func (c *conn) endCommands(ctx context.Context, thread string, spare func(item string) bool) error {
+	running, err := c.terminals(ctx, thread)
+	if len(running.Data) == 0 {
+		return err
+	}
+	// Ending them all sends SIGTERM, on which a sandbox tidies up. Ending one sends SIGKILL.
+	if !slices.ContainsFunc(running.Data, func(t terminal) bool { return spare(t.ItemID) }) {
+		_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/backgroundTerminals/clean", target{Thread: thread})
+		return err
+	}
+	for _, t := range running.Data {
+		if err == nil && !spare(t.ItemID) {
+			_, err = jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/backgroundTerminals/terminate", target{Thread: thread, Process: t.ProcessID})
+		}
+	}
+	return err
+}
+
+func (c *conn) terminals(ctx context.Context, thread string) (terminals, error) {
+	running, err := jsonrpc.Call[terminals](ctx, &c.peer, "thread/backgroundTerminals/list", target{Thread: thread})
+	if refused(err, "thread not found") { // a subagent that was closed
+		err = nil
+	}
+	return running, err
+}
+
+// Background counts a subagent at work, too.
+func (c *conn) Background(ctx context.Context) bool {
+	var turns map[string]string
+	c.locked(func() { turns = maps.Clone(c.turns) })
+	for thread, turn := range turns {
+		if running, _ := c.terminals(ctx, thread); len(running.Data) > 0 || thread != c.session.ID && turn != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *conn) Close() error {
+	c.Finish(nil) // the interrupt below is not something that the session did
+	// A sandbox removes its mount points from the workspace only if Codex outlives the command.
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	if c.halt(ctx, true) == nil {
+		c.await(ctx, func() bool { return len(c.commands) == 0 })
+	}
+	return c.Pipe.Close() // which signals Codex: closing its stdin would take 2 s with an MCP server
+}
