@@ -129,7 +129,7 @@ func (s *Server) natsOptions() (*server.Options, error) {
 	options.JetStream = true
 	options.DisableJetStreamBanner = true
 	options.StoreDir = s.home.Log()
-	options.SyncAlways = true
+	options.SyncAlways = false // Log.Append syncs, once for all its events
 	options.JetStreamMaxStore = maxStore
 	options.JetStreamMaxMemory = maxMemory
 	options.StreamMaxBufferedSize = 1 << 30 // the publishers bound what they have in flight

@@ -109,25 +109,3 @@ func TestReplaySettlesAnAbandonedAppend(t *testing.T) {
 		equal(t, fmt.Sprintf("after %v", err), replayed(t, s, last), want)
 	}
 }
-
-func TestBatchesBeginWhereTheDiskMakesThemCheaper(t *testing.T) {
-	for fsync, want := range map[time.Duration]int{100 * time.Microsecond: 14, 10 * time.Millisecond: 5} {
-		var c costs
-		use := func(records int) bool {
-			batch, took := c.preferBatch(records), time.Duration(records)*(fsync+80*time.Microsecond)
-			if batch {
-				took = 4*fsync + 2*time.Millisecond
-			}
-			c.observe(batch, records, 1000, took)
-			return batch
-		}
-		use(1)
-		c.observe(true, 10, 1000, 20*fsync+20*time.Millisecond) // a stall
-		for range 2000 {
-			use(want + 1)
-		}
-		if use(want-2) || !use(want+1) {
-			t.Errorf("with an fsync of %v, batches do not begin near %d records: %+v", fsync, want, c)
-		}
-	}
-}

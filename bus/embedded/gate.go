@@ -118,7 +118,7 @@ func (s *Server) bridge(outer net.Conn) {
 		pump(inner, outer)
 		inner.Close()
 	})
-	pump(outer, inner)
+	pump(&curtain{to: outer, synced: s.log.awaitAppend}, inner)
 	// Closing at once could reset the connection before the client has read the server's last words.
 	if halves, ok := outer.(interface{ CloseWrite() error }); ok {
 		_ = halves.CloseWrite()

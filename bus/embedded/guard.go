@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+
+	"supercode/bus/internal/streams"
 )
 
 // guardConsumers passes on the outside account's requests for pull consumers. A
@@ -20,7 +22,7 @@ func (s *Server) guardConsumers() error {
 		return err
 	}
 	_, err = conn.Subscribe(guardPrefix+">", func(msg *nats.Msg) {
-		answer, err := createConsumer(conn, msg)
+		answer, err := s.createConsumer(conn, msg)
 		if err != nil {
 			answer, err = refusal(err)
 		}
@@ -37,7 +39,7 @@ func (s *Server) guardConsumers() error {
 	return conn.FlushTimeout(patience)
 }
 
-func createConsumer(conn *nats.Conn, msg *nats.Msg) (answer []byte, _ error) {
+func (s *Server) createConsumer(conn *nats.Conn, msg *nats.Msg) (answer []byte, _ error) {
 	var request server.CreateConsumerRequest
 	if err := json.Unmarshal(msg.Data, &request); err != nil {
 		return nil, err
@@ -54,7 +56,11 @@ func createConsumer(conn *nats.Conn, msg *nats.Msg) (answer []byte, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	return reply.Data, nil
+	var made server.JSApiConsumerCreateResponse
+	if err = json.Unmarshal(reply.Data, &made); err == nil && made.ConsumerInfo != nil && made.Config.Durable != "" && !made.Config.MemoryStorage {
+		err = syncSettings(s.home, streamDir(s.home, streams.Events, consumersDir, made.Name))
+	}
+	return reply.Data, err
 }
 
 func refusal(cause error) ([]byte, error) {

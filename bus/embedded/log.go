@@ -19,7 +19,7 @@ const (
 	maxAppendBytes   = 96 << 20
 )
 
-// copies is how often an event takes space: a batch is written twice, and the projections hold it again.
+// copies is how often an event takes space: the log holds it, and the projections do twice while they are compacted.
 const copies = 3
 
 // Log is stream EVENTS: append-only, and on disk before it says so. It is safe for concurrent use.
@@ -34,7 +34,7 @@ type Log struct {
 	mu        sync.Mutex
 	publisher *publisher
 	mark      *mark
-	named     int  // the last block whose name is known to be on disk
+	tail      tail
 	unsettled bool // an append may or may not have happened
 	broken    bool // JetStream must be reopened
 	closed    bool
@@ -55,7 +55,8 @@ func newLog(store *store, found *survey, info *jetstream.StreamInfo) (_ *Log, er
 	if l.mark, err = openMark(store.home); err != nil {
 		return nil, err
 	}
-	if err := l.syncNames(); err != nil {
+	l.tail.home = store.home
+	if err := l.tail.find(); err != nil {
 		return nil, err
 	}
 	l.advance(info.State.LastSeq)
@@ -94,9 +95,9 @@ func (l *Log) Append(ctx context.Context, after uint64, records []bus.Record) er
 	if last := l.Last(); after != last {
 		return bus.Errorf(bus.Failed, "nothing was stored, because the log ends at event %d and not at %d", last, after)
 	}
-	err = l.publisher.publish(ctx, after, records, size)
-	if err == nil && l.beganBlock() {
-		err = l.syncNames()
+	err = l.publisher.publish(ctx, after, records)
+	if err == nil {
+		err = l.sync()
 	}
 	if err == nil {
 		l.advance(after + uint64(len(records)))
@@ -107,6 +108,19 @@ func (l *Log) Append(ctx context.Context, after uint64, records []bus.Record) er
 		return bus.Errorf(bus.Failed, "nothing was stored: %v; check the disk of %s and try again", err, l.store.home)
 	}
 	return fmt.Errorf("appending to the log: %w", err)
+}
+
+func (l *Log) sync() error {
+	if err := l.tail.sync(); err != nil {
+		return fmt.Errorf("%w: %w", errWrite, err)
+	}
+	return nil
+}
+
+// awaitAppend returns once the append under way, if there is one, has ended.
+func (l *Log) awaitAppend() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 }
 
 func checkRecords(records []bus.Record) (size int, _ error) {
@@ -137,16 +151,16 @@ func (l *Log) settle(ctx context.Context) error {
 		if info, err = l.publisher.drain(ctx); err != nil && ctx.Err() != nil {
 			return err
 		}
-		l.broken = err != nil
+		l.broken = err != nil || l.sync() != nil
 	}
 	if l.broken {
 		slog.Warn("opening the store again after a failed write")
 		if info, err = l.store.reopen(ctx); err != nil {
 			return err
 		}
-	}
-	if err := l.syncNames(); err != nil {
-		return err
+		if err := l.tail.find(); err != nil {
+			return err
+		}
 	}
 	l.unsettled, l.broken = false, false
 	l.advance(info.State.LastSeq)
@@ -184,4 +198,5 @@ func (l *Log) close() {
 	defer l.mu.Unlock()
 	l.closed = true
 	l.mark.close()
+	l.tail.close()
 }

@@ -27,50 +27,33 @@ type publisher struct {
 	inbox  string
 	acks   chan *nats.Msg
 	round  uint64 // tells this call's acknowledgements from those of one that was abandoned
-	costs  costs
 }
 
 func newPublisher(conn *nats.Conn, failed <-chan string) (*publisher, error) {
-	p := &publisher{conn: conn, failed: failed, inbox: conn.NewInbox() + ".", acks: make(chan *nats.Msg, 4*maxSingles)}
+	p := &publisher{conn: conn, failed: failed, inbox: conn.NewInbox() + ".", acks: make(chan *nats.Msg, 64)}
 	_, err := conn.ChanSubscribe(p.inbox+"*", p.acks)
 	return p, err
 }
 
-func (p *publisher) publish(ctx context.Context, after uint64, records []bus.Record, size int) error {
-	reply, began := p.nextReply(), time.Now()
-	batch := p.costs.preferBatch(len(records))
+// publish returns once JetStream has written the records, which it does not sync.
+func (p *publisher) publish(ctx context.Context, after uint64, records []bus.Record) error {
+	reply := p.nextReply()
 	for i, record := range records {
-		msg := &nats.Msg{Subject: bus.LogPrefix + record.Topic, Data: record.Data, Header: nats.Header{}}
-		final := i == len(records)-1
-		if !batch || i == 0 {
-			msg.Header.Set(server.JSExpectedLastSeq, strconv.FormatUint(after+uint64(i), 10))
-		}
-		if !batch || final {
+		// Each rests on the one before, so the last one's acknowledgement speaks for all.
+		expected := nats.Header{server.JSExpectedLastSeq: {strconv.FormatUint(after+uint64(i), 10)}}
+		msg := &nats.Msg{Subject: bus.LogPrefix + record.Topic, Data: record.Data, Header: expected}
+		if i == len(records)-1 {
 			msg.Reply = reply
-		}
-		if batch {
-			msg.Header.Set(server.JSBatchId, strconv.FormatUint(after, 36)+"-"+strconv.FormatUint(p.round, 36))
-			msg.Header.Set(server.JSBatchSeq, strconv.Itoa(i+1))
-			if final {
-				msg.Header.Set(server.JSBatchCommit, "1")
-			}
 		}
 		if err := p.conn.PublishMsg(msg); err != nil {
 			return err
 		}
 	}
-	for stored := after; stored != after+uint64(len(records)); {
-		ack, err := p.await(ctx, reply)
-		if err != nil {
-			return err
-		}
-		if ack.Error != nil {
-			return ack.Error
-		}
-		stored = ack.Sequence
+	ack, err := p.await(ctx, reply)
+	if err != nil {
+		return err
 	}
-	p.costs.observe(batch, len(records), size, time.Since(began))
-	return nil
+	return ack.ToError()
 }
 
 // drain describes the stream once it has dealt with everything that was sent to

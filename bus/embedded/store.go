@@ -55,7 +55,6 @@ func (s *store) open(ctx context.Context, found *survey) (*jetstream.StreamInfo,
 		return nil, &DamageError{Home: s.home, Cause: fmt.Sprintf("JetStream cannot load it (%v)", err)}
 	}
 	info := events.CachedInfo()
-	// JetStream may have finished a batch that a crash cut short.
 	if state := info.State; state.LastSeq < found.last || state.Msgs != state.LastSeq-found.record.Lost.count() {
 		forgetBlocks(s.home)
 		return nil, &DamageError{Home: s.home, Cause: fmt.Sprintf("JetStream finds %d of its %d events", state.Msgs, max(state.LastSeq, found.last))}
@@ -69,26 +68,20 @@ func (s *store) open(ctx context.Context, found *survey) (*jetstream.StreamInfo,
 // createEvents makes the stream, around any blocks that are there.
 func (s *store) createEvents(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {
 	events, err := js.CreateStream(ctx, jetstream.StreamConfig{
-		Name:               streams.Events,
-		Subjects:           []string{bus.LogPrefix + ">"},
-		Storage:            jetstream.FileStorage,
-		DenyDelete:         true,
-		DenyPurge:          true,
-		AllowDirect:        true,
-		AllowAtomicPublish: true,
-		MaxConsumers:       1024,
-		Duplicates:         100 * time.Millisecond, // the least: a start reads this much of the log again
-		Metadata:           map[string]string{formatKey: strconv.Itoa(bus.LogFormat), idKey: bus.RandomHex(8)},
+		Name:         streams.Events,
+		Subjects:     []string{bus.LogPrefix + ">"},
+		Storage:      jetstream.FileStorage,
+		DenyDelete:   true,
+		DenyPurge:    true,
+		AllowDirect:  true,
+		MaxConsumers: 1024,
+		Duplicates:   100 * time.Millisecond, // the least: a start reads this much of the log again
+		Metadata:     map[string]string{formatKey: strconv.Itoa(bus.LogFormat), idKey: bus.RandomHex(8)},
 	})
 	if err != nil {
 		return nil, err
 	}
-	for dir := streamDir(s.home, streams.Events, blocksDir); dir != string(s.home); dir = filepath.Dir(dir) {
-		if err := home.Sync(dir); err != nil {
-			return nil, err
-		}
-	}
-	return events, nil
+	return events, syncSettings(s.home, streamDir(s.home, streams.Events))
 }
 
 // openTurns makes TURNS usable, at the cost of its settings and then of its contents if it must.
@@ -148,7 +141,7 @@ func (s *store) reopen(ctx context.Context, discard ...string) (*jetstream.Strea
 	if err != nil {
 		return nil, err
 	}
-	err = s.nats.EnableJetStream(&server.JetStreamConfig{StoreDir: s.home.Log(), MaxStore: maxStore, MaxMemory: maxMemory, SyncAlways: true})
+	err = s.nats.EnableJetStream(&server.JetStreamConfig{StoreDir: s.home.Log(), MaxStore: maxStore, MaxMemory: maxMemory})
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package faults
 import (
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go"
@@ -30,6 +29,10 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 	must.Pass(t, err)
 	must.Pass(t, listener.Flush())
 
+	// This one consumes the log itself, which JetStream serves before it is synced.
+	watch := w.Start("message", "watch", "reviewer", "--json")
+	must.Pass(t, watch.Stderr.Await(world.Context(t), "\n"))
+
 	var singles []string
 	for range 10 {
 		singles = append(singles, world.MustJSON[bus.Progress](t, w, "message", "send", "reviewer", "alone").ID)
@@ -44,6 +47,11 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 		}
 	}
 	listener.Close()
+	for _, id := range ids {
+		must.Pass(t, watch.Stdout.Await(world.Context(t), id))
+	}
+	must.Pass(t, watch.Cmd.Process.Kill())
+	watch.Wait()
 	// These fill the log's first file, so that another is begun.
 	filling := sendAtOnce(t, c, 10, bus.MaxBody-100)
 	w.Must(t, "daemon", "stop")
@@ -62,8 +70,8 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 		for _, call := range d.told[id] {
 			sockets[call.file] = true
 		}
-		if len(sockets) != 2 {
-			t.Fatalf("the trace shows %s on %d sockets, want its acknowledgement and its event", id, len(sockets))
+		if len(sockets) != 3 {
+			t.Fatalf("the trace shows %s on %d sockets, want its acknowledgement, its event and its copy from the log", id, len(sockets))
 		}
 		shared[d.synced[id]]++
 		largest = max(largest, shared[d.synced[id]])
@@ -74,15 +82,14 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 	if !slices.ContainsFunc(filling, func(id string) bool { return d.synced[id].file != d.synced[ids[0]].file }) {
 		t.Error("the log began no second file")
 	}
-	for i, id := range singles[1:] {
-		var syncs []string
-		for _, call := range calls {
-			if call.syncs() && call.began > d.synced[singles[i]].began && call.began <= d.synced[id].began {
-				syncs = append(syncs, call.text)
-			}
-		}
-		if len(syncs) != 1 {
-			t.Errorf("a single send cost %d fsyncs:\n%s", len(syncs), strings.Join(syncs, "\n"))
+	// Whether it holds one message or many, an append costs one fsync.
+	first, last := d.synced[ids[0]].began, 0
+	for sync := range shared {
+		last = max(last, sync.began)
+	}
+	for _, call := range calls {
+		if call.syncs() && call.began >= first && call.began <= last && shared[call] == 0 {
+			t.Errorf("an fsync made no message durable: %s", call.text)
 		}
 	}
 }
