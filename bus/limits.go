@@ -30,7 +30,7 @@ func CheckBody(body string) error {
 		return Errorf(Invalid, "the body is over the limit of 1 MiB; put it in a file and send the path")
 	case !utf8.ValidString(body):
 		return Errorf(Invalid, "the body is not UTF-8 text; convert it (with iconv, say) or send the file's path")
-	case strings.TrimSpace(body) == "":
+	case strings.TrimSpace(strings.TrimPrefix(body, "\ufeff")) == "":
 		return Errorf(Invalid, "the body is empty; give the text as an argument or on stdin")
 	}
 	return nil

@@ -75,6 +75,9 @@ type Await struct {
 	// Yield ends the wait as soon as other mail is unread for the message's
 	// sender, so that two agents that ask each other do not deadlock.
 	Yield bool `json:"yield,omitempty"`
+	// Approvals ends the wait as soon as Progress has an Approval other than Known, so that the caller can tell its user.
+	Approvals bool   `json:"approvals,omitempty"`
+	Known     string `json:"known,omitempty"`
 }
 
 // Progress is how far a message has come.
@@ -88,6 +91,8 @@ type Progress struct {
 	Reason string `json:"reason"`
 	// Reached is true if it came as far as the caller asked.
 	Reached bool `json:"reached"`
+	// Approval is the oldest request for which the recipient's turn waits, if the message has not come that far.
+	Approval string `json:"approval,omitempty"`
 
 	Answer     string `json:"answer,omitempty"`
 	AnswerKind string `json:"answer_kind,omitempty"` // "reply" or "turn_text"
@@ -95,6 +100,9 @@ type Progress struct {
 	// waited acknowledges it, so that it does not arrive a second time.
 	AnswerID string `json:"answer_id,omitempty"`
 }
+
+// News reports whether p has an approval of which the caller wants to hear.
+func (a Await) News(p Progress) bool { return a.Approvals && p.Approval != "" && p.Approval != a.Known }
 
 // AnswerClaim is the subject to which a client subscribes for as long as it
 // waits for the answer to ask. Meanwhile that answer is not offered as mail.

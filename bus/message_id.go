@@ -4,11 +4,12 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"strings"
+	"unicode"
 )
 
-// ParseMessageID reads an id as it was pasted: letter case and surrounding space do not matter.
+// ParseMessageID reads an id as it was pasted: letter case, and the space, quotes and punctuation around it, do not matter.
 func ParseMessageID(typed string) (string, error) {
-	id := strings.ToLower(strings.TrimSpace(typed))
+	id := strings.ToLower(strings.TrimFunc(typed, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }))
 	if !IsMessageID(id) {
 		return "", Errorf(NotFound, "there is no message %q; an id is m- and 24 hex digits, as `supercode message inbox --all` shows", Clip(typed, 2*MessageIDLen))
 	}

@@ -3,6 +3,7 @@ package projections
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"supercode/bus"
 )
@@ -43,6 +44,11 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 		}
 	default:
 		progress.Reached = rank(m.State) >= rank(until)
+	}
+	if !progress.Reached && b.State() == bus.Blocked {
+		if waiting := loadAll[bus.Approval](v, allApprovals.and(b.ID)); len(waiting) > 0 {
+			progress.Approval = slices.MinFunc(waiting, func(a, b bus.Approval) int { return a.Since.Compare(b.Since) }).ID
+		}
 	}
 	return progress, progress.Reached || faulty && tried.Faults >= MaxFaults
 }

@@ -83,6 +83,9 @@ func dialError(err error) error {
 			return fmt.Errorf("%w: %w", ErrNoDaemon, err)
 		}
 	}
+	if errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("%s must name a directory: %w", home.Variable, err)
+	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("the daemon has not answered for %s; `supercode daemon restart --force` replaces it (%w)", handshakeTimeout, err)
 	}

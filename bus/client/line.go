@@ -20,6 +20,8 @@ import (
 type Line struct {
 	*trunk
 	caller bus.Caller
+	// tell is as in Telling.
+	tell func(bus.Progress)
 }
 
 // trunk is the connection that the lines of one process share.
@@ -47,6 +49,19 @@ func NewLine(dir home.Dir, options LineOptions) Line {
 
 // For gives a line on the same connection that calls as caller.
 func (l Line) For(caller bus.Caller) Line { return Line{trunk: l.trunk, caller: caller} }
+
+// Telling gives a line whose waits on a message call tell: with only its id before it is
+// stored, with its progress once it is, and again for each approval that holds it up.
+func (l Line) Telling(tell func(bus.Progress)) Line {
+	l.tell = tell
+	return l
+}
+
+func (l Line) told(progress bus.Progress) {
+	if l.tell != nil {
+		l.tell(progress)
+	}
+}
 
 // Home is the state directory of the daemon that the line reaches.
 func (l Line) Home() home.Dir { return l.dir }

@@ -30,6 +30,7 @@ func (l Line) store(ctx context.Context, send bus.Send, deadline time.Time, clai
 	if deadline.IsZero() {
 		deadline = time.Now().Add(bus.FirstAttemptWait)
 	}
+	l.told(bus.Progress{ID: send.ID})
 	err = l.Repeat(ctx, deadline, func(ctx context.Context, c *Client) error {
 		if err := claims.renew(c); err != nil {
 			return err
@@ -50,14 +51,23 @@ func (l Line) store(ctx context.Context, send bus.Send, deadline time.Time, clai
 
 // await follows a message. If the daemon stays away, it gives what was last known.
 func (l Line) await(ctx context.Context, known bus.Progress, await bus.Await, deadline time.Time, claims *Loan) (progress bus.Progress, err error) {
-	await.ID = known.ID
+	await.ID, await.Approvals = known.ID, l.tell != nil
+	if known.State != "" {
+		known.Approval = "" // it may have been answered since
+		l.told(known)
+	}
 	err = l.resume(ctx, deadline, func(ctx context.Context, c *Client) error {
 		if err := claims.renew(c); err != nil {
 			return err
 		}
-		await.Timeout = left(deadline)
-		progress, err = Call(ctx, c, bus.AwaitProgress, await)
-		return err
+		for {
+			await.Timeout = left(deadline)
+			if progress, err = Call(ctx, c, bus.AwaitProgress, await); err != nil || !await.News(progress) {
+				return err
+			}
+			await.Known = progress.Approval
+			l.told(progress)
+		}
 	})
 	if errors.Is(err, ErrNoReply) && known.State != "" {
 		known.Reached, known.Reason = false, err.Error()

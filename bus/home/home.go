@@ -3,9 +3,11 @@
 package home
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Variable selects the state directory.
@@ -16,16 +18,23 @@ type Dir string
 
 // Find gives $SUPERCODE_HOME, or ~/.supercode. It creates nothing.
 func Find() (Dir, error) {
-	dir := os.Getenv(Variable)
-	if dir == "" {
+	dir, err := Absolute(cmp.Or(os.Getenv(Variable), "~/.supercode"))
+	if err != nil {
+		return "", fmt.Errorf("set %s to an absolute path: %w", Variable, err)
+	}
+	return Dir(dir), nil
+}
+
+// Absolute resolves a path as it was typed. A shell leaves the ~ of --flag=~/path alone, and so do quotes and settings files.
+func Absolute(typed string) (string, error) {
+	if strings.HasPrefix(typed+"/", "~/") {
 		user, err := os.UserHomeDir()
 		if err != nil {
-			return "", fmt.Errorf("set %s or HOME: %w", Variable, err)
+			return "", err
 		}
-		dir = filepath.Join(user, ".supercode")
+		typed = filepath.Join(user, typed[1:])
 	}
-	dir, err := filepath.Abs(dir)
-	return Dir(dir), err
+	return filepath.Abs(typed)
 }
 
 // Make creates the directory, private to this user.
@@ -33,7 +42,28 @@ func (d Dir) Make() error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}
+	if err := d.checkOurs(); err != nil {
+		return fmt.Errorf("%w; set %s to a directory for supercode alone", err, Variable)
+	}
 	return os.Chmod(string(d), 0o700)
+}
+
+// checkOurs refuses a directory that is in use for something else, which a daemon would close to other users, and clear parts of.
+func (d Dir) checkOurs() error {
+	if info, err := os.Stat(string(d)); err == nil && info.Mode()&os.ModeSticky != 0 {
+		return fmt.Errorf("%s is shared with other users", d)
+	}
+	exists := func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	}
+	// A daemon makes its lock before any of these, so the lock is looked for after them.
+	for _, cleared := range []string{d.Path("attachments"), d.Path("relays"), d.Path("restoring"), d.Projections()} {
+		if exists(cleared) && !exists(d.Lock()) && !exists(d.Path("log.json")) {
+			return fmt.Errorf("supercode would replace %s, which it did not make", cleared)
+		}
+	}
+	return nil
 }
 
 // Path joins names to the directory.

@@ -15,7 +15,9 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/home"
 	"supercode/handlers/harness/all"
+	"supercode/handlers/harness/proc"
 )
 
 func (a *app) agentCreate() *cobra.Command {
@@ -59,6 +61,7 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 		return err
 	}
 	var variables map[string]string
+	var missing error
 	if agent.Harness != "" {
 		h, err := all.Find(agent.Harness)
 		if err != nil {
@@ -67,6 +70,9 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 		agent.Harness = h.Info().Name
 		if variables, err = env.capture(h.Info()); err != nil {
 			return err
+		}
+		if program := h.Info().Program; program != "" {
+			_, missing = proc.Installed(program, variables["PATH"], agent.Cwd)
 		}
 		if agent.Environment, err = a.saveEnvironment(ctx, variables); err != nil {
 			return err
@@ -81,6 +87,9 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 	if len(variables) > 0 {
 		note("Saved for its harness: %s", strings.Join(slices.Sorted(maps.Keys(variables)), " "))
 	}
+	if missing != nil {
+		note("It cannot start yet: %v.", missing)
+	}
 	return result(a, created, "created %s (%s)  %s", created.Name, cmp.Or(agent.Harness, "a plain mailbox"), created.Address)
 }
 
@@ -92,7 +101,7 @@ func harnessNames() (names []string) {
 }
 
 func existingDirectory(typed string) (string, error) {
-	dir, err := absolute(typed)
+	dir, err := home.Absolute(typed)
 	if err == nil {
 		var info os.FileInfo
 		if info, err = os.Stat(dir); err == nil && !info.IsDir() {

@@ -4,10 +4,12 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"supercode/bus"
 )
@@ -52,14 +54,46 @@ func dashedText(arg string) bool {
 
 // readBody gives the text that words spell, or stdin if there are none or only a dash.
 func readBody(words []string) (string, error) {
-	if len(words) == 0 || len(words) == 1 && words[0] == "-" {
+	if meanStdin(words) {
 		return readStdin()
 	}
 	if len(words) > 1 && slices.ContainsFunc(words, func(word string) bool { return strings.ContainsFunc(word, unicode.IsSpace) }) {
 		return "", bus.Errorf(bus.Invalid, "the text is in %d arguments, some of them quoted; name one recipient, and quote the whole text as one argument", len(words))
 	}
 	body := strings.ReplaceAll(strings.Join(words, " "), shield, "")
+	if len(words) > 1 && !strings.Contains(strings.Join(os.Args, " "), body) {
+		return "", bus.Errorf(bus.Invalid, "a flag stands between the words of the text; quote the whole text as one argument, and a flag's value too")
+	}
 	return body, bus.CheckBody(body)
+}
+
+func meanStdin(words []string) bool { return len(words) == 0 || len(words) == 1 && words[0] == "-" }
+
+// noteUnreadStdin comes last in a send, when the command before it in a pipeline has had time to write.
+func noteUnreadStdin(words []string) {
+	if !meanStdin(words) && pipedIn() {
+		note("supercode: stdin was not sent, since the text is on the command line. To send both: { echo TEXT; COMMAND; } | supercode message ...")
+	}
+}
+
+// pipedIn reports whether stdin holds input that is for this command alone, unlike that of a `while read` loop around it.
+func pipedIn() bool {
+	stdin, err := os.Stdin.Stat()
+	switch {
+	case err != nil:
+	case stdin.Mode().IsRegular():
+		offset, err := os.Stdin.Seek(0, io.SeekCurrent)
+		return err == nil && offset == 0 && stdin.Size() > 0
+	case stdin.Mode()&os.ModeNamedPipe != 0:
+		ready := []unix.PollFd{{Fd: 0, Events: unix.POLLIN}}
+		if _, err := unix.Poll(ready, 0); err != nil || ready[0].Revents&unix.POLLIN == 0 {
+			return false
+		}
+		// A loop's shell has the same pipe, which only Linux shows.
+		parent, err := os.Stat("/proc/" + strconv.Itoa(os.Getppid()) + "/fd/0")
+		return err == nil && !os.SameFile(stdin, parent)
+	}
+	return false
 }
 
 func readStdin() (string, error) {

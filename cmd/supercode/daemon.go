@@ -9,6 +9,7 @@ func (a *app) daemon() *cobra.Command {
   supercode daemon status
   supercode daemon restart --when-idle`,
 		a.daemonStatus(),
+		a.daemonStart(),
 		a.daemonStop(),
 		a.daemonRestart(),
 		a.daemonLogs(),

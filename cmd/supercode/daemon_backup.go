@@ -7,6 +7,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/home"
 )
 
 func (a *app) daemonBackup() *cobra.Command {
@@ -17,7 +18,10 @@ func (a *app) daemonBackup() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeFiles,
 	}, func(ctx context.Context, args []string) error {
-		path, err := absolute(args[0])
+		if args[0] == "-" {
+			return bus.Errorf(bus.Invalid, "a backup cannot go to stdout; give it a file's name")
+		}
+		path, err := home.Absolute(args[0])
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"supercode/bus"
+	"supercode/bus/home"
 )
 
 const maxEnvFile = 1 << 20
@@ -25,7 +26,7 @@ func readEnvFile(typed string, into map[string]string) error {
 }
 
 func readLimited(typed string) (string, error) {
-	path, err := absolute(typed)
+	path, err := home.Absolute(typed)
 	if err != nil {
 		return "", err
 	}

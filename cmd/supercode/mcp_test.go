@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -79,6 +80,10 @@ func TestToolsCarryMail(t *testing.T) {
 		return world.MustJSON[[]bus.Message](t, w, "message", "inbox", "--as", "worker", "--wait")[0].ID
 	}
 
+	nulls := json.RawMessage(`{"id": null, "offset": null}`)
+	if result, err := c.CallTool(world.Context(t), &mcp.CallToolParams{Name: "read_messages", Arguments: nulls}); err != nil || result.IsError {
+		t.Errorf("arguments of null gave %+v: %v", result, err)
+	}
 	c.expect(t, "send_message", toolInput{To: "wroker", Message: "hi"}, "error: ", `did you mean "worker"`)
 	id := messageID.FindString(c.expect(t, "send_message", toolInput{To: "worker", Message: "hi"}, "stored for worker"))
 	nextAsk()

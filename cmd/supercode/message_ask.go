@@ -34,9 +34,11 @@ the question stands, and its answer arrives as mail.`,
 		if err := a.compose(&send, args[1:]); err != nil {
 			return err
 		}
+		defer noteUnreadStdin(args[1:])
 		if noWait {
 			return a.askAndGo(ctx, send)
 		}
+		defer a.accompany(answerAdvice)()
 		waiter, err := a.newWaiter(ctx, wait)
 		if err != nil {
 			return err
@@ -62,7 +64,7 @@ func (a *app) askAndGo(ctx context.Context, send bus.Send) error {
 		return err
 	}
 	if err := result(a, progress, "%s", progress.ID); err != nil {
-		return err
+		return unprinted(err, answerAdvice(progress.ID))
 	}
 	return fellShort(progress, fmt.Sprintf("%s\n%s", plain.Progress(progress), plain.DoNotResend))
 }

@@ -23,7 +23,8 @@ func (a *app) messageInbox() *cobra.Command {
 	cmd := a.verb(&cobra.Command{
 		Use:   "inbox",
 		Short: "Read your unread mail, oldest first",
-		Long:  "Prints unread mail, which counts as read once all of it has been printed.",
+		Long: `Prints unread mail, which counts as read once all of it has been printed.
+To look at only some, use --limit or --peek: head takes more than it shows.`,
 		Example: `
   supercode message inbox
   supercode message inbox --as ci --wait --limit 1 --json | jq -r '.[0].body'`,

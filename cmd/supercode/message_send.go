@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +15,8 @@ func (a *app) messageSend() *cobra.Command {
 	return a.sender(&cobra.Command{
 		Use:   "send TO [TEXT]",
 		Short: "Send a message",
-		Long: `Sends TEXT, or else stdin, and says how far it got. The message steers a running
-turn, wakes an idle session and resumes a stopped agent.`,
+		Long: `Sends TEXT, or stdin if there is no TEXT, and says how far it got. The message steers
+a running turn, wakes an idle session and resumes a stopped agent.`,
 		Example: `
   supercode message send reviewer 'The branch is ready.'
   git diff | supercode message send reviewer --subject 'Please review' --until delivered`,
@@ -42,15 +43,26 @@ func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, string) error) 
 		if err := a.compose(&send, args[1:]); err != nil {
 			return err
 		}
+		defer noteUnreadStdin(args[1:])
+		if send.Until == bus.Handed || send.Until == bus.Delivered {
+			defer a.accompany(followAdvice)()
+		}
 		progress, err := a.line.Send(ctx, send, wait.deadline(0))
 		if err != nil {
 			return err
 		}
 		if err := result(a, progress, "%s %s", progress.ID, plain.Progress(progress)); err != nil {
-			return err
+			return unprinted(err, followAdvice(progress.ID))
 		}
-		return fellShort(progress, fmt.Sprintf("%s `supercode message show %s` follows it.", plain.DoNotResend, progress.ID))
+		return fellShort(progress, plain.DoNotResend+" "+followAdvice(progress.ID))
 	})
+}
+
+func followAdvice(id string) string { return "`supercode message show " + id + "` follows it." }
+
+// unprinted is the end of a verb whose message is stored, but whose result could not be written.
+func unprinted(err error, advice string) error {
+	return &shortfall{exitShort, fmt.Sprintf("supercode: %v\n%s %s", err, plain.DoNotResend, advice)}
 }
 
 func sendFlags(cmd *cobra.Command, send *bus.Send) {
@@ -63,7 +75,7 @@ func sendFlags(cmd *cobra.Command, send *bus.Send) {
 
 // compose finishes a message, and refuses what it can before it reads stdin or starts a daemon.
 func (a *app) compose(send *bus.Send, words []string) (err error) {
-	switch send.Until {
+	switch send.Until = bus.State(strings.ToLower(string(send.Until))); send.Until {
 	case "", bus.Stored, bus.Handed, bus.Delivered:
 	default:
 		return bus.Errorf(bus.Invalid, "--until takes stored, handed or delivered, not %q", send.Until)

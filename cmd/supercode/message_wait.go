@@ -1,14 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"cmp"
 
 	"supercode/bus"
 	"supercode/bus/client"
@@ -39,6 +38,7 @@ func (a *app) messageWait() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer a.accompany(answerAdvice)()
 		waiter, err := a.newWaiter(ctx, wait)
 		if err != nil {
 			return err
@@ -112,15 +112,19 @@ func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Prog
 		err = writeBody(p.Answer)
 	}
 	if err != nil {
-		return err
+		return unprinted(err, answerAdvice(p.ID))
 	}
 	if err := waiter.Settle(ctx); err != nil {
 		note("supercode: %v", err)
 	}
-	advice := fmt.Sprintf("Its answer will arrive as mail, or `supercode message wait %s` prints it.", p.ID)
+	advice := answerAdvice(p.ID)
 	if pending && waiter.Yield {
 		self, _ := a.self(ctx) // with no daemon to ask, the usual advice will do
 		advice = plain.Pending(self, "`supercode message inbox`")
 	}
 	return fellShort(p, fmt.Sprintf("pending: %s %s\n%s %s", p.ID, plain.Progress(p), plain.DoNotResend, advice))
+}
+
+func answerAdvice(id string) string {
+	return "Its answer will arrive as mail, or `supercode message wait " + id + "` prints it."
 }

@@ -5,9 +5,10 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
+	"unicode"
 
 	"golang.org/x/term"
+	"golang.org/x/text/width"
 
 	"supercode/bus"
 	"supercode/cmd/supercode/plain"
@@ -81,23 +82,36 @@ func list[T any](a *app, rows []T, none string, heading []string, cells func(T) 
 
 // table aligns lines under the first, and leaves out the columns that have nothing in them.
 func table(lines [][]string) string {
-	var used []int
+	rows := make([]string, len(lines))
 	for column := range lines[0] {
-		if slices.ContainsFunc(lines[1:], func(line []string) bool { return line[column] != "" }) {
-			used = append(used, column)
+		if !slices.ContainsFunc(lines[1:], func(line []string) bool { return line[column] != "" }) {
+			continue
+		}
+		widest := 0
+		for _, line := range lines {
+			widest = max(widest, columns(plain.Line(line[column])))
+		}
+		for i, line := range lines {
+			cell := plain.Line(line[column])
+			rows[i] += cell + strings.Repeat(" ", widest+2-columns(cell))
 		}
 	}
-	var aligned, out strings.Builder
-	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, line := range lines {
-		for _, column := range used {
-			fmt.Fprint(w, plain.Line(line[column]), "\t")
-		}
-		fmt.Fprintln(w)
-	}
-	w.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	var out strings.Builder
+	for _, row := range rows {
+		out.WriteString(strings.TrimRight(row, " ") + "\n")
 	}
 	return out.String()
+}
+
+// columns is the room that text takes on a terminal.
+func columns(text string) (n int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		case r < 0x300 || !unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
+			n++
+		}
+	}
+	return n
 }

@@ -7,15 +7,6 @@ import (
 	"strings"
 )
 
-// absolute resolves a path as it was typed. A shell leaves the ~ of --flag=~/path alone.
-func absolute(typed string) (string, error) {
-	if strings.HasPrefix(typed+"/", "~/") {
-		user, err := os.UserHomeDir()
-		return filepath.Join(user, typed[1:]), err
-	}
-	return filepath.Abs(typed)
-}
-
 // tilde shortens a path under the user's home.
 func tilde(path string) string {
 	if user := os.Getenv("HOME"); len(user) > 1 && strings.HasPrefix(path+"/", user+"/") {

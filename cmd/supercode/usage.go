@@ -18,6 +18,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 			return bus.Errorf(bus.Invalid, "argument %d is not UTF-8 text; convert it (with iconv, say), or check your terminal's encoding", i+1)
 		}
 	}
+	if slices.Equal(slices.Sorted(slices.Values(args)), []string{"--json", "--version"}) {
+		args = []string{"version", "--json"}
+	}
 	cobra.EnableCommandSorting = false
 	root := a.root(args...)
 	root.InitDefaultHelpCmd()
@@ -91,9 +94,10 @@ func refuseBlanks(cmd *cobra.Command, args []string) error {
 }
 
 // messageIDs cleans ids as they are pasted, and refuses what cannot be one.
+// An argument may hold several, since zsh does not split $ids.
 func messageIDs(typed ...string) ([]string, error) {
 	var ids []string
-	for _, arg := range typed {
+	for _, arg := range strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", ", ")) {
 		id, err := bus.ParseMessageID(arg)
 		if err != nil {
 			return nil, err

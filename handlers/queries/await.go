@@ -72,6 +72,7 @@ func (w waiter) look(q bus.Await) (look, error) {
 			return seen, err
 		}
 		seen.progress, seen.over = v.Progress(m, q.Until)
+		seen.over = seen.over || q.News(seen.progress)
 		seen.recipient, seen.sender = m.ToMailbox, m.ToMailbox
 		if sender, found := v.Mailbox(m.FromMailbox); found && q.Yield {
 			seen.sender = sender.ID

@@ -3,8 +3,10 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"time"
 
@@ -47,6 +49,7 @@ func Serve() error {
 		line:  line,
 		stdio: newStdio(os.Stdin, os.Stdout),
 	}
+	s.AddReceivingMiddleware(dropNulls)
 	looks := &mcp.ToolAnnotations{ReadOnlyHint: true}
 	add(s, &mcp.Tool{Name: harness.ListTool, Description: "List the agents you can message.", Annotations: looks}, listAgents)
 	add(s, &mcp.Tool{Name: harness.SendTool, Description: "Message another agent; this steers or wakes it. Give to or reply_to."}, sendMessage)
@@ -71,4 +74,19 @@ func add[Input any](s *server, tool *mcp.Tool, run func(context.Context, call, I
 		}
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil, nil
 	})
+}
+
+// dropNulls takes an argument of null as absent. Some models fill in every optional one that way.
+func dropNulls(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (_ mcp.Result, err error) {
+		call, isCall := request.(*mcp.CallToolRequest)
+		var arguments map[string]json.RawMessage
+		if isCall && call.Params != nil && bytes.Contains(call.Params.Arguments, []byte("null")) && json.Unmarshal(call.Params.Arguments, &arguments) == nil {
+			maps.DeleteFunc(arguments, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+			if call.Params.Arguments, err = json.Marshal(arguments); err != nil {
+				return nil, err
+			}
+		}
+		return next(ctx, method, request)
+	}
 }

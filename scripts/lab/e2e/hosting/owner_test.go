@@ -73,8 +73,13 @@ func (s owned) question(t *testing.T) {
 func (s owned) verdicts(t *testing.T) {
 	marks, reason := s.Workspace+"/marks", model.Token()
 	mark := model.Reply{Guarded: "echo x | tee -a " + marks}
-	s.Must(t, "deny", s.request(t, mark).ID, "--reason", reason)
+	asking := s.Start("message", "ask", agent, s.Model.Cue(mark))
+	s.Becomes(t, agent, bus.Blocked)
+	first := world.MustJSON[[]bus.Approval](t, s.World, "approvals")[0].ID
+	must.Pass(t, asking.Stderr.Await(world.Context(t), "`supercode approve "+first+"`"))
+	s.Must(t, "deny", first, "--reason", reason)
 	s.Shown(t, reason)
+	must.Pass(t, asking.Wait().Err())
 	s.Rests(t, agent)
 	s.Must(t, "approve", s.request(t, mark).ID, "--for-session")
 	s.Rests(t, agent)

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"os"
+	"os/signal"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"supercode/bus"
+	"supercode/cmd/supercode/plain"
+)
+
+// accompany keeps the user of a long wait informed, until stop: of each approval that holds
+// the message up and, on Ctrl-C, that it still stands. advice says how to come back to it.
+func (a *app) accompany(advice func(id string) string) (stop func()) {
+	var latest atomic.Pointer[bus.Progress]
+	a.line = a.line.Telling(func(p bus.Progress) {
+		latest.Store(&p)
+		if p.Approval != "" {
+			note("%s waits for an approval: `supercode approvals %s` shows it, and `supercode approve %[2]s` allows it.", p.ToName, p.Approval)
+		}
+	})
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		s, interrupted := <-signals
+		if !interrupted {
+			return
+		}
+		switch p := latest.Load(); {
+		case p == nil:
+		case p.State == "":
+			note("\nThe wait for %s was interrupted, and it may have been stored. %s", p.ID, followAdvice(p.ID))
+		default:
+			note("\nThe wait for %s was interrupted. %s %s", p.ID, plain.DoNotResend, advice(p.ID))
+		}
+		// A shell leaves its loop only if the command died of the signal.
+		signal.Reset(s)
+		_ = syscall.Kill(os.Getpid(), s.(syscall.Signal)) // this process exists
+	})
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+		listening.Wait()
+	}
+}
