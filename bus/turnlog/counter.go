@@ -79,12 +79,13 @@ func (c *counter) write() error {
 	return err
 }
 
-// close gives the unused numbers back. If that does not reach the disk, they are only skipped.
+// close gives the unused numbers back. If that does not reach the disk, they are only skipped. The counter can still be used.
 func (c *counter) close() {
 	if c.file != nil {
 		c.ceiling = c.last
 		_ = c.write()
 		c.file.Close()
+		c.file = nil
 	}
 }
 

@@ -109,6 +109,10 @@ func (l *Log) Append(mailbox string, out bus.Output) {
 		}
 		f.failing = err != nil
 	}
+	// Or every agent that has ever run, deleted ones too, would keep a file open.
+	if out.Kind == bus.RuntimeEnded {
+		f.counter.close()
+	}
 }
 
 func (l *Log) store(f *feed, seq uint64, data []byte) error {

@@ -241,6 +241,23 @@ func TestNumbersAcrossRestarts(t *testing.T) {
 	}
 }
 
+func TestAnEndedRuntimeKeepsNoFileOpen(t *testing.T) {
+	r := newRig(t, 0)
+	r.say("worker", 2, 10)
+	file := r.feeds["worker"].counter.file
+	r.Append("worker", bus.Output{Kind: bus.RuntimeEnded})
+	if _, err := file.Stat(); !errors.Is(err, os.ErrClosed) {
+		t.Errorf("its counter's file gives %v", err)
+	}
+	r.say("worker", 2, 10)
+	if last := r.Last("worker"); last != 5 {
+		t.Errorf("the numbers went on to %d, want 5", last)
+	}
+	if r.crash(true); r.Last("worker") < 3+reservation {
+		t.Errorf("after a power loss the numbers go on from %d, below those that were set aside", r.Last("worker"))
+	}
+}
+
 func TestOldestOutputIsTrimmed(t *testing.T) {
 	r := newRig(t, 0)
 	r.stop()
