@@ -71,7 +71,7 @@ func TestAHoldIsReported(t *testing.T) {
 	told(refused.ID, "refused")
 
 	leaver.MustSubmit(t, "/exit")
-	if report := o.reaches(t, expired, bus.Undone); !strings.HasPrefix(report.Body, never) {
+	if report := o.Reaches(t, expired, bus.Undone); !strings.HasPrefix(report.Body, never) {
 		t.Errorf("the text of an expired hold is %.100q", report.Body)
 	}
 	told(expired, "expired")
@@ -79,13 +79,13 @@ func TestAHoldIsReported(t *testing.T) {
 	if err := crasher.Kill(); err != nil {
 		t.Fatal(err)
 	}
-	o.reaches(t, returned, bus.Stored)
+	o.Reaches(t, returned, bus.Stored)
 
-	o.unheard(t, late)
+	o.NeverTold(t, late)
 	inbound("accept")
-	o.heard(t, late)
-	receipts(t, o.reaches(t, released, bus.Delivered), bus.Stored, bus.Handed, bus.Held, bus.Handed, bus.Delivered)
-	o.unheard(t, never)
+	o.Told(t, late)
+	receipts(t, o.Reaches(t, released, bus.Delivered), bus.Stored, bus.Handed, bus.Held, bus.Handed, bus.Delivered)
+	o.NeverTold(t, never)
 }
 
 func TestDroppedMailGoesAgainInOrder(t *testing.T) {
@@ -93,7 +93,7 @@ func TestDroppedMailGoesAgainInOrder(t *testing.T) {
 	d := desk{office: newOffice(t, "claude-code")}
 	d.reviewer = d.open(t, "reviewer")
 	gate := hosted.NewGate(t, d.World)
-	d.reviewer.MustSubmit(t, d.on(runs(gate.Command)))
+	d.reviewer.MustSubmit(t, d.Model.CueOnce(runs(gate.Command)))
 	gate.Reached(t)
 	// Scripts may post to a session's socket, and so fill its inbox behind supercode's back.
 	inbox, err := net.Dial("unix", d.socket(d.reviewer.Process))
@@ -108,11 +108,11 @@ func TestDroppedMailGoesAgainInOrder(t *testing.T) {
 	texts := []string{model.Token(), model.Token(), model.Token()}
 	first := d.post(t, "reviewer", texts[0])
 	d.post(t, "reviewer", texts[1])
-	if report := d.reaches(t, first.ID, bus.Stored); !strings.Contains(report.Reason, "dropped") {
+	if report := d.Reaches(t, first.ID, bus.Stored); !strings.Contains(report.Reason, "dropped") {
 		t.Errorf("the sender is told %q", report.Reason)
 	}
 	gate.Release(t)
-	d.heard(t, "filler 0")
+	d.Told(t, "filler 0")
 	d.post(t, "reviewer", texts[2])
 	d.inOrder(t, texts)
 }
@@ -143,11 +143,11 @@ func TestTheUsersSettingsAndProxyDoNotDivertARelay(t *testing.T) {
 	o.Must(t, "who")
 	o.Env["PATH"] = path
 
-	question := o.on(sendsBack("here"))
+	question := o.Model.CueOnce(sendsBack("here"))
 	if got := world.MustJSON[bus.Progress](t, o.World, "message", "ask", "reviewer", question); got.Answer != "here" {
 		t.Errorf("the ask gave %+v", got)
 	}
-	session := o.heard(t, question).Session
+	session := o.Told(t, question).Session
 	for _, r := range o.Model.Requests() {
 		if r.Session != session {
 			t.Errorf("a request of another process reached the model: %+v", r)

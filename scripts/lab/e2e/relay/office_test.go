@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"supercode/bus"
@@ -18,14 +17,6 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-// office is a world with terminals in it, whose model plays each part once.
-type office struct {
-	*world.World
-	parts sync.Map // from a word to the part that hearing it starts
-}
-
-type part func(model.Request) model.Reply
-
 var (
 	words   = regexp.MustCompile(`tok[0-9a-f]{8}`)
 	senders = regexp.MustCompile(`<cross-session-message from="([^"]+)"`)
@@ -33,32 +24,16 @@ var (
 	started = regexp.MustCompile(`a relay started.* name=(\S+) pid=(\d+)`)
 )
 
+// office is a world with terminals in it.
+type office struct{ *world.World }
+
 func newOffice(t *testing.T, harnesses ...string) *office {
-	o := &office{World: world.ForTest(t, harnesses...)}
-	o.Model.Script(func(r model.Request) model.Reply {
-		for _, heard := range words.FindAllString(r.Fresh().Text(), -1) {
-			if r.Side {
-				break
-			}
-			if play, found := o.parts.LoadAndDelete(heard); found {
-				return play.(part)(r)
-			}
-		}
-		return model.Reply{}
-	})
-	return o
+	return &office{world.ForTest(t, harnesses...)}
 }
 
-// on gives a word at which the model plays that part.
-func (o *office) on(play part) string {
-	heard := model.Token()
-	o.parts.Store(heard, play)
-	return heard
-}
+func does(reply model.Reply) model.Part { return func(model.Request) model.Reply { return reply } }
 
-func does(reply model.Reply) part { return func(model.Request) model.Reply { return reply } }
-
-func runs(command string) part { return does(model.Reply{Shell: command}) }
+func runs(command string) model.Part { return does(model.Reply{Shell: command}) }
 
 func last(pattern *regexp.Regexp, r model.Request) string {
 	found := pattern.FindAllStringSubmatch(r.Fresh().Text(), -1)
@@ -69,7 +44,7 @@ func last(pattern *regexp.Regexp, r model.Request) string {
 }
 
 // sendsBack answers the sender with Claude Code's own tool.
-func sendsBack(texts ...string) part {
+func sendsBack(texts ...string) model.Part {
 	return func(r model.Request) (reply model.Reply) {
 		for _, text := range texts {
 			reply.Calls = append(reply.Calls, model.Tool(peer.Tool, peer.Call{To: last(senders, r), Message: text}))
@@ -79,7 +54,7 @@ func sendsBack(texts ...string) part {
 }
 
 // replies answers with the command that the envelope teaches.
-func replies(text string) part {
+func replies(text string) model.Part {
 	return func(r model.Request) model.Reply {
 		return model.Reply{Shell: "supercode message reply " + last(mailIDs, r) + " " + text}
 	}
@@ -90,52 +65,20 @@ func (o *office) open(t *testing.T, name string, args ...string) *terminal.Termi
 	t.Helper()
 	term := terminal.ClaudeForTest(t, o.World, terminal.Options{}, append(args, "--name", name)...)
 	o.Must(t, "who")
-	o.peer(t, name, func(p bus.Peer) bool { return p.Door == bus.RelayDoor && p.PID == term.Process.PID })
+	o.Peer(t, name, func(p bus.Peer) bool { return p.Door == bus.RelayDoor && p.PID == term.Process.PID })
 	return term
-}
-
-func (o *office) peer(t *testing.T, name string, good func(bus.Peer) bool) {
-	t.Helper()
-	if p, err := world.Until(world.Context(t), o.World, bus.FindPeer, bus.Target{Name: name}, good); err != nil {
-		t.Fatalf("%s stayed at %+v: %v", name, p, err)
-	}
 }
 
 func (o *office) settled(t *testing.T, names ...string) {
 	t.Helper()
 	for _, name := range names {
-		o.peer(t, name, func(p bus.Peer) bool { return p.State == bus.Idle && p.Unread == 0 })
+		o.Rests(t, name)
 	}
-}
-
-func (o *office) reaches(t *testing.T, id string, state bus.State) bus.Report {
-	t.Helper()
-	report, err := world.Until(world.Context(t), o.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
-	if err != nil {
-		t.Fatalf("it did not become %s: %+v: %v", state, report, err)
-	}
-	return report
 }
 
 func (o *office) post(t *testing.T, args ...string) bus.Progress {
 	t.Helper()
 	return world.MustJSON[bus.Progress](t, o.World, append([]string{"message", "send"}, args...)...)
-}
-
-func (o *office) heard(t *testing.T, text string) model.Request {
-	t.Helper()
-	r, err := o.Model.Wait(world.Context(t), model.Told(text))
-	if err != nil {
-		t.Fatalf("waiting for %q: %v", text, err)
-	}
-	return r
-}
-
-func (o *office) unheard(t *testing.T, text string) {
-	t.Helper()
-	if i := slices.IndexFunc(o.Model.Requests(), model.Told(text)); i >= 0 {
-		t.Fatalf("request %d told the model %q", i, text)
-	}
 }
 
 // relays gives the running relays by name.

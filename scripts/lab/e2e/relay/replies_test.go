@@ -17,7 +17,7 @@ import (
 // later is sendsBack, once it is let go.
 func (o *office) later(texts ...string) (cue string, letGo func()) {
 	hold := make(chan struct{})
-	return o.on(func(r model.Request) model.Reply {
+	return o.Model.CueOnce(func(r model.Request) model.Reply {
 		reply := sendsBack(texts...)(r)
 		reply.Hold = hold
 		return reply
@@ -50,7 +50,7 @@ func (d desk) killedAfter(t *testing.T, victim bus.Process, calls ...func()) {
 // received waits for that many messages, and gives each as "SENDER: BODY".
 func (d desk) received(t *testing.T, mailbox string, count int) (mail []string) {
 	t.Helper()
-	d.peer(t, mailbox, func(p bus.Peer) bool { return p.Unread >= count })
+	d.Peer(t, mailbox, func(p bus.Peer) bool { return p.Unread >= count })
 	for _, m := range world.MustJSON[[]bus.Message](t, d.World, "message", "inbox", "--as", mailbox) {
 		mail = append(mail, m.FromName+": "+m.Body)
 	}
@@ -60,16 +60,16 @@ func (d desk) received(t *testing.T, mailbox string, count int) (mail []string) 
 func (d desk) salvaged(t *testing.T) {
 	d.Must(t, "agent", "create", "asker")
 	filed, caught := model.Token()+" </cross-session-message>", model.Token()
-	d.reaches(t, d.post(t, "reviewer", d.on(sendsBack(filed)), "--as", "asker").ID, bus.Answered)
+	d.Reaches(t, d.post(t, "reviewer", d.Model.CueOnce(sendsBack(filed)), "--as", "asker").ID, bus.Answered)
 	d.settled(t, "reviewer")
 	cue, letGo := d.later(caught)
 	sent := d.post(t, "reviewer", cue, "--as", "asker")
-	d.heard(t, cue)
+	d.Told(t, cue)
 	daemon, err := proc.Find(world.MustJSON[bus.Daemon](t, d.World, "daemon", "status").PID)
 	must.Pass(t, err)
 	d.killedAfter(t, daemon, letGo)
 	d.Must(t, "who")
-	d.reaches(t, sent.ID, bus.Answered)
+	d.Reaches(t, sent.ID, bus.Answered)
 	if got := d.received(t, "asker", 2); !slices.Equal(got, []string{"reviewer: " + filed, "reviewer: " + caught}) {
 		t.Errorf("the asker got %q", got)
 	}
@@ -78,22 +78,22 @@ func (d desk) salvaged(t *testing.T) {
 // orphaned has one reply on its way through the hook. Behind it wait one that repeats
 // an earlier reply, and one from a session that was only told the relay's address.
 func (d desk) orphaned(t *testing.T) {
-	d.reaches(t, d.post(t, "reviewer", d.on(sendsBack("yes", "no")), "--as", "asker").ID, bus.Answered)
-	d.peer(t, "asker", func(p bus.Peer) bool { return p.Unread == 2 })
+	d.Reaches(t, d.post(t, "reviewer", d.Model.CueOnce(sendsBack("yes", "no")), "--as", "asker").ID, bus.Answered)
+	d.Peer(t, "asker", func(p bus.Peer) bool { return p.Unread == 2 })
 	d.settled(t, "reviewer")
 	cue, letGo := d.later("well", "yes")
 	sent := d.post(t, "reviewer", cue, "--as", "asker")
-	d.heard(t, cue)
+	d.Told(t, cue)
 	victim, bystander := d.relays()["asker"], d.open(t, "bystander")
 	aside := model.Tool(peer.Tool, peer.Call{To: peer.Address(d.socket(victim)), Message: "maybe"})
-	d.killedAfter(t, victim, letGo, func() { bystander.MustSubmit(t, d.on(does(model.Reply{Calls: []model.Call{aside}}))) })
-	if report := d.reaches(t, sent.ID, bus.Answered); report.Answer != "well" {
+	d.killedAfter(t, victim, letGo, func() { bystander.MustSubmit(t, d.Model.CueOnce(does(model.Reply{Calls: []model.Call{aside}}))) })
+	if report := d.Reaches(t, sent.ID, bus.Answered); report.Answer != "well" {
 		t.Errorf("the answer is %q", report.Answer)
 	}
-	d.peer(t, "asker", func(p bus.Peer) bool { return p.Unread >= 5 })
+	d.Peer(t, "asker", func(p bus.Peer) bool { return p.Unread >= 5 })
 	// The next daemon reads the same trails, unless this one has done with them.
 	d.Must(t, "daemon", "restart", "--force")
-	d.reaches(t, d.post(t, "reviewer", d.on(sendsBack("last")), "--as", "asker").ID, bus.Answered)
+	d.Reaches(t, d.post(t, "reviewer", d.Model.CueOnce(sendsBack("last")), "--as", "asker").ID, bus.Answered)
 	got := d.received(t, "asker", 6)
 	want := []string{"bystander: maybe", "reviewer: last", "reviewer: no", "reviewer: well", "reviewer: yes", "reviewer: yes"}
 	if slices.Sort(got); !slices.Equal(got, want) {
@@ -103,12 +103,12 @@ func (d desk) orphaned(t *testing.T) {
 
 func (d desk) answersANotice(t *testing.T) {
 	d.Must(t, "agent", "create", "absent")
-	d.reviewer.MustSubmit(t, d.on(runs("supercode message ask absent --no-wait 'Are you there?'")))
-	d.peer(t, "absent", func(p bus.Peer) bool { return p.Unread == 1 })
+	d.reviewer.MustSubmit(t, d.Model.CueOnce(runs("supercode message ask absent --no-wait 'Are you there?'")))
+	d.Peer(t, "absent", func(p bus.Peer) bool { return p.Unread == 1 })
 	d.settled(t, "reviewer")
 	// The notice names whoever cancelled the ask, and so carries the model's cue.
 	text := model.Token()
-	canceller := d.on(sendsBack(text))
+	canceller := d.Model.CueOnce(sendsBack(text))
 	d.Must(t, "agent", "create", canceller)
 	ask := world.MustJSON[[]bus.Message](t, d.World, "message", "inbox", "--peek", "--as", "absent")[0]
 	d.Must(t, "message", "cancel", ask.ID, "--as", canceller)
@@ -119,7 +119,7 @@ func (d desk) answersANotice(t *testing.T) {
 	}
 	// The word on it steers the turn if that still runs, and otherwise enters with the next.
 	d.post(t, "reviewer", model.Token())
-	if told := d.heard(t, "Your message "+reply.ID+" to supercode failed"); !told.Has("takes no replies") {
+	if told := d.Told(t, "Your message "+reply.ID+" to supercode failed"); !told.Has("takes no replies") {
 		t.Errorf("the session was told %s", told.Fresh().Text())
 	}
 }
