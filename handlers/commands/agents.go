@@ -120,29 +120,3 @@ func resetAgent(s situation, cmd bus.Target) (d decision[bus.None], err error) {
 	d.events = []bus.Event{{Type: bus.AgentReset, Mailbox: b.ID}}
 	return d, err
 }
-
-// newcomer is where a daemon finds itself.
-type newcomer struct{ host, login string }
-
-// introduce names the machine once, and again only if config.toml says so.
-func introduce(s situation, here newcomer) (d decision[bus.None], err error) {
-	was := s.Machine()
-	host, _, _ := strings.Cut(here.host, ".")
-	machine := bus.Machine{Name: cmp.Or(bus.Slug(s.config.Machine), was.Name, bus.Slug(host), "local"), Owner: was.Owner}
-	if machine.Owner == "" {
-		login, _, _ := strings.Cut(here.login, "@")
-		name, err := bus.CleanName(login)
-		if err != nil || projections.SameName(name, projections.SystemMailbox) {
-			name = "owner"
-		}
-		owner, made := s.AgentNamed(name)
-		if machine.Owner = owner.ID; !made {
-			machine.Owner = s.Unused(name)
-			d.events = append(d.events, agentEvent(bus.AgentCreated, bus.Agent{ID: machine.Owner, Name: name}))
-		}
-	}
-	if machine != was {
-		d.events = append(d.events, bus.Event{Type: bus.MachineNamed, Mailbox: projections.SystemMailbox, Machine: &machine})
-	}
-	return d, nil
-}

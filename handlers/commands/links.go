@@ -97,21 +97,6 @@ func isOpen(s situation, name string) bool {
 	return slices.ContainsFunc(s.Links(), func(link projections.Link) bool { return link.Allows(name) })
 }
 
-// nameMachine takes the name in a token, unless the owner chose the present one or mail carries it.
-func nameMachine(s situation, cmd bus.MachineNaming) (d decision[bus.None], err error) {
-	machine := s.Machine()
-	switch {
-	case machine.Name == cmd.Name:
-	case s.config.Machine != "" || s.HasMail():
-		return d, bus.Errorf(bus.Invalid, "the token is for a machine named %[1]q, and this one is %[2]q. Either run `supercode link invite %[2]s` on the hub, "+
-			"or set machine = %[1]q in config.toml here and run `supercode daemon restart`", cmd.Name, machine.Name)
-	case !cmd.DryRun:
-		machine.Name = cmd.Name
-		d.events = []bus.Event{{Type: bus.MachineNamed, Mailbox: projections.SystemMailbox, Machine: &machine}}
-	}
-	return d, nil
-}
-
 // addressAbroad completes a message for a stand-in. A reply goes to the very
 // address of the other party, whoever has that name by now.
 func addressAbroad(m *bus.Message, from, to projections.Mailbox, parent projections.Mail) {

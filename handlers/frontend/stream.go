@@ -3,13 +3,12 @@ package frontend
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
 	"time"
 
-	"supercode/bus"
+	"supercode/bus/loopback"
 	"supercode/bus/turnlog"
 	"supercode/handlers/harness/remote/protocol"
 )
@@ -58,8 +57,7 @@ func (v *visit) stream(w http.ResponseWriter, r *http.Request) error {
 
 	control, begun := http.NewResponseController(w), false
 	begin := func() {
-		w.Header().Set("Content-Type", "text/event-stream")
-		w.Header().Set("Cache-Control", "no-store")
+		loopback.BeginEvents(w)
 		_ = control.Flush() // the next write fails too
 		begun = true
 	}
@@ -105,11 +103,7 @@ func (v *visit) lastEvents(ctx context.Context, w http.ResponseWriter, after uin
 }
 
 func writeFrame(w http.ResponseWriter, event protocol.Event) error {
-	data, err := bus.Encode(event)
-	if err == nil {
-		_, err = fmt.Fprintf(w, "id: %d\ndata: %s\n\n", event.Sequence, data)
-	}
-	return err
+	return loopback.WriteEvent(w, loopback.Label{ID: strconv.FormatUint(event.Sequence, 10)}, event)
 }
 
 // whileValid gives a context that also ends when the visit's token dies.

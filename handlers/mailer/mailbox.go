@@ -8,6 +8,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/service"
 	"supercode/projections"
 )
 
@@ -34,14 +35,7 @@ type mailbox struct {
 }
 
 func (b *mailbox) run() {
-	var again <-chan time.Time
-	for {
-		select {
-		case <-b.ctx.Done():
-			return
-		case <-b.cued:
-		case <-again:
-		}
+	for pause := time.Duration(0); service.Sleep(b.ctx, b.cued, pause); {
 		b.mu.Lock()
 		tasks := b.tasks
 		b.tasks = nil
@@ -49,10 +43,7 @@ func (b *mailbox) run() {
 		for _, task := range tasks {
 			task(b)
 		}
-		again = nil
-		if pause := b.deliver(); pause > 0 {
-			again = time.After(pause)
-		} else if b.retire() {
+		if pause = b.deliver(); pause == 0 && b.retire() {
 			return
 		}
 	}
@@ -161,9 +152,7 @@ func (b *mailbox) hand(p plan) error {
 	case errors.Is(err, bus.ErrStale) || errors.As(err, new(bus.Later)) || b.ctx.Err() != nil:
 		return err
 	case err != nil:
-		for _, m := range p.delivery.Messages {
-			receipts = append(receipts, bus.Receipt{ID: m.ID, State: bus.Waiting, Door: p.door, Reason: err.Error(), Fault: true})
-		}
+		receipts = bus.Receipt{State: bus.Waiting, Door: p.door, Reason: err.Error(), Fault: true}.For(p.delivery.IDs())
 	case p.overflow != "":
 		receipts = []bus.Receipt{{ID: p.overflow, State: bus.Waiting, Reason: "it did not fit in what a model is shown at once", Overflow: true}}
 	default:

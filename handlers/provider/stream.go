@@ -3,14 +3,15 @@ package provider
 import (
 	"cmp"
 	"context"
+	"io"
 	"iter"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/loopback"
 	"supercode/projections"
 )
 
@@ -30,11 +31,8 @@ type stream struct {
 
 // serve ends with exactly one terminal event.
 func (s *stream) serve(ctx context.Context) {
-	header := s.w.Header()
-	header.Set("Content-Type", "text/event-stream")
-	header.Set("Cache-Control", "no-cache")
-	header.Set("X-Accel-Buffering", "no")
-	s.write(nil)
+	loopback.BeginEvents(s.w)
+	_ = http.NewResponseController(s.w).Flush() // the next write fails too
 
 	alive, stop := context.WithCancel(ctx)
 	var pinging sync.WaitGroup
@@ -42,7 +40,7 @@ func (s *stream) serve(ctx context.Context) {
 		for ticks := time.Tick(keepAlive); ; {
 			select {
 			case <-ticks:
-				s.write([]byte(":\n\n"))
+				s.write(func() { _, _ = io.WriteString(s.w, loopback.KeepAlive) })
 			case <-alive.Done():
 				return
 			}
@@ -60,15 +58,15 @@ func (s *stream) serve(ctx context.Context) {
 	s.emit(terminal)
 }
 
-// write leaves a failure to the server, which then ends the request's context.
-func (s *stream) write(frame []byte) {
+// write sends a frame at once. It leaves a failure to the server, which then ends the request's context.
+func (s *stream) write(frame func()) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_, _ = s.w.Write(frame)
+	frame()
 	_ = http.NewResponseController(s.w).Flush()
 }
 
-func (s *stream) emit(e event) { s.write(slices.Concat([]byte("data: "), encode(e), []byte("\n\n"))) }
+func (s *stream) emit(e event) { s.write(func() { _ = loopback.WriteEvent(s.w, loopback.Label{}, e) }) }
 
 // relay sends everything but the terminal event, which it returns.
 func (s *stream) relay(ctx context.Context) (event, error) {
@@ -150,12 +148,4 @@ func (s *stream) beginRecap() {
 func (s *stream) waits(approval string) bool {
 	waits, err := projections.Look(s.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
 	return waits || err != nil
-}
-
-func prompt(request bus.Approval) string {
-	summary := cmp.Or(request.Summary, string(request.Request))
-	if request.Kind == bus.Question {
-		return summary
-	}
-	return "Allow this?\n\n" + summary + "\n\nAnswer yes to allow it. Any other answer denies it, and is given to the agent as the reason."
 }

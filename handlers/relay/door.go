@@ -111,16 +111,13 @@ func (d *Door) Run(ctx context.Context) error {
 // keep retires idle relays, salvages replies, and settles the holds of which no more will be heard.
 func (d *Door) keep(ctx context.Context) {
 	for {
-		var due <-chan time.Time
+		var pause time.Duration
 		next := earlier(d.retireIdle(time.Now()), d.settleHolds(ctx, time.Now()))
 		if next = earlier(next, d.salvage(ctx, time.Now())); !next.IsZero() {
-			due = time.After(time.Until(next))
+			pause = max(1, time.Until(next))
 		}
-		select {
-		case <-ctx.Done():
+		if !service.Sleep(ctx, d.review, pause) {
 			return
-		case <-d.review:
-		case <-due:
 		}
 	}
 }

@@ -2,7 +2,6 @@ package relay
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"slices"
 
@@ -114,7 +113,7 @@ func stream(w http.ResponseWriter, answer message) {
 		delta, empty.Input = block{Type: "input_json_delta", PartialJSON: string(empty.Input)}, json.RawMessage("{}")
 	}
 	answer.Content, answer.StopReason = []block{}, nil
-	w.Header().Set("Content-Type", "text/event-stream")
+	loopback.BeginEvents(w)
 	for _, event := range []streamEvent{
 		{Type: "message_start", Message: &answer},
 		{Type: "content_block_start", Index: new(0), Block: &empty},
@@ -123,7 +122,6 @@ func stream(w http.ResponseWriter, answer message) {
 		{Type: "message_delta", Delta: &end, Usage: &usage{}},
 		{Type: "message_stop"},
 	} {
-		data, _ := bus.Encode(event) // nothing in it can fail to encode
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event.Type, data)
+		_ = loopback.WriteEvent(w, loopback.Label{Event: event.Type}, event) // it fails only if the relay has gone
 	}
 }

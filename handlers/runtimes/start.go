@@ -103,3 +103,11 @@ func (r *runtime) register(state bus.Activity) {
 
 // scratch is an agent's private directory.
 func (h *Host) scratch(mailbox string) string { return harness.Scratch(h.Home, mailbox) }
+
+// launch starts the harness, in a way that its terminal UI can join if one is open.
+func (r *runtime) launch(ctx context.Context, h harness.Harness, spec harness.Spec) (harness.Conn, error) {
+	if sharer, ok := h.(harness.Sharer); ok && r.lease != nil {
+		return sharer.Share(ctx, spec)
+	}
+	return h.Start(ctx, spec)
+}

@@ -11,8 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
+	"supercode/bus/filewatch"
 	"supercode/scripts/lab/world"
 )
 
@@ -42,12 +41,10 @@ func ready(ctx context.Context, w *world.World, options Options, sign, program s
 // CodexServer starts the shared app-server that every Codex TUI of the world joins, and waits for its socket.
 func CodexServer(ctx context.Context, w *world.World) (stop func(), err error) {
 	socket := filepath.Join(w.Getenv("CODEX_HOME"), "app-server-control", "app-server-control.sock")
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, err
-	}
-	defer watcher.Close()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(socket), 0o700), os.RemoveAll(socket), watcher.Add(filepath.Dir(socket))); err != nil {
+	var files filewatch.Watcher
+	defer files.Close()
+	changed := make(chan struct{}, 1)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(socket), 0o700), os.RemoveAll(socket), files.Watch(changed, filepath.Dir(socket))); err != nil {
 		return nil, err
 	}
 	cmd := w.Command(context.Background(), "codex", "app-server", "--listen", "unix://")
@@ -70,7 +67,7 @@ func CodexServer(ctx context.Context, w *world.World) (stop func(), err error) {
 			return stop, nil
 		}
 		select {
-		case <-watcher.Events:
+		case <-changed:
 		case <-server.Done:
 			return nil, fmt.Errorf("the app-server ended: %s", server.Wait())
 		case <-ctx.Done():
