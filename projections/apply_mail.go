@@ -21,6 +21,9 @@ func (tx *Tx) applyMail(seq uint64, event bus.Event) {
 		tx.noteOnMailbox(m, receipt)
 		tx.returnReceipt(seq, m, receipt)
 	})
+	if receipt.State == bus.Delivered && receipt.Door == bus.RuntimeDoor {
+		tx.noteUnsaved(seq, event.Mailbox, receipt)
+	}
 }
 
 func (tx *Tx) storeMail(seq uint64, event bus.Event) {

@@ -42,6 +42,11 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 		tx.forgetSession(b)
 		b.Failure, b.Tokens, b.Reset = nil, bus.Tokens{}, event.At
 	case bus.SessionRegistered, bus.SessionChanged:
+		// A runtime that starts in another session has lost the last one. Otherwise somebody chose to leave it.
+		lost := event.Type == bus.SessionRegistered && event.Session.Door == bus.RuntimeDoor
+		if b.Session.ID != "" && b.Session.ID != event.Session.ID && !lost {
+			tx.dropUnsaved(b.ID, time.Time{})
+		}
 		b.observe(*event.Session, event.At)
 		if !b.Session.State.Live() {
 			tx.dropApprovals(b.ID)
@@ -103,6 +108,9 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 		b.Session.Reason = ""
 		b.enter(bus.Idle, at)
 	}
+	if turn.Saved {
+		tx.dropUnsaved(b.ID, at.Add(-SaveLag))
+	}
 	tx.dropApprovals(b.ID)
 	tx.changeEach(Taken(b.ID), func(m *Mail) {
 		m.InOpenTurn = false
@@ -122,6 +130,7 @@ func (tx *Tx) forgetSession(b *Mailbox) {
 	if b.Session.ID != "" {
 		tx.remove(sessionKey(b.Session.Harness, b.Session.ID))
 	}
+	tx.dropUnsaved(b.ID, time.Time{})
 	b.Session, b.Hops, b.Full = bus.Session{}, 0, false
 }
 

@@ -105,8 +105,12 @@ func (r *runtime) resolve(id string) *input {
 func (r *runtime) taken(out bus.Output) {
 	r.beginTurn()
 	in := r.resolve(out.Input)
+	var again []string
 	if in != nil {
 		out.Text, out.Mail = in.Text, in.mail
+		if again = in.again; len(again) > 0 {
+			r.lost.given, r.turn.reminded = time.Now(), true
+		}
 		attachment.Discard(in.Images)
 	}
 	out.Joins = len(r.turn.inputs) > 0
@@ -114,7 +118,9 @@ func (r *runtime) taken(out bus.Output) {
 	r.turn.unproven = append(r.turn.unproven, out.Mail...)
 	joins := !r.turn.silent
 	r.turn.silent = false
-	r.emit(out)
+	shown := out
+	shown.Mail = slices.Concat(again, out.Mail)
+	r.emit(shown)
 	r.emit(bus.Output{Kind: bus.TurnEngaged, Input: out.Input, Joins: joins})
 	r.receipts(out.Mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
 }
@@ -130,6 +136,7 @@ func (r *runtime) dropped(id string) {
 	switch {
 	case in == nil:
 	case in.recalled:
+		r.lost.mail = slices.Concat(in.again, r.lost.mail)
 		r.beginTurn()
 		r.receipts(in.mail, bus.Receipt{State: bus.Delivered, Turn: r.turn.ID})
 		r.endTurn(bus.Turn{Status: bus.TurnInterrupted})
@@ -146,6 +153,9 @@ func (r *runtime) dropped(id string) {
 
 // takeBack deals with mail that the harness accepted and then dropped, in a turn that ended so.
 func (r *runtime) takeBack(in *input, end bus.Turn) {
+	if r.lost.mail = slices.Concat(in.again, r.lost.mail); len(in.again) > 0 && end.Status == bus.TurnFailed {
+		r.lost.failures++
+	}
 	switch {
 	case r.interrupting || end.Status == bus.TurnInterrupted:
 		r.giveBack(in.mail, "an interrupt discarded it", false)
@@ -173,6 +183,7 @@ func (r *runtime) endTurn(end bus.Turn) {
 		return in.person
 	})
 	r.emit(bus.Output{Kind: bus.TurnEnded, End: new(end)})
+	end.Saved = r.saved(end)
 	// With nothing of ours in doubt, the next search of the transcript can start here.
 	if end.Status == bus.TurnCompleted && r.conn != nil && len(r.submitted) == 0 {
 		if info, err := os.Stat(r.conn.Session().Transcript); err == nil {

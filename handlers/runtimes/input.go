@@ -68,13 +68,17 @@ func (r *runtime) submit(in *input) (err error) {
 	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
 	in.ID = cmp.Or(in.ID, newInputID())
+	// A person's words go as they were typed.
+	if !in.person && !r.remind(in) && in.Text == "" {
+		return nil
+	}
 	in.outcome, err = r.conn.Submit(ctx, in.Input)
 	switch {
 	case err == nil:
-		r.submitted = append(r.submitted, in)
+		r.submitted, r.lost.mail = append(r.submitted, in), r.lost.mail[len(in.again):]
 		r.receipts(in.mail, bus.Receipt{State: bus.Handed, Outcome: in.outcome})
 	case errors.Is(err, harness.ErrIdle):
-	case len(in.mail) > 0 && r.ctx.Err() == nil:
+	case len(in.mail)+len(in.again) > 0 && r.ctx.Err() == nil:
 		// The harness may have the mail all the same. Only a new start, which searches the transcript, can tell.
 		r.crash(fmt.Sprintf("the harness did not take its input: %v", err))
 	}

@@ -11,7 +11,6 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/attachment"
-	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -92,6 +91,19 @@ func (r *runtime) clearUp(b projections.Mailbox) {
 type doubts struct {
 	stored []string // it may have arrived, with no receipt to show for it
 	taken  []string // it was echoed in a turn that was cut short, and may not have been kept
+	// unsaved was delivered for good, not long before the harness ended. offset is before all three.
+	unsaved []string
+	offset  int64
+}
+
+// search gives those that the resumed conversation holds.
+func (r *runtime) search(ctx context.Context, d doubts) (map[string]bool, error) {
+	present, err := r.recall(ctx, d.offset)
+	// An offset can outlive the end of its transcript, or the session itself.
+	if err == nil && d.offset > 0 && slices.ContainsFunc(slices.Concat(d.taken, d.unsaved), func(id string) bool { return !present[id] }) {
+		return r.recall(ctx, 0)
+	}
+	return present, err
 }
 
 // reconcile makes the log agree with the conversation that has just been
@@ -106,6 +118,10 @@ func (r *runtime) reconcile(ctx context.Context, b projections.Mailbox) error {
 				d.taken = append(d.taken, m.ID)
 			}
 		}
+		// An agent that cannot resume starts afresh every time.
+		if d.offset = b.Session.Offset; r.conn.Capabilities().Resume {
+			d.unsaved, d.offset = settledUnsaved(v, b)
+		}
 		return d, nil
 	})
 	if err != nil {
@@ -113,16 +129,12 @@ func (r *runtime) reconcile(ctx context.Context, b projections.Mailbox) error {
 	}
 	present := map[string]bool{}
 	continued := b.Session.ID == r.conn.Session().ID
-	if continued && len(d.stored)+len(d.taken) > 0 {
-		err := r.conn.Recall(ctx, b.Session.Offset, func(text string) {
-			for _, id := range envelope.IDs(text) {
-				present[id] = true
-			}
-		})
-		if err != nil {
+	if continued && len(d.stored)+len(d.taken)+len(d.unsaved) > 0 {
+		if present, err = r.search(ctx, d); err != nil {
 			return fmt.Errorf("its transcript cannot be read: %w", err)
 		}
 	}
+	r.lost.mail = slices.DeleteFunc(d.unsaved, func(id string) bool { return present[id] })
 	found := slices.DeleteFunc(d.stored, func(id string) bool { return !present[id] })
 	lost := slices.DeleteFunc(slices.Clone(d.taken), func(id string) bool { return present[id] })
 	r.giveBack(lost, "the harness was ended before it had kept the message", false)

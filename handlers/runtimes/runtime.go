@@ -40,6 +40,7 @@ type runtime struct {
 	// submitted is what the harness has accepted but not yet taken, and waiting what it has not been given.
 	submitted, waiting []*input
 	approvals          map[string]request
+	lost               reminders
 	// revised is the log's position when mail last went back to Stored, or turned out to have arrived.
 	revised uint64
 	// interrupting and closing are true while those are under way.
@@ -52,6 +53,8 @@ type turn struct {
 	inputs []string
 	// silent is true from TurnBegan to the first TurnEngaged.
 	silent bool
+	// reminded is true if it was given mail that the conversation had lost.
+	reminded bool
 	// unproven is the mail that the harness has echoed since the model was last heard.
 	unproven []string
 	// dropped is the inputs that the harness has let go. They are given back, or refused, when the turn ends and says why.
@@ -65,6 +68,7 @@ type input struct {
 	harness.Input
 	mail    []string // the messages that it carries
 	asks    []string // those of them that await an answer
+	again   []string // the lost messages that it repeats
 	person  bool
 	outcome bus.Outcome
 	// recalled is true of a notice that stands for mail which the conversation holds already.
@@ -97,6 +101,7 @@ func (r *runtime) run() {
 			pause = r.tick()
 		}
 		r.advance()
+		r.remindTurn()
 		switch busy := r.busy(); {
 		case r.conn == nil:
 			timer.Stop()

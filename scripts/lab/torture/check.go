@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
@@ -45,6 +46,8 @@ type faultKind string
 const (
 	// lost: the daemon does not know it, or no request to the model held it and no reader printed it.
 	lost faultKind = "lost"
+	// forgotten: a request held it, and the round's last conversation does not.
+	forgotten faultKind = "forgotten"
 	// doubled: one request or one reading holds it twice, or a reader printed it after a finished reading had.
 	doubled faultKind = "doubled"
 	// disordered: a request holds it before its sender's earlier mail, or it first arrived before that did.
@@ -79,8 +82,8 @@ type verdict struct {
 	faults []fault
 	// reprinted counts mail that was printed again because its reader had not finished.
 	reprinted int
-	// forgotten counts mail that a request held, but that the round's last conversation does not.
-	forgotten int
+	// repeated counts mail that the last conversations hold as a repeat.
+	repeated int
 }
 
 type checker struct {
@@ -131,26 +134,33 @@ func (c *checker) find(text, where string) (found []*letter) {
 }
 
 func (c *checker) checkRequests(requests []model.Request) {
-	last := map[string][]*letter{}
+	last, repeats := map[string][]*letter{}, map[string]int{}
 	for _, r := range requests {
 		if r.Side {
 			continue
 		}
 		where := fmt.Sprint("request ", r.Seq)
 		var held []*letter
+		repeated := 0
 		for _, item := range r.Items {
 			if item.Role != model.Assistant && item.Role != model.ToolCall {
 				held = append(held, c.find(item.Text, where)...)
+				if again, _, marked := strings.Cut(item.Text, "The mail above is a repeat"); marked {
+					repeated += len(tokenPattern.FindAllString(again, -1))
+				}
 			}
 		}
 		if len(held) > 0 {
 			c.checkSight(held, held[0].to, where)
-			c.conversations[r.Seq], last[held[0].to] = held, held
+			c.conversations[r.Seq], last[held[0].to], repeats[held[0].to] = held, held, repeated
 		}
+	}
+	for _, count := range repeats {
+		c.repeated += count
 	}
 	for _, l := range c.arrivals {
 		if !slices.Contains(last[l.to], l) {
-			c.forgotten++
+			c.blame(forgotten, l.token, "the last conversation of %s lacks it", l.to)
 		}
 	}
 }

@@ -38,13 +38,8 @@ func sound() evidence {
 }
 
 func TestTheCheckerPassesASoundRound(t *testing.T) {
-	if v := check(sound()); len(v.faults) > 0 || v.reprinted != 1 || v.forgotten != 0 {
+	if v := check(sound()); len(v.faults) > 0 || v.reprinted != 1 {
 		t.Errorf("%+v", v)
-	}
-	e := sound()
-	e.requests = append(e.requests, request(2, "tok1x"))
-	if v := check(e); len(v.faults) > 0 || v.forgotten != 2 {
-		t.Errorf("after a harness forgot two messages: %+v", v)
 	}
 }
 
@@ -60,6 +55,7 @@ func TestTheCheckerFindsEachKindOfFault(t *testing.T) {
 			e.requests = []model.Request{request(0, "tok2x"), request(1, "tok1x", "tok3x")}
 			e.requests[0].Side = true
 		}},
+		{"dropped from the conversation", forgotten, "tok2x", func(e *evidence) { e.requests = append(e.requests, request(2, "tok1x", "tok3x")) }},
 		{"never printed", lost, "tok5x", func(e *evidence) { e.readings[1].printed = "tok4x" }},
 		{"gone from the log", lost, "tok1x", func(e *evidence) { e.letters[0].report = bus.Report{} }},
 		{"twice in a conversation", doubled, "tok1x", func(e *evidence) { e.requests[0] = request(0, "tok1x", "tok1x") }},

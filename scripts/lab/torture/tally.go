@@ -18,7 +18,7 @@ type tally struct {
 	dealt   int
 	letters []*letter
 
-	requests, readings, answered, failed, handedAgain, reprinted, forgotten, faults int
+	requests, readings, answered, failed, handedAgain, reprinted, repeated, faults int
 }
 
 // add counts a round, and prints its faults with the receipts that explain them.
@@ -27,7 +27,7 @@ func (t *tally) add(out io.Writer, e evidence, v verdict) {
 	t.requests += len(e.requests)
 	t.readings += len(e.readings)
 	t.reprinted += v.reprinted
-	t.forgotten += v.forgotten
+	t.repeated += v.repeated
 	t.faults += len(v.faults)
 	for _, l := range e.letters {
 		switch l.report.State {
@@ -70,6 +70,6 @@ func (t *tally) summarize(out io.Writer) {
 	row(t.readings, "runs of inbox")
 	row(t.handedAgain, "messages taken back from a harness after a kill")
 	row(t.reprinted, "messages printed again after a reader had not finished")
-	row(t.forgotten, "messages that the model read and a killed harness then forgot")
+	row(t.repeated, "messages given again, marked, after a killed harness had lost them")
 	row(t.faults, "faults")
 }

@@ -1,0 +1,33 @@
+package commands
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/home"
+	"supercode/projections"
+)
+
+func TestMailIsInDoubtUntilALaterTurnVouchesForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, home.DefaultConfig())
+		r.host(bus.Agent{Name: "worker"}, 100)
+		turn := func(id string, saved bool, want int) {
+			t.Helper()
+			r.take("worker", id, r.send(bus.Caller{}, bus.Send{To: "worker", Body: id}).ID)
+			r.end("worker", bus.Turn{ID: id, Status: bus.TurnCompleted, Saved: saved})
+			if got := ask(r, func(v *projections.View) []projections.Unsaved { return v.Unsaved("worker") }); len(got) != want {
+				t.Fatalf("after %s, want %d in doubt: %+v", id, want, got)
+			}
+		}
+		turn("first", true, 1)
+		turn("soon after", true, 2)
+		time.Sleep(projections.SaveLag + time.Second)
+		turn("doubtful", false, 3)
+		turn("sure", true, 2)
+		do(r, resetAgent, bus.Target{Name: "worker"})
+		turn("after a reset", true, 1)
+	})
+}
