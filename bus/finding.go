@@ -8,11 +8,16 @@ type Finding struct {
 	Check  string `json:"check"`
 	OK     bool   `json:"ok"`
 	Detail string `json:"detail"`
-	Remedy string `json:"remedy,omitempty"` // of a fault
+	Remedy string `json:"remedy,omitempty"` // of a fault or a warning
 }
 
 // Sound gives the Finding of a check that passed.
 func Sound(check, detail string) Finding { return Finding{Check: check, OK: true, Detail: detail} }
+
+// Warning gives the Finding of a check that passed, but saw what may cause trouble.
+func Warning(check, detail, remedy string) Finding {
+	return Finding{Check: check, OK: true, Detail: detail, Remedy: remedy}
+}
 
 // Faulty gives the Finding of a check that failed.
 func Faulty(check, detail, remedy string) Finding {

@@ -20,7 +20,7 @@ import (
 func (a *app) doctor() *cobra.Command {
 	return a.verb(&cobra.Command{
 		Use:   "doctor",
-		Short: "Check the daemon, the harnesses and the doors; exit 5 on a fault",
+		Short: "Check the daemon, the harnesses, their logins and the doors; exit 5 on a fault",
 		Example: `
   supercode doctor
   supercode doctor --json | jq '.[] | select(.ok | not)'`,
@@ -45,12 +45,16 @@ func (a *app) printFindings(findings []bus.Finding) error {
 	var out strings.Builder
 	faults := 0
 	for _, f := range findings {
-		if f.OK {
-			fmt.Fprintf(&out, "ok     %s: %s\n", f.Check, f.Detail)
-			continue
+		verdict := "ok"
+		if !f.OK {
+			verdict, faults = "FAULT", faults+1
+		} else if f.Remedy != "" {
+			verdict = "warn"
 		}
-		faults++
-		fmt.Fprintf(&out, "FAULT  %s: %s\n       -> %s\n", f.Check, strings.ReplaceAll(f.Detail, "\n", "\n       "), f.Remedy)
+		fmt.Fprintf(&out, "%-6s %s: %s\n", verdict, f.Check, strings.ReplaceAll(f.Detail, "\n", "\n       "))
+		if f.Remedy != "" {
+			fmt.Fprintf(&out, "       -> %s\n", f.Remedy)
+		}
 	}
 	if err := result(a, findings, "%s", out.String()); err != nil || faults == 0 {
 		return err

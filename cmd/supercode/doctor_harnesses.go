@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,8 +19,8 @@ import (
 	"supercode/handlers/harness/dotfile"
 )
 
-// versionLimit bounds one harness's --version.
-const versionLimit = 30 * time.Second
+// probeLimit bounds one run of a harness's program.
+const probeLimit = 30 * time.Second
 
 // checkHarnesses asks them all at once, as some take a second to start.
 func checkHarnesses(ctx context.Context, server harness.Server) []bus.Finding {
@@ -37,7 +39,10 @@ func checkHarnesses(ctx context.Context, server harness.Server) []bus.Finding {
 				findings[i] = []bus.Finding{bus.Sound(name, "not installed")}
 				return
 			}
-			findings[i] = []bus.Finding{checkVersion(ctx, name, program, versioned.Needs())}
+			findings[i] = []bus.Finding{checkVersion(ctx, name, program, versioned.Releases())}
+			if login, ok := h.(harness.Authenticated); ok && findings[i][0].OK {
+				findings[i] = append(findings[i], checkLogin(ctx, name+" login", program, login)...)
+			}
 			if registrar, ok := h.(harness.Registrar); ok {
 				findings[i] = append(findings[i], checkRegistration(name+" tools", registrar.Registration(os.Getenv, server)))
 			}
@@ -47,18 +52,26 @@ func checkHarnesses(ctx context.Context, server harness.Server) []bus.Finding {
 	return slices.Concat(findings...)
 }
 
-func checkVersion(ctx context.Context, name, program string, needs []harness.Need) bus.Finding {
-	ctx, cancel := context.WithTimeout(ctx, versionLimit)
+// probe runs a program, and gives all that it printed.
+func probe(ctx context.Context, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, program, "--version")
+	cmd := exec.CommandContext(ctx, program, args...)
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
 	err := cmd.Run()
-	if err != nil && ctx.Err() != nil {
-		return bus.Faulty(name, fmt.Sprintf("`%s --version` did not end within %s", program, versionLimit),
+	if err != nil {
+		err = cmp.Or(ctx.Err(), err)
+	}
+	return stdout.String() + stderr.String(), err
+}
+
+func checkVersion(ctx context.Context, name, program string, known harness.Releases) bus.Finding {
+	printed, err := probe(ctx, program, "--version")
+	if errors.Is(err, context.DeadlineExceeded) {
+		return bus.Faulty(name, fmt.Sprintf("`%s --version` did not end within %s", program, probeLimit),
 			"run it yourself to see what it waits for; on a busy machine, try again")
 	}
-	printed := stdout.String() + stderr.String()
 	words := strings.Fields(printed)
 	i := slices.IndexFunc(words, func(word string) bool { return release(word) != nil })
 	if err != nil || i < 0 {
@@ -67,16 +80,31 @@ func checkVersion(ctx context.Context, name, program string, needs []harness.Nee
 		}
 		return bus.Faulty(name, fmt.Sprintf("`%s --version` gave no version: %s", program, plain.Shorten(plain.Line(printed), 300)), "reinstall "+name)
 	}
-	var unmet []string
-	for _, need := range needs {
-		if slices.Compare(release(words[i]), release(need.Version)) < 0 {
-			unmet = append(unmet, fmt.Sprintf("the %s door is known to work from %s", need.Door, need.Version))
-		}
+	found := words[i] + " at " + tilde(program)
+	switch against := slices.Compare(release(words[i]), release(known.Tested)); {
+	case slices.Compare(release(words[i]), release(known.Least)) < 0:
+		return bus.Faulty(name, fmt.Sprintf("%s; before %s, %s", found, known.Least, known.Lacks), "update "+name)
+	case against < 0:
+		return bus.Warning(name, found+", older than the tested "+known.Tested, "if mail does not reach it, update "+name)
+	case against > 0:
+		return bus.Sound(name, found+", newer than the tested "+known.Tested)
 	}
-	if len(unmet) > 0 {
-		return bus.Faulty(name, fmt.Sprintf("%s is %s, but %s", tilde(program), words[i], strings.Join(unmet, ", and ")), "update "+name)
+	return bus.Sound(name, found)
+}
+
+// checkLogin finds no fault: a harness may be installed and never used, and a hosted agent may have a key of its own.
+func checkLogin(ctx context.Context, check, program string, h harness.Authenticated) []bus.Finding {
+	login, telling := h.LoginProbe(os.Getenv)
+	if !telling {
+		return nil
 	}
-	return bus.Sound(name, words[i]+" at "+tilde(program))
+	switch printed, err := probe(ctx, program, login.Args...); {
+	case strings.Contains(printed, login.LoggedOut):
+		return []bus.Finding{bus.Warning(check, "it is logged out in this shell", login.Remedy)}
+	case err != nil:
+		return []bus.Finding{bus.Warning(check, "it did not say: "+err.Error(), "run `"+tilde(program)+" "+strings.Join(login.Args, " ")+"` to see why")}
+	}
+	return []bus.Finding{bus.Sound(check, "it has a login or a key")}
 }
 
 // release gives the three numbers of a version, or nil if the word is none.

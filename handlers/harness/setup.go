@@ -18,15 +18,30 @@ type Registrar interface {
 	Registration(getenv func(string) string, server Server) []dotfile.File
 }
 
-// Need is the oldest release of a harness with which a door is known to work.
-type Need struct {
-	Door    bus.Door
-	Version string
+// Releases is what is known of a harness's releases.
+type Releases struct {
+	Tested string
+	// Least, if set, is the release before which something is known not to work, and Lacks says what.
+	Least, Lacks string
 }
 
 // Versioned is a Harness whose program prints its release for --version.
 type Versioned interface {
-	Needs() []Need
+	Releases() Releases
+}
+
+// LoginProbe asks a harness's program whether it is logged in. It calls no model.
+type LoginProbe struct {
+	Args []string
+	// LoggedOut is in what the program prints if it is not.
+	LoggedOut string
+	Remedy    string
+}
+
+// Authenticated is a Harness that can tell whether it is logged in.
+type Authenticated interface {
+	// LoginProbe gives false if the program's answer would mean nothing under that environment.
+	LoginProbe(getenv func(string) string) (LoginProbe, bool)
 }
 
 // Examiner is a Harness with a door into sessions that the daemon does not host.

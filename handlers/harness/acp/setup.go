@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"supercode/bus"
 	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/dotfile"
@@ -32,9 +31,9 @@ func (OpenCode) Registration(getenv func(string) string, server harness.Server) 
 	return []dotfile.File{file}
 }
 
-// Needs implements harness.Versioned.
-func (OpenCode) Needs() []harness.Need {
-	return []harness.Need{{Door: bus.RuntimeDoor, Version: "1.19.5"}}
+// Releases implements harness.Versioned.
+func (OpenCode) Releases() harness.Releases {
+	return harness.Releases{Tested: "1.19.5"}
 }
 
 // Registration implements harness.Registrar.
@@ -48,7 +47,7 @@ func (h Gemini) Registration(getenv func(string) string, server harness.Server) 
 	}}}
 }
 
-// Needs implements harness.Versioned.
-func (Gemini) Needs() []harness.Need {
-	return []harness.Need{{Door: bus.RuntimeDoor, Version: "0.72.0"}}
+// Releases implements harness.Versioned.
+func (Gemini) Releases() harness.Releases {
+	return harness.Releases{Tested: "0.72.0"}
 }

@@ -30,9 +30,16 @@ func (h Harness) userSettings(getenv func(string) string) dotfile.File {
 	return dotfile.File{Path: filepath.Join(h.Home(getenv), "settings.json"), Format: dotfile.JSON}
 }
 
-// Needs implements harness.Versioned.
-func (Harness) Needs() []harness.Need {
-	return []harness.Need{{Door: bus.RelayDoor, Version: "2.1.248"}, {Door: bus.RuntimeDoor, Version: "2.1.358"}}
+// Releases implements harness.Versioned.
+func (Harness) Releases() harness.Releases {
+	return harness.Releases{Tested: "2.1.358", Least: "2.1.248", Lacks: "mail cannot enter its open sessions"}
+}
+
+// LoginProbe implements harness.Authenticated. A release without that command refuses --json, and so takes nothing for a prompt.
+func (Harness) LoginProbe(func(string) string) (harness.LoginProbe, bool) {
+	return harness.LoginProbe{
+		Args: []string{"auth", "status", "--json"}, LoggedOut: `"loggedIn": false`, Remedy: "run `claude auth login`, or set ANTHROPIC_API_KEY",
+	}, true
 }
 
 // Examine implements harness.Examiner.

@@ -1,8 +1,12 @@
 package codex
 
 import (
+	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"supercode/bus"
 	"supercode/bus/home"
@@ -28,9 +32,20 @@ func serverSettings(server harness.Server) []dotfile.Setting {
 	}
 }
 
-// Needs implements harness.Versioned.
-func (Harness) Needs() []harness.Need {
-	return []harness.Need{{Door: bus.AppServerDoor, Version: "0.177.4"}, {Door: bus.RuntimeDoor, Version: "0.177.4"}}
+// Releases implements harness.Versioned.
+func (Harness) Releases() harness.Releases {
+	return harness.Releases{Tested: "0.177.4"}
+}
+
+// LoginProbe implements harness.Authenticated. Only OpenAI's own provider uses the login.
+func (h Harness) LoginProbe(getenv func(string) string) (harness.LoginProbe, bool) {
+	var config struct {
+		Provider string `toml:"model_provider"`
+	}
+	text, _ := os.ReadFile(filepath.Join(h.Home(getenv), "config.toml")) // a missing file names no provider
+	err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config)
+	return harness.LoginProbe{Args: []string{"login", "status"}, LoggedOut: "Not logged in", Remedy: "run `codex login`"},
+		err == nil && (config.Provider == "" || config.Provider == "openai")
 }
 
 // Examine implements harness.Examiner.

@@ -1,7 +1,9 @@
 package setup
 
 import (
+	"maps"
 	"os"
+	"strings"
 	"testing"
 
 	"supercode/bus"
@@ -10,8 +12,8 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-// faults runs doctor, and gives what it found wrong.
-func (r room) faults() (text string) {
+// diagnose runs doctor, and gives what it found wrong.
+func (r room) diagnose() (text, warnings string) {
 	r.Helper()
 	result := r.World.Run("doctor", "--json")
 	status := result.Code
@@ -19,24 +21,32 @@ func (r room) faults() (text string) {
 	findings, err := world.Decode[[]bus.Finding](result)
 	must.Pass(r.T, err)
 	for _, f := range findings {
-		if !f.OK {
-			text += f.Check + ": " + f.Detail + " -> " + f.Remedy + "\n"
-		}
-		if f.OK != (f.Remedy == "") {
-			r.Errorf("a fault, and only a fault, has a remedy: %+v", f)
+		switch line := f.Check + ": " + f.Detail + " -> " + f.Remedy + "\n"; {
+		case !f.OK && f.Remedy == "":
+			r.Errorf("a fault has no remedy: %+v", f)
+		case !f.OK:
+			text += line
+		case f.Remedy != "":
+			warnings += line
 		}
 	}
 	if status != 0 && text == "" || status != 5 && text != "" {
 		r.Errorf("it exited %d with these faults:\n%s", status, text)
 	}
-	return text
+	return text, warnings
+}
+
+func (r room) faults() string {
+	r.Helper()
+	faults, _ := r.diagnose()
+	return faults
 }
 
 func TestDoctor(t *testing.T) {
 	r := newRoom(t, "claude-code", "codex", "pi", "opencode", "gemini")
 	r.must("setup")
-	if faults := r.faults(); faults != "" {
-		t.Fatalf("a sound machine has faults:\n%s", faults)
+	if faults, warnings := r.diagnose(); faults+warnings != "" {
+		t.Fatalf("a sound machine has faults or warnings:\n%s%s", faults, warnings)
 	}
 
 	bin, gone := r.Dir+"/bin", r.Dir+"/gone"
@@ -57,10 +67,28 @@ func TestDoctor(t *testing.T) {
 	r.Env["PATH"] = bin + ":" + r.Env["PATH"]
 	r.shows(r.faults(),
 		"homeless cannot start: its directory", "uninstalled cannot start", "codex-work is on no shared app-server",
-		"bypass mode", `"crossSessionInbound": "accept"`, "is 2.1.99, but the relay door is known to work from 2.1.248",
+		"bypass mode", `"crossSessionInbound": "accept"`, "before 2.1.248, mail cannot enter",
 		"exit status 1: broken", `lacks permissions.allow += "mcp__supercode" -> supercode setup`)
 
 	must.Pass(r.T, r.StopDaemon())
 	r.write(r.State.Path("config.toml"), "hop_limt = 3\n")
 	r.shows(r.faults(), "daemon: the daemon did not start", "config: ", "hop_limt")
+}
+
+func TestDoctorOnlyWarnsOfALogoutOrAnOlderRelease(t *testing.T) {
+	r := newRoom(t, "claude-code", "codex", "pi")
+	bin := r.Dir + "/bin"
+	must.Pass(t, os.Mkdir(bin, 0o700))
+	r.write(bin+"/opencode", "#!/bin/sh\necho 1.0.0\n")
+	r.write(bin+"/gemini", "#!/bin/sh\necho 99.0.0\n")
+	r.Env["PATH"] = bin + ":" + r.Env["PATH"]
+	maps.DeleteFunc(r.Env, func(name, _ string) bool { return strings.HasSuffix(name, "_API_KEY") })
+	r.write(r.Home+"/.codex/config.toml", strings.Replace(r.read(r.Home+"/.codex/config.toml"), `model_provider = "mock"`, "", 1))
+	must.Pass(t, os.Remove(r.Home+"/.pi/agent/models.json"))
+	r.must("setup")
+	faults, warnings := r.diagnose()
+	if faults != "" || strings.Contains(warnings, "gemini") {
+		t.Errorf("doctor found:\n%s%s", faults, warnings)
+	}
+	r.shows(warnings, "claude-code login: it is logged out", "codex login: it is logged out", "pi login: it is logged out", "opencode, older than the tested")
 }
