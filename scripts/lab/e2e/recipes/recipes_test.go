@@ -82,7 +82,8 @@ func TestRecipes(t *testing.T) {
 	if typo := w.Run("message", "send", "ae1", "hello"); !strings.Contains(typo.Stderr, "`supercode who` lists them") {
 		t.Errorf("a name that is nothing like \"me\" got no way forward: %v", typo)
 	}
-	complete(t, w)
+	// This bash has not loaded the bash-completion package.
+	complete(t, w, `eval "$(supercode completion bash)"`, "bash", "--norc")
 }
 
 func (r *reader) connectAndReview(t *testing.T) {
@@ -133,12 +134,12 @@ func (r *reader) diagnose(t *testing.T) {
 	}
 }
 
-// complete presses Tab in a bash that has not loaded the bash-completion package.
-func complete(t *testing.T, w *world.World) {
+// complete presses Tab in a shell, after the line that loads its completions. The world has a reviewer and a hosted printer.
+func complete(t *testing.T, w *world.World, load, program string, args ...string) {
 	w.Must(t, "agent", "create", "night shift")
-	bash := terminal.ForTest(t, w, terminal.Options{Env: map[string]string{"PS1": "ready> "}}, "bash", "--norc")
-	bash.MustShow(t, "ready>")
-	must.Pass(t, bash.Type(`eval "$(supercode completion bash)"`+"\n"))
+	shell := terminal.ForTest(t, w, terminal.Options{}, program, args...)
+	must.Pass(t, shell.Type(load+"; echo loa''ded\n"))
+	shell.MustShow(t, "loaded")
 	for typed, want := range map[string]string{
 		"message send rev":             "message send reviewer",
 		"message ask ni":               `message ask night\ shift`,
@@ -146,9 +147,9 @@ func complete(t *testing.T, w *world.World) {
 		"message inbox --as ni":        `--as night\ shift`,
 		"agent create x --harness=cod": "--harness=codex",
 	} {
-		must.Pass(t, bash.Type("supercode "+typed+"\t"))
-		bash.MustShow(t, want)
-		bash.MustPress(t, "C-u")
+		must.Pass(t, shell.Type("supercode "+typed+"\t"))
+		shell.MustShow(t, want)
+		shell.MustPress(t, "C-u")
 	}
 }
 

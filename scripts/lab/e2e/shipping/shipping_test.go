@@ -2,6 +2,7 @@
 package shipping
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -88,12 +90,9 @@ func TestInstallingAndUpgradingFromAClone(t *testing.T) {
 	}
 	run("agent", "create", "worker", "--harness", "claude-code")
 	run("message", "send", "worker", "queued before the upgrade", "--queue")
-	tools, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: w.Command(t.Context(), cli, "mcp")}, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer tools.Close()
-	send := func(text string) {
+	run("setup")
+	tools := registered(t, w)
+	send := func(tools *mcp.ClientSession, text string) {
 		t.Helper()
 		arguments := map[string]string{"to": "worker", "message": text}
 		if result, err := tools.CallTool(world.Context(t), &mcp.CallToolParams{Name: "send_message", Arguments: arguments}); err != nil || result.IsError {
@@ -112,9 +111,32 @@ func TestInstallingAndUpgradingFromAClone(t *testing.T) {
 	if daemon, err := world.Decode[bus.Daemon](run("daemon", "status", "--json")); err != nil || daemon.Version != "v1.1.0" {
 		t.Fatalf("the daemon is %+v: %v", daemon, err)
 	}
-	send("sent by the old MCP server")
+	send(tools, "sent by the old MCP server")
 	told, err := w.Model.Wait(world.Context(t), model.Told("sent by the old MCP server"))
 	if err != nil || told.Count("queued before the upgrade") != 1 {
 		t.Errorf("the model was told %q: %v", told.Fresh().Text(), err)
 	}
+	fresh := registered(t, w)
+	send(fresh, "sent by the new MCP server")
+	if version := fresh.InitializeResult().ServerInfo.Version; version != "v1.1.0" {
+		t.Errorf("the registration starts a server of %s", version)
+	}
+}
+
+// registered starts the MCP server as Claude Code's settings say to.
+func registered(t *testing.T, w *world.World) *mcp.ClientSession {
+	t.Helper()
+	var settings struct {
+		Servers map[string]struct {
+			Command string
+			Args    []string
+		} `json:"mcpServers"`
+	}
+	must.Pass(t, json.Unmarshal(must.Have(os.ReadFile(w.Env["CLAUDE_CONFIG_DIR"]+"/.claude.json")), &settings))
+	server := settings.Servers["supercode"]
+	transport := &mcp.CommandTransport{Command: w.Command(t.Context(), server.Command, server.Args...)}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
+	must.Pass(t, err)
+	t.Cleanup(func() { session.Close() })
+	return session
 }
