@@ -125,7 +125,7 @@ func (b *mailbox) retryDue(v *projections.View, box projections.Mailbox, mail []
 		switch {
 		case !last.Fault:
 		case m.Faults < projections.MaxFaults:
-			wait = min(time.Until(last.At.Add(backoff[m.Faults-1])), backoff[m.Faults-1])
+			wait = pauseLeft(last.At, m.Faults)
 		case v.WokenSince(box, m.Tried):
 		case !b.started.After(last.At) && (!box.State().Live() || !box.Session.Since.After(last.At)):
 			continue
@@ -138,6 +138,16 @@ func (b *mailbox) retryDue(v *projections.View, box projections.Mailbox, mail []
 		}
 	}
 	return len(mail) == 0, pause
+}
+
+// pauseLeft is what remains of the pause after that many faults. The log has only the wall clock's
+// times, so sleep can end a pause early, but uses up no attempt. A clock that was set back ends it too.
+func pauseLeft(failed time.Time, faults int) time.Duration {
+	passed := time.Since(failed)
+	if passed < 0 {
+		return 0
+	}
+	return max(0, backoff[faults-1]-passed)
 }
 
 func (b *mailbox) hand(p plan) error {

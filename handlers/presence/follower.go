@@ -1,6 +1,7 @@
 package presence
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type follower struct {
 	turn    turn
 	// stirred is when the transcript last grew, and interrupted when it last showed a turn cut short.
 	stirred, interrupted time.Time
+	// noticed is when each hand-over that is still owed was first seen, by the clock that stops while the machine sleeps.
+	noticed map[handOver]time.Time
 	// unsure is true while the session may hold, unseen, mail that the last daemon handed it and never logged.
 	unsure bool
 
@@ -171,6 +174,7 @@ func (f *follower) leave(o owing, stays bool) (err error) {
 
 // settle draws the conclusions that need a session to have been idle for a while, or gives when it will have been.
 func (f *follower) settle(o owing) (time.Duration, error) {
+	f.notice(o.handed)
 	if f.session.State != bus.Idle || len(o.handed)+len(o.asks) == 0 && !f.unsure {
 		return 0, nil
 	}
@@ -185,7 +189,7 @@ func (f *follower) settle(o owing) (time.Duration, error) {
 	var discarded, dropped []projections.Mail
 	var pause time.Duration
 	for _, m := range o.handed {
-		switch wait := loseAfter - min(calm, time.Since(m.Last().At)); {
+		switch wait := loseAfter - min(calm, time.Since(f.noticed[handOverOf(m)])); {
 		case f.interrupted.After(m.Last().At):
 			discarded = append(discarded, m)
 		case wait <= 0:
@@ -198,6 +202,22 @@ func (f *follower) settle(o owing) (time.Duration, error) {
 		f.giveBack(discarded, "an interrupt discarded it", false),
 		f.giveBack(dropped, "the session accepted it, but never showed it to its model", true),
 	)
+}
+
+// handOver is one attempt at one message.
+type handOver struct {
+	id string
+	at int64
+}
+
+func handOverOf(m projections.Mail) handOver { return handOver{m.ID, m.Last().At.UnixNano()} }
+
+func (f *follower) notice(handed []projections.Mail) {
+	earlier := f.noticed
+	f.noticed = make(map[handOver]time.Time, len(handed))
+	for _, m := range handed {
+		f.noticed[handOverOf(m)] = cmp.Or(earlier[handOverOf(m)], time.Now())
+	}
 }
 
 func (f *follower) giveBack(mail []projections.Mail, reason string, fault bool) error {
