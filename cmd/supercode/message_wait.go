@@ -55,13 +55,18 @@ func (a *app) newWaiter(ctx context.Context, wait timeout) (*client.Waiter, erro
 	if err != nil {
 		return nil, err
 	}
-	fallback := sessionWait
-	if self.Harness == "" {
-		fallback = ownerWait
-	} else if h, err := all.Find(self.Harness); err == nil {
-		fallback = cmp.Or(h.Info().ShellWait, sessionWait)
+	return a.line.NewWaiter(a.as, wait.deadline(defaultWait(self.Harness)), self.Harness != ""), nil
+}
+
+// defaultWait is how long a caller in a session of that harness, or in none, awaits an answer.
+func defaultWait(harness string) time.Duration {
+	if harness == "" {
+		return ownerWait
 	}
-	return a.line.NewWaiter(a.as, wait.deadline(fallback), self.Harness != ""), nil
+	if h, err := all.Find(harness); err == nil {
+		return cmp.Or(h.Info().ShellWait, sessionWait)
+	}
+	return sessionWait
 }
 
 // awaitAll prints every answer, and ends as the worst of them does.

@@ -56,15 +56,19 @@ type askInput struct {
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 }
 
-func askAgent(ctx context.Context, c call, in askInput) (string, error) {
-	if err := bus.CheckBody(in.Message); err != nil {
-		return "", err
-	}
+func (in askInput) wait() time.Duration {
 	seconds := float64(defaultAskWait)
 	if in.TimeoutSeconds > 0 {
 		seconds = min(in.TimeoutSeconds, maxAskWait)
 	}
-	deadline := time.Now().Add(time.Duration(seconds * float64(time.Second)))
+	return time.Duration(seconds * float64(time.Second))
+}
+
+func askAgent(ctx context.Context, c call, in askInput) (string, error) {
+	if err := bus.CheckBody(in.Message); err != nil {
+		return "", err
+	}
+	deadline := time.Now().Add(in.wait())
 	self, err := client.Request(ctx, c.line, bus.FindPeer, bus.Target{})
 	if err != nil {
 		return "", err
