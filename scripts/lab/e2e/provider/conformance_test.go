@@ -38,6 +38,7 @@ func TestConformance(t *testing.T) {
 			r.app = r.key(t, "phone", "--agent", "worker")
 			must.Step(t, "history is the joined stream", r.historyIsTheJoinedStream)
 			must.Step(t, "a turn", r.aTurn)
+			must.Step(t, "two thoughts", r.twoThoughts)
 			must.Step(t, "attachments", r.attachments)
 			must.Step(t, "sends take turns", r.sendsTakeTurns)
 			must.Step(t, "cancel", r.cancel)
@@ -91,6 +92,8 @@ func (r *run) aTurn(t *testing.T) {
 	if call.ToolID == "" || call.Tool == "" || result.ToolID != call.ToolID || result.Tool != call.Tool || !*result.OK || result.Seconds <= 0 {
 		t.Errorf("the tool was %+v, then %+v", call, result)
 	}
+	must.Contain(t, "the tool's title", call.Title, map[string]string{"claude-code": "a scripted command", "codex": "echo found-it"}[r.harness])
+	same(t, "the tool's summary", result.Summary, "found-it")
 	must.Contain(t, "the tool's input", string(call.Input), "echo found-it")
 	must.Contain(t, "the tool's output", result.Output, "found-it")
 	same(t, "done", events.Last("done").Text, "All done.")
@@ -101,6 +104,21 @@ func (r *run) aTurn(t *testing.T) {
 	same(t, "a retry", r.turn(t, r.say(text), "turn_completed"), events)
 	same(t, "its runs", r.runs(text), 1)
 	same(t, "the harness's pid", r.peer(t).PID, warm)
+}
+
+func (r *run) twoThoughts(t *testing.T) {
+	text := r.Model.Cue(model.Reply{Thinking: "First.", Shell: "echo why; exit 3"}, model.Reply{Thinking: "Second.", Text: "It failed."})
+	events := r.turn(t, r.say(text), "turn_completed")
+	thoughts := map[string]string{}
+	for _, e := range events {
+		if e.Kind == "thinking_delta" {
+			thoughts[e.Thought] += e.Text
+		}
+	}
+	if _, unnamed := thoughts[""]; unnamed || len(thoughts) != 2 || thoughts[events.Last("thinking_delta").Thought] != "Second." {
+		t.Errorf("the thoughts, by their ids, are %q", thoughts)
+	}
+	same(t, "the tool's summary", events.Last("tool_end").Summary, "Exit code 3")
 }
 
 func (r *run) peer(t *testing.T) bus.Peer {
