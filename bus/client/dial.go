@@ -50,7 +50,7 @@ func handshake(dir home.Dir, socket net.Conn, options []nats.Option) (*nats.Conn
 		return nil, dialError(err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the daemon's password cannot be read; end the daemon, and the next one makes another: %w", err)
+		return nil, fmt.Errorf("the daemon's password cannot be read; `supercode daemon restart --force` makes another: %w", err)
 	}
 	conn, err := nats.Connect("", append([]nats.Option{
 		nats.InProcessServer(dialed{socket}),
@@ -88,6 +88,9 @@ func dialError(err error) error {
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("the daemon has not answered for %s; `supercode daemon restart --force` replaces it (%w)", handshakeTimeout, err)
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		return fmt.Errorf("bus.password has changed since the daemon started; run `supercode daemon restart --force` (%w)", err)
 	}
 	return fmt.Errorf("connecting to the daemon: %w", err)
 }

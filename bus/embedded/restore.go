@@ -141,13 +141,16 @@ func swap(dir, staged home.Dir, aside string, contents manifest) error {
 		return err
 	}
 	for _, name := range slices.Concat(home.Kept(), []string{log}) {
-		if _, err := os.Lstat(staged.Path(name)); err != nil {
+		_, err := os.Lstat(staged.Path(name))
+		held := err == nil
+		// The owner's settings suit any log. Keys and links that the backup never had must not open it.
+		if !held && name == home.ConfigFile {
 			continue
 		}
-		if err := setAside(name); err != nil {
-			return err
+		if err = setAside(name); err == nil && held {
+			err = os.Rename(staged.Path(name), dir.Path(name))
 		}
-		if err := errors.Join(os.Rename(staged.Path(name), dir.Path(name)), home.Sync(string(dir))); err != nil {
+		if err := errors.Join(err, home.Sync(string(dir))); err != nil {
 			return err
 		}
 	}

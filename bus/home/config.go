@@ -51,7 +51,7 @@ func DefaultConfig() Config {
 
 // Config reads config.toml. A setting that does not exist is an error, since it is usually a typo.
 func (d Dir) Config() (Config, error) {
-	config, path := DefaultConfig(), d.Path("config.toml")
+	config, path := DefaultConfig(), d.Path(ConfigFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return config, nil

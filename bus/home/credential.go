@@ -3,6 +3,7 @@ package home
 import (
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"supercode/bus"
 )
@@ -18,9 +19,9 @@ func (d Dir) BusPassword() (string, error) {
 	return strings.TrimSpace(string(text)), err
 }
 
-// MakeBusPassword gives BusUser's password, and makes one if there is none.
+// MakeBusPassword gives BusUser's password, and makes one if there is none that a client could send.
 func (d Dir) MakeBusPassword() (string, error) {
-	if password, _ := d.BusPassword(); password != "" {
+	if password, _ := d.BusPassword(); password != "" && utf8.ValidString(password) {
 		return password, os.Chmod(d.Path(passwordName), 0o600)
 	}
 	password := bus.RandomHex(24)

@@ -31,7 +31,7 @@ func (d Dir) Environment(name string) (env Environment, _ error) {
 		return env, nil
 	}
 	if err := ReadJSON(d.environment(name), &env); err != nil {
-		return env, fmt.Errorf("the saved environment cannot be read: %w; restore that file from a backup, or delete the agent and create it anew", err)
+		return env, fmt.Errorf("the saved environment in %s cannot be read: %w; restore that file, or delete the agent and create it anew", d.environment(name), err)
 	}
 	return env, nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -22,13 +23,19 @@ func (a *app) daemonRestart() *cobra.Command {
 
 // restartDaemon replaces the daemon with one that is given args.
 func (a *app) restartDaemon(ctx context.Context, shutdown bus.Shutdown, args ...string) error {
+	ran := a.homeIsHeld()
 	starter, err := a.stopDaemon(ctx, shutdown)
 	if err != nil {
 		return err
 	}
 	defer starter.Close()
 	a.line.Close()
-	if err := starter.Start(ctx, func(progress string) { note("%s", progress) }, args...); err != nil {
+	progress := func(text string) { note("%s", text) }
+	if err := starter.Start(ctx, progress, args...); err != nil {
+		// A bad backup must not cost the daemon that was running.
+		if ran && len(args) > 0 && starter.Start(ctx, progress) == nil {
+			return fmt.Errorf("%w\nThe daemon is running again", err)
+		}
 		return err
 	}
 	return a.printDaemon(ctx)

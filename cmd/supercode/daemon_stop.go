@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"syscall"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
@@ -38,7 +40,7 @@ func (a *app) daemonStop() *cobra.Command {
 		socket, err := a.line.Home().Dial()
 		if err == nil {
 			socket.Close()
-		} else if _, err := a.line.Running(); errors.Is(err, client.ErrNoDaemon) {
+		} else if _, err := a.line.Running(); errors.Is(err, client.ErrNoDaemon) && !a.homeIsHeld() {
 			return result(a, stopped{false}, "no daemon is running")
 		}
 		starter, err := a.stopDaemon(ctx, shutdown)
@@ -76,10 +78,21 @@ func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.St
 		}
 	})
 	starter, err := a.askToStop(ctx, shutdown)
-	if !kill.Stop() && err != nil {
+	// A daemon whose password file was lost or changed lets nobody in.
+	lockedOut := errors.Is(err, nats.ErrAuthorization) || errors.Is(err, fs.ErrNotExist)
+	signalled := lockedOut && proc.Alive(holder) && syscall.Kill(holder.PID, syscall.SIGTERM) == nil && proc.Wait(ctx, holder) == nil
+	if killed := !kill.Stop(); (killed || signalled) && err != nil {
 		return a.askToStop(ctx, shutdown)
 	}
 	return starter, err
+}
+
+// homeIsHeld reports whether a daemon runs, even one that has no socket: it may be starting, or have lost it.
+func (a *app) homeIsHeld() bool {
+	lock := flock.New(a.line.Home().Lock(), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 func (a *app) askToStop(ctx context.Context, shutdown bus.Shutdown) (*client.Starter, error) {
@@ -105,7 +118,7 @@ func (a *app) askToStop(ctx context.Context, shutdown bus.Shutdown) (*client.Sta
 	}
 	if err := starter.AwaitExit(ctx); err != nil {
 		starter.Close()
-		return nil, fmt.Errorf("the daemon has not ended; `supercode daemon logs` may say why: %w", err)
+		return nil, fmt.Errorf("the daemon has not ended; `supercode daemon logs` may say why, and --force kills it: %w", err)
 	}
 	return starter, nil
 }

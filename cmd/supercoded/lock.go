@@ -41,7 +41,7 @@ func lock(ctx context.Context, dir home.Dir, report *report) (unlock func(), _ e
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-expired:
-			return nil, fmt.Errorf("a process holds %s but does not answer; see `supercode daemon logs`", dir.Lock())
+			return nil, fmt.Errorf("a process holds %s but does not answer; `supercode daemon restart --force` replaces it", dir.Lock())
 		}
 	}
 }

@@ -29,22 +29,26 @@ type daemon struct {
 	store  *projections.Store
 	writer *commands.Writer
 
+	// restored is true if the log has just come from a backup.
+	restored bool
+
 	closers []func()
 }
 
 // open opens the log and brings the projections up to date. Whatever it returns must be closed.
 func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon, err error) {
-	d = &daemon{dir: dir}
+	d = &daemon{dir: dir, restored: f.restore != ""}
+	// A backup brings its own settings.
+	if d.restored {
+		if err := embedded.Restore(dir, f.restore); err != nil {
+			return d, err
+		}
+	}
 	if d.config, err = dir.Config(); err != nil {
 		return d, err
 	}
 	if d.base, err = findBase(dir); err != nil {
 		return d, err
-	}
-	if f.restore != "" {
-		if err := embedded.Restore(dir, f.restore); err != nil {
-			return d, err
-		}
 	}
 	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss})
 	if err != nil {
@@ -57,7 +61,7 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	}
 	d.client = client.New(conn)
 
-	if f.rebuild || f.restore != "" {
+	if f.rebuild || d.restored {
 		if err := os.RemoveAll(dir.Projections()); err != nil {
 			return d, err
 		}

@@ -49,7 +49,7 @@ func (w *wiring) wireStore() error {
 func (w *wiring) wireRuntimes() error {
 	w.host = runtimes.New(runtimes.Options{
 		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
-		FindHarness: all.Find, End: proc.End, IdleTimeout: time.Duration(w.config.IdleTimeout),
+		FindHarness: all.Find, End: proc.End, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout),
 	})
 	w.host.Serve(w.mux)
 	w.doors[bus.RuntimeDoor] = w.host

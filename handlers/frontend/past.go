@@ -25,7 +25,9 @@ type past struct {
 	outputs []bus.Output // newest first
 	// ended is true if there is no more to read, and trimmed if there once was.
 	ended, trimmed bool
-	err            error
+	// gapped is true if a crash or damage has taken some from among them.
+	gapped bool
+	err    error
 }
 
 // past reads that many outputs at first. Each read may have JetStream load a whole block, so a good guess pays.
@@ -50,6 +52,7 @@ func (p *past) at(i int) *bus.Output {
 				p.ended, p.trimmed = true, false
 				break
 			}
+			p.gapped = p.gapped || out.Seq+1 < p.before
 			p.outputs, p.before = append(p.outputs, out), out.Seq
 		}
 	}
@@ -145,7 +148,7 @@ func (p *past) history(skip, limit int) (messages []protocol.Message, truncated 
 			return messages, true
 		}
 	}
-	return messages, p.trimmed
+	return messages, p.trimmed || p.gapped
 }
 
 // assistant gives the message, text and then calls, that ends at i, and the place of its first output.

@@ -15,7 +15,7 @@ import (
 // pastOf reads outputs, and counts those that it is asked for.
 func pastOf(outputs []bus.Output, read *int) *past {
 	return &past{
-		before: 1 << 62, belongs: func(bus.Output) bool { return true },
+		before: outputs[len(outputs)-1].Seq + 1, belongs: func(bus.Output) bool { return true },
 		read: func(before uint64, limit int) ([]bus.Output, bool, bool, error) {
 			end, _ := slices.BinarySearchFunc(outputs, before, func(out bus.Output, seq uint64) int { return int(out.Seq) - int(seq) })
 			start := max(end-limit, 0)
@@ -62,6 +62,9 @@ func TestAReplayNeverSpansAGap(t *testing.T) {
 	outputs := slices.Delete(numbered(aTurn()[:9]), 3, 5) // 4 and 5 are lost
 	if replayed := pastOf(outputs, new(0)).unfinished(9); replayed != 4 {
 		t.Errorf("%d outputs are replayed", replayed)
+	}
+	if _, truncated := pastOf(outputs, new(0)).history(0, 100); !truncated {
+		t.Error("the history passes for whole")
 	}
 	for after, want := range map[uint64]error{0: turnlog.ErrCursor, 4: turnlog.ErrCursor, 5: nil, 9: nil, 10: turnlog.ErrCursor} {
 		if _, err := pastOf(outputs, new(0)).since(after, 9); !errors.Is(err, want) {

@@ -100,12 +100,12 @@ func (r *run) joined() event {
 func writeHistory(ctx context.Context, w io.Writer, turns *turnlog.Log, mailbox string, before uint64) error {
 	fmt.Fprintf(w, `{"agentId":%s,"events":[`, encode(mailbox))
 	var current run
-	var first uint64
+	var kept uint64
 	for out, err := range turns.Between(ctx, mailbox, 0, before-1) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		first = cmp.Or(first, out.Seq)
+		kept++
 		e, shown := content(out)
 		if !shown || current.join(e, out) {
 			continue
@@ -118,7 +118,7 @@ func writeHistory(ctx context.Context, w io.Writer, turns *turnlog.Log, mailbox 
 	if current.Kind != "" {
 		fmt.Fprintf(w, "%s", encode(current.joined()))
 	}
-	_, err := fmt.Fprintf(w, `],"truncated":%t}`, cmp.Or(first, before) > 1)
+	_, err := fmt.Fprintf(w, `],"truncated":%t}`, kept < before-1)
 	return err
 }
 
@@ -127,14 +127,14 @@ func readPage(ctx context.Context, turns *turnlog.Log, mailbox string, before ui
 	page := historyResult{AgentID: mailbox}
 	var runs []run // newest first, as are their pieces
 	for size, oldest, older := 0, before, true; older && page.NextBefore == ""; {
-		var outputs []bus.Output
-		var err error
 		// A turn has a few outputs that show nothing, and a long text many that show one event.
 		batch := max(2*(limit-len(runs))+8, min(size/8, 512))
-		if outputs, older, page.Truncated, err = turns.Before(ctx, mailbox, before, batch); err != nil {
+		outputs, more, trimmed, err := turns.Before(ctx, mailbox, before, batch)
+		if older = more; err != nil {
 			return page, err
 		}
 		for _, out := range slices.Backward(outputs) {
+			page.Truncated = page.Truncated || out.Seq+1 < before // a crash or damage left a gap
 			before = out.Seq
 			e, shown := content(out)
 			if !shown {
@@ -142,13 +142,14 @@ func readPage(ctx context.Context, turns *turnlog.Log, mailbox string, before ui
 			}
 			if len(runs) == 0 || !runs[len(runs)-1].join(e, out) {
 				if len(runs) == limit || size > maxPageBytes {
-					page.NextBefore, page.Truncated = cursor(mailbox, oldest), false
+					page.NextBefore, trimmed = cursor(mailbox, oldest), false
 					break
 				}
 				runs = append(runs, newRun(e, out))
 			}
 			size, oldest = size+len(e.Text)+len(e.Input)+len(e.Output), out.Seq
 		}
+		page.Truncated = page.Truncated || trimmed
 	}
 	page.Events = make([]event, len(runs))
 	for i, r := range runs {

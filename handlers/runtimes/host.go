@@ -35,7 +35,10 @@ type Options struct {
 	Base        harness.Base
 	FindHarness func(name string) (harness.Harness, error)
 	// End ends a process that an earlier daemon started, if it still runs.
-	End         func(bus.Process)
+	End func(bus.Process)
+	// Restored says that the log has just come from a backup. Its processes may be
+	// those of another home's daemon, and its open turns may have ended long since.
+	Restored    bool
 	IdleTimeout time.Duration
 }
 

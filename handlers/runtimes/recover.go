@@ -38,6 +38,10 @@ func (h *Host) Recover(ctx context.Context) error {
 		r := h.runtime(b.ID)
 		r.tasks <- func() {
 			r.clearUp(b)
+			if h.Restored && b.Turn != nil {
+				r.abandon(*b.Turn, "it was running when the backup was made, and that has been restored")
+				b.Turn = nil
+			}
 			r.recoverLease()
 			recovered <- struct{}{}
 			if b.Turn == nil && (r.lease == nil || !r.lease.Shared) {
@@ -75,8 +79,10 @@ func handed(v *projections.View, b projections.Mailbox) (mail []string) {
 func (r *runtime) clearUp(b projections.Mailbox) {
 	const why = "the daemon was restarted"
 	if b.Running() {
-		r.End(b.Session.Guardian)
-		r.End(b.Session.Process)
+		if !r.Restored {
+			r.End(b.Session.Guardian)
+			r.End(b.Session.Process)
+		}
 		r.recordStopped(why)
 		r.emit(bus.Output{Kind: bus.RuntimeEnded, Text: why})
 	}

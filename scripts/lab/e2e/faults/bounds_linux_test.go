@@ -19,7 +19,7 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-// talker is an ACP agent that answers "large" with one line of 50 MB, and "endless" with one that never ends.
+// talker is an ACP agent that answers "large" with one line of 50 MB, "endless" with one that never ends, and "stall" never.
 const talker = `
 reply() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }
 while read -r line; do
@@ -30,6 +30,7 @@ while read -r line; do
 	*session/prompt*)
 		printf '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"begin'
 		case $line in
+		*stall*) printf '"}}}}\n'; sleep 600 ;;
 		*large*) head -c 50000000 /dev/zero | tr '\0' x ;;
 		*endless*) printf '"}}}}\n'; cat /dev/zero ;;
 		esac
