@@ -19,12 +19,7 @@ import (
 
 // on makes the model give reply when it is told cue, and "ok" otherwise.
 func (s *suite) on(cue string, reply model.Reply) {
-	s.world.Model.Script(func(r model.Request) model.Reply {
-		if model.Told(cue)(r) && !r.AfterTool() {
-			return reply
-		}
-		return model.Reply{}
-	})
+	s.world.Model.Script(model.When(cue, reply))
 }
 
 // conversation gives what the model was sent in the latest step of a turn.

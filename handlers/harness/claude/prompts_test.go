@@ -23,15 +23,15 @@ func TestAllowForSessionCoversOnlyTheLike(t *testing.T) {
 		{bash("touch a"), bash("touch a"), bash("mkdir b")},
 		{writeCall(w.Workspace+"/[id] (x).txt", "1"), writeCall(w.Workspace+"/[id] (x).txt", "2"), writeCall(w.Workspace+"/i (x).txt", "3")},
 	} {
-		on(w, "go", c.first)
+		w.Model.Script(model.When("go", c.first))
 		s.Begin(t, "go")
 		s.Answer(t, s.Await(t, bus.RequestRaised).Request, bus.AllowForSession, "")
 		s.End(t, bus.TurnCompleted)
 
-		on(w, "go", c.again)
+		w.Model.Script(model.When("go", c.again))
 		s.Turn(t, "go")
 
-		on(w, "go", c.other)
+		w.Model.Script(model.When("go", c.other))
 		s.Begin(t, "go")
 		s.Answer(t, s.Await(t, bus.RequestRaised).Request, bus.Deny, "")
 		s.End(t, bus.TurnCompleted)
@@ -46,17 +46,17 @@ func TestUnattendedKeepsDenyRulesAndQuestions(t *testing.T) {
 	put(t, settingsFile(w), `{"permissions": {"defaultMode": "default", "deny": ["Bash(mkdir *)"]}}`)
 	spec.Agent.Unattended = true
 	s := hosted.Start(t, Harness{}, spec)
-	on(w, "go", model.Reply{Guarded: "touch made", Calls: []model.Call{{Name: "Bash", Input: `{"command":"mkdir forbidden"}`}}})
+	w.Model.Script(model.When("go", model.Reply{Guarded: "touch made", Calls: []model.Call{{Name: "Bash", Input: `{"command":"mkdir forbidden"}`}}}))
 	s.Turn(t, "go")
 	if !exists(w.Workspace+"/made") || exists(w.Workspace+"/forbidden") || !s.Session().Promptless {
 		t.Errorf("want the first command alone to run\n%s", s)
 	}
 
 	const options = `"options":[{"label":"Red","description":"warm"},{"label":"Blue","description":"cold"}],"multiSelect":false`
-	on(w, "ask", model.Reply{Calls: []model.Call{{
+	w.Model.Script(model.When("ask", model.Reply{Calls: []model.Call{{
 		Name:  "AskUserQuestion",
 		Input: `{"questions":[{"question":"Walls?","header":"Walls",` + options + `},{"question":"Door?","header":"Door",` + options + `}]}`,
-	}}})
+	}}}))
 	s.Begin(t, "ask")
 	request := s.Await(t, bus.RequestRaised).Request
 	if request.Kind != bus.Question || request.Summary != "Walls? (Red / Blue)\nDoor? (Red / Blue)" {
@@ -76,7 +76,7 @@ func TestConfiguredModeIsKept(t *testing.T) {
 	w, spec := setup(t)
 	put(t, settingsFile(w), `{"permissions": {"defaultMode": "acceptEdits"}}`)
 	s := hosted.Start(t, Harness{}, spec)
-	on(w, "go", writeCall(w.Workspace+"/file", "text"))
+	w.Model.Script(model.When("go", writeCall(w.Workspace+"/file", "text")))
 	s.Turn(t, "go")
 	if !exists(w.Workspace+"/file") || s.Session().Promptless {
 		t.Errorf("want the edit made, in a session that still has prompts\n%s", s)

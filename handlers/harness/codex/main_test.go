@@ -99,13 +99,8 @@ func (l *lab) start(t *testing.T) *lab {
 // prompt begins a turn whose first step is reply.
 func (l *lab) prompt(t *testing.T, reply model.Reply) {
 	t.Helper()
-	cue := "cue-" + bus.RandomHex(4)
-	l.world.Model.Script(func(r model.Request) model.Reply {
-		if model.Told(cue)(r) {
-			return reply
-		}
-		return model.Reply{}
-	})
+	cue := model.Token()
+	l.world.Model.Script(model.When(cue, reply))
 	l.Seen = nil
 	l.Begin(t, cue)
 }

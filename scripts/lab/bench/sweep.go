@@ -48,8 +48,7 @@ func benchSweep(b *bench) {
 func (b *bench) newLoad(fraction int) *load {
 	w := b.newWorld("claude-code")
 	// A model's recap is a second harness's start, which would hide everything else.
-	check(w.State.Make())
-	check(os.WriteFile(w.State.Path("config.toml"), []byte("[provider]\nrecap = \"excerpt\"\n"), 0o600))
+	check(w.Configure("[provider]\nrecap = \"excerpt\"\n"))
 	l := &load{site: b.siteIn(w), fraction: fraction, body: prose(bus.MaxBody / fraction)}
 	l.create("lead", "worker", "sink")
 	for _, name := range []string{"hosted", "stopped"} {

@@ -3,9 +3,7 @@ package linked
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"supercode/bus"
@@ -23,8 +21,7 @@ type Machine struct {
 
 // Name makes a world that has not run yet the machine of that name. config is more of its config.toml.
 func Name(w *world.World, name, config string) (*Machine, error) {
-	err := errors.Join(w.State.Make(), os.WriteFile(w.State.Path("config.toml"), fmt.Appendf(nil, "machine = %q\n%s", name, config), 0o600))
-	return &Machine{World: w, Name: name}, err
+	return &Machine{World: w, Name: name}, w.Configure(fmt.Sprintf("machine = %q\n%s", name, config))
 }
 
 // Link makes hub listen, joins each leaf to it over a Wire of its own, and waits

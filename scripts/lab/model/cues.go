@@ -95,3 +95,13 @@ func (c *Cues) CueOnce(part Part) string {
 	})
 	return text
 }
+
+// When is a script that gives reply when the model is told cue, other than by a tool, and "ok" otherwise.
+func When(cue string, reply Reply) Part {
+	return func(r Request) Reply {
+		if Told(cue)(r) && !r.AfterTool() {
+			return reply
+		}
+		return Reply{}
+	}
+}

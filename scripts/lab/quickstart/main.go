@@ -45,7 +45,7 @@ func run() (err error) {
 	defer func() { err = errors.Join(err, w.Close()) }()
 	d := demo{w}
 	w.Model.Script(script)
-	if err := errors.Join(w.State.Make(), os.WriteFile(w.State.Path("config.toml"), []byte("machine = \"demo\"\n"), 0o600)); err != nil {
+	if err := w.Configure("machine = \"demo\"\n"); err != nil {
 		return err
 	}
 	if err := d.ask(ctx); err != nil {

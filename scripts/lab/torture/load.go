@@ -30,9 +30,13 @@ func (r *run) script(request model.Request) model.Reply {
 	if request.Side {
 		return model.Reply{}
 	}
-	if agent, known := r.recipients.Load(tokenPattern.FindString(request.Text())); known {
+	token := tokenPattern.FindString(request.Text())
+	r.mu.Lock()
+	agent, known := r.recipients[token]
+	r.mu.Unlock()
+	if known {
 		select {
-		case r.steps[agent.(string)] <- struct{}{}:
+		case r.steps[agent] <- struct{}{}:
 		default:
 		}
 	}
@@ -74,7 +78,9 @@ func (r *run) post(send bus.Send) (*letter, error) {
 	l := &letter{token: tokenOf(r.tokens.Add(1)), from: send.As, to: send.To, ask: send.Ask}
 	// A reader prints the key too, so it must not look like the token.
 	send.Body, send.Key = "This is "+l.token+".", strings.ToUpper(l.token)
-	r.recipients.Store(l.token, l.to)
+	r.mu.Lock()
+	r.recipients[l.token] = l.to
+	r.mu.Unlock()
 	attempt := r.sendByCLI
 	if strings.HasPrefix(send.As, "bus") {
 		attempt = r.sendByBus

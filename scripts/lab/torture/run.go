@@ -35,12 +35,12 @@ type run struct {
 	*world.World
 	options
 	tally
-	tokens     atomic.Int64
-	recipients sync.Map                 // of tokens
-	steps      map[string]chan struct{} // tell the killer of an agent's requests
+	tokens atomic.Int64
+	steps  map[string]chan struct{} // tell the killer of an agent's requests
 
-	mu       sync.Mutex
-	evidence evidence
+	mu         sync.Mutex
+	evidence   evidence
+	recipients map[string]string // by token
 }
 
 func torture(ctx context.Context, o options) (err error) {
@@ -51,7 +51,7 @@ func torture(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
-	r := &run{World: w, options: o, steps: map[string]chan struct{}{}, tally: tally{began: time.Now(), blows: map[string]int{}}}
+	r := &run{World: w, options: o, recipients: map[string]string{}, steps: map[string]chan struct{}{}, tally: tally{began: time.Now(), blows: map[string]int{}}}
 	defer func() { err = errors.Join(err, r.close(err != nil && o.keep)) }()
 	if err := r.setUp(); err != nil {
 		return err

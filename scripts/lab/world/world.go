@@ -93,6 +93,9 @@ func write(path, text string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
 }
 
+// Configure writes config.toml, for the next daemon to read.
+func (w *World) Configure(toml string) error { return write(w.State.Path("config.toml"), toml) }
+
 // Getenv reads Env.
 func (w *World) Getenv(name string) string { return w.Env[name] }
 

@@ -2,7 +2,6 @@
 package provider
 
 import (
-	"os"
 	"sync/atomic"
 	"testing"
 
@@ -30,8 +29,7 @@ func newStage(t *testing.T, settings string, harnesses ...string) *stage {
 
 func (s *stage) configure(t *testing.T, settings string) {
 	t.Helper()
-	must.Pass(t, s.State.Make())
-	must.Pass(t, os.WriteFile(s.State.Path("config.toml"), []byte("[provider]\n"+settings), 0o600))
+	must.Pass(t, s.Configure("[provider]\n"+settings))
 }
 
 func (s *stage) script(r model.Request) model.Reply {
