@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -72,4 +73,15 @@ func Clip(text string, limit int) string {
 		limit--
 	}
 	return text[:limit]
+}
+
+// CheckOptions refuses what is wrong with a send whatever its recipient and its body.
+func (s Send) CheckOptions() error {
+	switch {
+	case s.Until != "" && s.Until != Stored && s.Until != Handed && s.Until != Delivered:
+		return Errorf(Invalid, "--until takes stored, handed or delivered, not %q", s.Until)
+	case s.Queue && s.AfterTurn:
+		return Errorf(Invalid, "--queue joins a running turn and --after-turn waits for its end; give one of them")
+	}
+	return cmp.Or(CheckLine("subject", s.Subject, MaxSubject), CheckLine("key", s.Key, MaxKey))
 }

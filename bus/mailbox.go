@@ -1,7 +1,6 @@
 package bus
 
 import (
-	"encoding/json"
 	"time"
 )
 
@@ -117,25 +116,4 @@ type Peer struct {
 	Owner       bool      `json:"owner,omitempty"`   // the owner's own mailbox
 	Machine     string    `json:"machine,omitempty"` // set on a session of another machine
 	Stale       bool      `json:"stale,omitempty"`   // that machine is out of reach
-}
-
-// ApprovalKind says what answer a request needs.
-type ApprovalKind string
-
-// The kinds of request that a harness raises.
-const (
-	Permission ApprovalKind = "approval" // yes or no
-	Question   ApprovalKind = "question" // a text
-)
-
-// Approval is a harness's request that waits for the owner.
-type Approval struct {
-	ID      string          `json:"id"` // "a-" and Number
-	Number  int64           `json:"number"`
-	Agent   string          `json:"agent"` // the agent's name
-	Mailbox string          `json:"mailbox"`
-	Kind    ApprovalKind    `json:"kind"`
-	Summary string          `json:"summary"`
-	Request json.RawMessage `json:"request"` // in full, in the harness's own form
-	Since   time.Time       `json:"since"`
 }

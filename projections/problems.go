@@ -50,11 +50,7 @@ func (v *View) problemsOf(mailbox string, approvalsOf func(mailbox string) []bus
 		problems = append(problems, p)
 	}
 	for _, a := range approvalsOf(b.ID) {
-		remedy := "supercode approve " + a.ID
-		if a.Kind == bus.Question {
-			remedy += " --answer TEXT"
-		}
-		add(bus.Problem{Kind: bus.ApprovalProblem, ID: a.ID, Since: a.Since, Reason: a.Summary, Remedy: remedy, NeedsOwner: true})
+		add(bus.Problem{Kind: bus.ApprovalProblem, ID: a.ID, Since: a.Since, Reason: a.Summary, Remedy: a.Remedy(), NeedsOwner: true})
 	}
 	if b.Session.State == bus.Blocked && !b.Running() {
 		add(bus.Problem{

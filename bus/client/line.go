@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
-
 	"supercode/bus"
+	"supercode/bus/filewatch"
 	"supercode/bus/home"
 )
 
@@ -134,37 +133,25 @@ func (l Line) reconnect(ctx context.Context, deadline time.Time) (*Client, error
 	if c, err := l.connect(ctx, true); !errors.Is(err, errStopped) {
 		return c, err
 	}
-	watcher, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, err
-	}
-	defer watcher.Close()
-	if err := watcher.Add(string(l.dir)); err != nil {
-		return nil, err
-	}
 	ctx, cancel := withDeadline(ctx, deadline, 0)
 	defer cancel()
-	for said := false; ; said = true {
-		// The daemon sets the socket's mode once it listens, so an event follows any refusal.
-		if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
-			return c, err
+	var c *Client
+	sayOnce := sync.OnceFunc(func() { l.Say("the daemon was stopped; waiting for it to be started again") })
+	// The daemon sets the socket's mode once it listens, so a change follows any refusal.
+	err := filewatch.Until(ctx, string(l.dir), func() (_ bool, err error) {
+		if c, err = l.Running(); !errors.Is(err, ErrNoDaemon) {
+			return true, err
 		}
 		if _, err := os.Stat(string(l.dir)); err != nil {
-			return nil, err
+			return true, err
 		}
-		if !said {
-			l.Say("the daemon was stopped; waiting for it to be started again")
-		}
-		select {
-		case <-watcher.Events:
-		case err := <-watcher.Errors:
-			if !errors.Is(err, fsnotify.ErrEventOverflow) {
-				return nil, err
-			}
-		case <-ctx.Done():
-			return nil, errStopped
-		}
+		sayOnce()
+		return false, nil
+	})
+	if err != nil && ctx.Err() != nil {
+		return nil, errStopped
 	}
+	return c, err
 }
 
 func (t *trunk) otherVersion(version string) {

@@ -28,9 +28,9 @@ func (a *app) approvals() *cobra.Command {
 			return err
 		}
 		if len(args) == 1 {
-			requests = slices.DeleteFunc(requests, func(r bus.Approval) bool { return r.ID != approvalID(args[0]) })
+			requests = slices.DeleteFunc(requests, func(r bus.Approval) bool { return r.ID != bus.ApprovalID(args[0]) })
 			if len(requests) == 0 {
-				return bus.Errorf(bus.NotFound, "no request %q is waiting; `supercode approvals` lists those that are", args[0])
+				return bus.NoApproval(args[0])
 			}
 		}
 		if len(requests) == 0 {
@@ -44,17 +44,8 @@ func (a *app) approvals() *cobra.Command {
 	})
 }
 
-// approvalID takes an id with or without its prefix.
-func approvalID(typed string) string {
-	return "a-" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), "a-")
-}
-
 // formatApproval cuts nothing, and shows control characters even in a pipe: the owner must see all that is asked.
 func formatApproval(r bus.Approval) string {
-	approve := "supercode approve " + r.ID
-	if r.Kind == bus.Question {
-		approve += " --answer TEXT"
-	}
 	return plain.Text(fmt.Sprintf("── %s  %s  %s  %s ago\n%s%s\n$ %s\n$ supercode deny %[1]s\n",
-		r.ID, r.Agent, r.Kind, plain.Age(r.Since), endLine(r.Summary), plain.Indent(r.Request), approve))
+		r.ID, r.Agent, r.Kind, plain.Age(r.Since), endLine(r.Summary), plain.Indent(r.Request), r.Remedy()))
 }

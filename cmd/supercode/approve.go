@@ -34,7 +34,6 @@ func (a *app) approve() *cobra.Command {
 }
 
 func (a *app) decide(ctx context.Context, verdict bus.Verdict, done string) error {
-	verdict.ID = approvalID(verdict.ID)
 	request, err := client.Request(ctx, a.line, bus.AnswerApproval, verdict)
 	if err != nil {
 		return err

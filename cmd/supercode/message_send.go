@@ -75,18 +75,8 @@ func sendFlags(cmd *cobra.Command, send *bus.Send) {
 
 // compose finishes a message, and refuses what it can before it reads stdin or starts a daemon.
 func (a *app) compose(send *bus.Send, words []string) (err error) {
-	switch send.Until = bus.State(strings.ToLower(string(send.Until))); send.Until {
-	case "", bus.Stored, bus.Handed, bus.Delivered:
-	default:
-		return bus.Errorf(bus.Invalid, "--until takes stored, handed or delivered, not %q", send.Until)
-	}
-	if send.Queue && send.AfterTurn {
-		return bus.Errorf(bus.Invalid, "--queue joins a running turn and --after-turn waits for its end; give one of them")
-	}
-	if err := bus.CheckLine("subject", send.Subject, bus.MaxSubject); err != nil {
-		return err
-	}
-	if err := bus.CheckLine("key", send.Key, bus.MaxKey); err != nil {
+	send.Until = bus.State(strings.ToLower(string(send.Until)))
+	if err := send.CheckOptions(); err != nil {
 		return err
 	}
 	send.As = a.as

@@ -76,20 +76,12 @@ func checkSend(cmd bus.Send) error {
 	switch {
 	case cmd.To == "" && cmd.ReplyTo == "":
 		return bus.Errorf(bus.Invalid, "name a recipient, or a message to reply to")
-	case cmd.Queue && cmd.AfterTurn:
-		return bus.Errorf(bus.Invalid, "--queue and --after-turn contradict each other; give one")
-	case cmd.Until != "" && cmd.Until != bus.Stored && cmd.Until != bus.Handed && cmd.Until != bus.Delivered:
-		return bus.Errorf(bus.Invalid, "until is stored, handed or delivered, not %q", cmd.Until)
 	case cmd.ID != "" && !bus.IsMessageID(cmd.ID):
 		return bus.Errorf(bus.Invalid, "an id is m- and 24 hex digits")
 	case cmd.ID != "" && (strings.Contains(cmd.Body, cmd.ID) || strings.Contains(cmd.Subject, cmd.ID)):
 		return bus.Errorf(bus.Invalid, "a message cannot contain its own id, which closes its envelope")
 	}
-	return cmp.Or(
-		bus.CheckBody(cmd.Body),
-		bus.CheckLine("subject", cmd.Subject, bus.MaxSubject),
-		bus.CheckLine("key", cmd.Key, bus.MaxKey),
-	)
+	return cmp.Or(cmd.CheckOptions(), bus.CheckBody(cmd.Body))
 }
 
 func modeOf(cmd bus.Send) bus.Mode {

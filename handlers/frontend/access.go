@@ -92,7 +92,7 @@ func (v *visit) introduce(header http.Header, needed protocol.Permission) error 
 	if err := bus.CheckLine("client id", v.id, bus.MaxKey); err != nil {
 		return err
 	}
-	all := []protocol.Permission{protocol.Observe, protocol.Interact, protocol.Approve, protocol.Terminate}
+	all := protocol.Permissions()
 	asked := header.Values(protocol.PermissionsHeader)
 	if len(asked) == 0 {
 		v.permissions = all

@@ -1,6 +1,8 @@
 package harness
 
 import (
+	"os"
+
 	"supercode/bus"
 )
 
@@ -20,4 +22,13 @@ func Recall(h Historian, transcript string, offset int64, each func(text string)
 		}
 	})
 	return err
+}
+
+// TranscriptEnd is the offset at which a transcript's next line will begin. One that does not exist yet is empty.
+func TranscriptEnd(transcript string) int64 {
+	info, err := os.Stat(transcript)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }

@@ -26,7 +26,7 @@ func (r *runtime) raise(raised harness.Request) {
 	number := 100_000_000 + rand.Int64N(900_000_000)
 	b, _ := r.mailbox()
 	approval := bus.Approval{
-		ID: "a-" + strconv.FormatInt(number, 10), Number: number, Agent: b.Name(), Mailbox: r.id, Since: time.Now().UTC(),
+		ID: bus.ApprovalID(strconv.FormatInt(number, 10)), Number: number, Agent: b.Name(), Mailbox: r.id, Since: time.Now().UTC(),
 		Kind: raised.Kind, Summary: bus.Clip(raised.Summary, bus.MaxShownBody), Request: raised.Detail,
 	}
 	if len(raised.Detail) > maxDetail || !json.Valid(raised.Detail) {
@@ -64,11 +64,11 @@ func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {
 	open, waits := r.approvals[verdict.ID]
 	switch {
 	case !waits:
-		return bus.Approval{}, errNoApproval(verdict.ID)
+		return bus.Approval{}, bus.NoApproval(verdict.ID)
 	case verdict.Decision != bus.Allow && verdict.Decision != bus.AllowForSession && verdict.Decision != bus.Deny:
 		return bus.Approval{}, bus.Errorf(bus.Invalid, "a decision is allow, allow_for_session or deny, not %q", verdict.Decision)
 	case open.Kind == bus.Question && verdict.Decision != bus.Deny && strings.TrimSpace(verdict.Text) == "":
-		return bus.Approval{}, bus.Errorf(bus.Invalid, "%s is a question, which needs an answer: supercode approve %[1]s --answer TEXT", open.ID)
+		return bus.Approval{}, bus.Errorf(bus.Invalid, "%s is a question, which needs an answer: %s", open.ID, open.Remedy())
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
@@ -77,8 +77,4 @@ func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {
 	}
 	r.closeApproval(open.Approval)
 	return open.Approval, nil
-}
-
-func errNoApproval(id string) error {
-	return bus.Errorf(bus.NotFound, "no request %q is waiting; `supercode approvals` lists those that are", id)
 }

@@ -2,7 +2,6 @@ package runtimes
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"supercode/bus"
@@ -113,10 +112,7 @@ func (r *runtime) lend(l *lease, opener harness.Opener, spec harness.Spec) ([]st
 	if err != nil {
 		return nil, err
 	}
-	l.Places = []place{{Transcript: session.Transcript}}
-	if info, err := os.Stat(session.Transcript); err == nil {
-		l.Places[0].Offset = info.Size()
-	}
+	l.Places = []place{{Transcript: session.Transcript, Offset: harness.TranscriptEnd(session.Transcript)}}
 	if err := r.hold(l); err != nil {
 		return nil, err
 	}

@@ -124,14 +124,14 @@ func (h *Host) serveInterrupt(ctx context.Context, _ bus.Caller, q bus.Interrupt
 }
 
 func (h *Host) serveVerdict(ctx context.Context, _ bus.Caller, q bus.Verdict) (bus.Approval, error) {
-	q.ID = strings.ToLower(strings.TrimSpace(q.ID))
+	q.ID = bus.ApprovalID(q.ID)
 	mailbox, err := projections.Query(h.Store, func(v *projections.View) (string, error) {
 		for _, approval := range v.Approvals() {
 			if approval.ID == q.ID {
 				return approval.Mailbox, nil
 			}
 		}
-		return "", errNoApproval(q.ID)
+		return "", bus.NoApproval(q.ID)
 	})
 	if err != nil {
 		return bus.Approval{}, err

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"supercode/bus"
@@ -65,12 +66,7 @@ func readOne(ctx context.Context, c call, loan *client.Loan, in readInput) (stri
 }
 
 func wasDelivered(report bus.Report) bool {
-	for _, receipt := range report.Receipts {
-		if receipt.State == bus.Delivered {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(report.Receipts, func(r bus.Receipt) bool { return r.State == bus.Delivered })
 }
 
 func show(ctx context.Context, c call, typed string) (bus.Report, error) {

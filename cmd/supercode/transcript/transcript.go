@@ -87,7 +87,7 @@ func (w *Writer) Event(event harness.Event) {
 	case bus.ToolEnded:
 		w.result(*event.Tool)
 	case bus.RequestRaised:
-		w.Block(Request, "? ", fmt.Sprintf("%s a-%s\n%s", event.Request.Kind, event.Request.ID, event.Request.Summary))
+		w.Block(Request, "? ", fmt.Sprintf("%s %s\n%s", event.Request.Kind, bus.ApprovalID(event.Request.ID), event.Request.Summary))
 	case bus.TurnEnded:
 		w.end(*event.End)
 	case bus.Compacted:

@@ -164,7 +164,7 @@ func (a *attach) footer() []string {
 	if a.page.top != nil {
 		title = "more below"
 	} else if request != nil {
-		title = string(request.Kind) + " a-" + request.ID
+		title = string(request.Kind) + " " + bus.ApprovalID(request.ID)
 	}
 	rows := append(a.notice.rows(a.width), a.rule(title))
 	if a.editor == nil {

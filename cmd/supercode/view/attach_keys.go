@@ -78,7 +78,7 @@ func (a *attach) send(text string) tea.Cmd {
 func (a *attach) respond(request *harness.Request, decision bus.Decision, text, done string) tea.Cmd {
 	a.page.top = nil
 	return a.act(func() outcome {
-		return outcome{err: a.conn.Respond(a.ctx, request.ID, decision, text), draft: text, answered: request.ID, said: "a-" + request.ID + " " + done}
+		return outcome{err: a.conn.Respond(a.ctx, request.ID, decision, text), draft: text, answered: request.ID, said: bus.ApprovalID(request.ID) + " " + done}
 	})
 }
 

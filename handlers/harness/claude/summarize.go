@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 
 	"supercode/bus"
@@ -12,13 +13,7 @@ const SummarizerName = "sc-recap"
 
 // Summarize implements harness.Summarizer.
 func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) (string, error) {
-	model, dir := spec.Agent.Model, spec.Scratch
-	if model == "" {
-		model = "haiku"
-	}
-	if dir == "" {
-		dir = spec.Agent.Cwd
-	}
+	model, dir := cmp.Or(spec.Agent.Model, "haiku"), cmp.Or(spec.Scratch, spec.Agent.Cwd)
 	// The user's settings stay in force, since they may hold the login.
 	c, err := open(ctx, spec, bus.Session{Cwd: dir}, []string{
 		"--model=" + model, "--name", SummarizerName, "--tools", "", "--strict-mcp-config", "--no-session-persistence",

@@ -201,3 +201,7 @@ func (h *history) assistant(r *record) {
 		h.turn.Text, h.finished = text, stop == "end_turn" || stop == "stop_sequence" || stop == "refusal"
 	}
 }
+
+func alphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+}

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"os"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
@@ -62,10 +61,7 @@ func (s *shared) startTurn(ctx context.Context, params inputParams) error {
 // inject adds a message to the running turn. If that has just ended, Codex
 // only stores the message, and one that may wake is given a turn.
 func (s *shared) inject(ctx context.Context, t summary, in harness.Input) (bus.Outcome, error) {
-	var before int64
-	if info, err := os.Stat(t.Path); err == nil {
-		before = info.Size()
-	}
+	before := harness.TranscriptEnd(t.Path)
 	message := modelsInput{Type: "message", ID: injectedPrefix + in.ID, Role: "user", Content: parts{{Type: "input_text", Text: in.Text}}}
 	if _, err := jsonrpc.Call[jsonrpc.Empty](ctx, &s.peer, "thread/inject_items", injection{Thread: t.ID, Items: []modelsInput{message}}); err != nil {
 		return "", err

@@ -86,7 +86,7 @@ func stored(home string, session bus.Session) string {
 	}
 	paths, _ := filepath.Glob(filepath.Join(home, "sessions", "*", "*_"+session.ID+".jsonl"))
 	for _, path := range append([]string{session.Transcript}, paths...) {
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if harness.TranscriptEnd(path) > 0 {
 			return path
 		}
 	}

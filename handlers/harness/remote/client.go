@@ -37,7 +37,7 @@ func NewClient(baseURL, token, id string, permissions ...protocol.Permission) (*
 	c.header.Set("Authorization", "Bearer "+strings.TrimSpace(token))
 	c.header.Set(protocol.ClientHeader, id)
 	if len(permissions) == 0 {
-		permissions = []protocol.Permission{protocol.Observe, protocol.Interact, protocol.Approve, protocol.Terminate}
+		permissions = protocol.Permissions()
 	}
 	var words []string
 	for _, permission := range permissions {

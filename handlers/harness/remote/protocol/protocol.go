@@ -27,6 +27,9 @@ const (
 	Terminate Permission = "terminate"
 )
 
+// Permissions gives them all, which is what a token grants.
+func Permissions() []Permission { return []Permission{Observe, Interact, Approve, Terminate} }
+
 // MethodPrefix begins the full name of every method.
 const MethodPrefix = "frontend.v2."
 

@@ -1,0 +1,48 @@
+package bus
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+)
+
+// ApprovalKind says what answer a request needs.
+type ApprovalKind string
+
+// The kinds of request that a harness raises.
+const (
+	Permission ApprovalKind = "approval" // yes or no
+	Question   ApprovalKind = "question" // a text
+)
+
+// Approval is a harness's request that waits for the owner.
+type Approval struct {
+	ID      string          `json:"id"` // "a-" and Number
+	Number  int64           `json:"number"`
+	Agent   string          `json:"agent"` // the agent's name
+	Mailbox string          `json:"mailbox"`
+	Kind    ApprovalKind    `json:"kind"`
+	Summary string          `json:"summary"`
+	Request json.RawMessage `json:"request"` // in full, in the harness's own form
+	Since   time.Time       `json:"since"`
+}
+
+const approvalPrefix = "a-"
+
+// ApprovalID gives the id of a request from its number, or from its id as somebody typed it.
+func ApprovalID(typed string) string {
+	return approvalPrefix + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(typed)), approvalPrefix)
+}
+
+// NoApproval is the refusal of an id for which no request waits.
+func NoApproval(id string) error {
+	return Errorf(NotFound, "no request %q is waiting; `supercode approvals` lists those that are", id)
+}
+
+// Remedy is the command that allows it.
+func (a Approval) Remedy() string {
+	if a.Kind == Question {
+		return "supercode approve " + a.ID + " --answer TEXT"
+	}
+	return "supercode approve " + a.ID
+}
