@@ -46,7 +46,11 @@ func (s *store) open(ctx context.Context, found *survey) (*jetstream.StreamInfo,
 	}
 	events, err := js.Stream(ctx, streams.Events)
 	if found.create {
-		events, err = s.createEvents(ctx, js)
+		events, err = createEvents(ctx, js)
+	}
+	// A first start may have been killed after it made the stream.
+	if err == nil && (found.create || found.unrecorded) {
+		err = syncSettings(s.home, streamDir(s.home, streams.Events))
 	}
 	if err != nil {
 		if blameless := errors.Join(ctx.Err(), s.home.CheckRoom(0)); blameless != nil {
@@ -66,8 +70,8 @@ func (s *store) open(ctx context.Context, found *survey) (*jetstream.StreamInfo,
 }
 
 // createEvents makes the stream, around any blocks that are there.
-func (s *store) createEvents(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {
-	events, err := js.CreateStream(ctx, jetstream.StreamConfig{
+func createEvents(ctx context.Context, js jetstream.JetStream) (jetstream.Stream, error) {
+	return js.CreateStream(ctx, jetstream.StreamConfig{
 		Name:         streams.Events,
 		Subjects:     []string{bus.LogPrefix + ">"},
 		Storage:      jetstream.FileStorage,
@@ -78,10 +82,6 @@ func (s *store) createEvents(ctx context.Context, js jetstream.JetStream) (jetst
 		Duplicates:   100 * time.Millisecond, // the least: a start reads this much of the log again
 		Metadata:     map[string]string{formatKey: strconv.Itoa(bus.LogFormat), idKey: bus.RandomHex(8)},
 	})
-	if err != nil {
-		return nil, err
-	}
-	return events, syncSettings(s.home, streamDir(s.home, streams.Events))
 }
 
 // openTurns makes TURNS usable, at the cost of its settings and then of its contents if it must.
