@@ -105,9 +105,14 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 		if m.Ask && m.State == bus.Delivered {
 			p.Kind = bus.UnansweredProblem
 		}
-	case m.Ask && (m.State == bus.Delivered || b.Plain()):
+	case m.Ask && b.Plain():
 		p.Kind, p.Remedy = bus.UnansweredProblem, "supercode message reply "+m.ID+" TEXT"
-		p.NeedsOwner = b.ID == v.Machine().Owner
+		// Only its recipient's reply answers it.
+		if p.NeedsOwner = b.ID == v.Machine().Owner; !p.NeedsOwner {
+			p.Remedy += " --as " + shellWord(b.Name())
+		}
+	case m.Ask && m.State == bus.Delivered:
+		p.Kind, p.Remedy = bus.UnansweredProblem, "supercode message wait "+m.ID
 	case m.State == bus.Handed:
 		p.Remedy = "supercode message show " + m.ID
 	case b.Session.Halted != 0 && blocked.reason != "" && !blocked.passing:

@@ -88,15 +88,24 @@ func (v *View) ambiguous(name string, matches []Mailbox) error {
 func (v *View) unknown(name string) error {
 	typed := fold(name)
 	nearest, least := "", max(2, len(typed)/3)+1
+	var names []string
 	for _, b := range v.Mailboxes() {
-		candidate := fold(b.Name())
+		names = append(names, b.Name())
+	}
+	for _, link := range v.Links() {
+		for _, peer := range v.Seen(link.Machine) {
+			names = append(names, peer.Name)
+		}
+	}
+	for _, known := range names {
+		candidate, _, _ := strings.Cut(fold(known), "@")
 		distance := levenshtein.ComputeDistance(typed, candidate)
 		part := strings.Contains(candidate, typed) && len(typed) > 2
 		if part {
 			distance = min(distance, 2)
 		}
 		if distance < least && (part || 2*distance <= len(typed)) {
-			nearest, least = b.Name(), distance
+			nearest, least = known, distance
 		}
 	}
 	if nearest != "" {

@@ -37,6 +37,7 @@ func (n trio) allowing(t *testing.T) {
 	n.west.Must(t, "link", "allow", "east", "private", "--remove")
 	shows(t, n.east, "Prüfer@west", "worker@west")
 	shows(t, n.hub)
+	exits(t, n.east, 3, `did you mean "Prüfer@west"`, "message", "send", "prüfer", "hello")
 	exits(t, n.east, 2, "another machine", "agent", "delete", "worker@west")
 
 	closed, absent := mail(t, n.east, 5, "send", "private@west", "hello", "--as", "lead"), mail(t, n.east, 5, "send", "nobody@west", "hello", "--as", "lead")
