@@ -16,9 +16,10 @@ type Barrier string
 
 // The barriers, in words that follow a subject.
 const (
-	Holds    Barrier = "is set to hold all mail"
-	Refuses  Barrier = "is set to refuse all mail"
-	Bypasses Barrier = "runs in bypass mode, in which it holds each message until you accept it"
+	Holds     Barrier = "is set to hold all mail"
+	Refuses   Barrier = "is set to refuse all mail"
+	Bypasses  Barrier = "runs in bypass mode, in which it holds each message until you accept it"
+	MayBypass Barrier = "can be switched to bypass mode, in which it holds each message until you accept it"
 )
 
 type inboundSettings struct {
@@ -29,7 +30,7 @@ type inboundSettings struct {
 }
 
 // BarrierOf reads the settings and arguments of a session in cwd, which is empty for any new session.
-// It is a forecast: a mode that was chosen inside the session shows nowhere.
+// It is a forecast: a mode that was chosen inside the session shows nowhere, but only arguments can put bypass among the choices.
 func BarrierOf(home, cwd string, args []string) Barrier {
 	// Each source overrules those before it. One that is missing or damaged says nothing.
 	var s inboundSettings
@@ -56,6 +57,8 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 		return Refuses
 	case s.Inbound == "" && promptless(slices.Concat(args, []string{modeOption, cmp.Or(harness.Option(args, modeOption), s.Permissions.Mode)})):
 		return Bypasses
+	case s.Inbound == "" && slices.Contains(args, "--allow-dangerously-skip-permissions"):
+		return MayBypass
 	}
 	return ""
 }

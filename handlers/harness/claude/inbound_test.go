@@ -21,6 +21,8 @@ func TestWhichSessionsBarMail(t *testing.T) {
 		{"", bypass, nil, Bypasses},
 		{bypass, "", []string{"--permission-mode=plan"}, ""},
 		{"", "", []string{"--dangerously-skip-permissions"}, Bypasses},
+		{"", "", []string{"--allow-dangerously-skip-permissions"}, MayBypass},
+		{accept, "", []string{"--allow-dangerously-skip-permissions"}, ""},
 		{accept, "", []string{"--permission-mode", "bypassPermissions"}, ""},
 	} {
 		dir := t.TempDir()

@@ -56,7 +56,7 @@ func (h Harness) Examine(getenv func(string) string, sessions []bus.Peer) (findi
 			findings = append(findings, bus.Faulty(check, session.Name+" cannot be reached: "+session.Reason,
 				"answer any dialog in its terminal, or start it again, up to date and without --bare"))
 		} else if running {
-			if own := BarrierOf(h.Home(getenv), session.Cwd, process.Args()); own != "" && own != general {
+			if own := BarrierOf(h.Home(getenv), session.Cwd, process.Args()); own != "" && own != MayBypass && own != general {
 				findings = append(findings, bus.Faulty(check, session.Name+" "+string(own), accept+", and let no --settings or project file say otherwise"))
 			}
 		}
