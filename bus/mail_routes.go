@@ -94,6 +94,7 @@ type Progress struct {
 	// Approval is the oldest request for which the recipient's turn waits, if the message has not come that far.
 	Approval string `json:"approval,omitempty"`
 
+	// Answer is empty, and Reached false, for a session that has been given the answer already or may not have it.
 	Answer     string `json:"answer,omitempty"`
 	AnswerKind string `json:"answer_kind,omitempty"` // "reply" or "turn_text"
 	// AnswerID is the mail that carries the answer or the failure. Whoever

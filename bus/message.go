@@ -83,6 +83,9 @@ type Message struct {
 	Vouched bool `json:"vouched,omitempty"`
 }
 
+// Conceal puts why in place of all that the sender wrote.
+func (m *Message) Conceal(why string) { m.Subject, m.Body, m.Key = "", why, "" }
+
 // Guard names who holds a message.
 type Guard string
 

@@ -125,22 +125,6 @@ func (v *View) Whole(m Mail) bus.Message {
 	return m.Message
 }
 
-// Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
-// The same goes for mail that was withdrawn, or failed, before it arrived.
-func (v *View) Withhold(caller bus.Caller, m *bus.Message) {
-	if m.State != bus.Held && m.State != bus.Undone {
-		return
-	}
-	if own, inSession := v.SessionOf(caller); !inSession || own.ID != m.ToMailbox {
-		return
-	}
-	if m.State == bus.Held {
-		m.Subject, m.Body = "", "(held for the owner)"
-	} else if mail, _ := v.Mail(m.ID); !slices.ContainsFunc(mail.Receipts, func(r bus.Receipt) bool { return r.State == bus.Delivered }) {
-		m.Subject, m.Body = "", "(never delivered)"
-	}
-}
-
 // Keyed finds the message that sender stored under senderKey.
 func (v *View) Keyed(sender, senderKey string) (Mail, bool) {
 	return v.Mail(v.text(sendKey(sender, senderKey)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"supercode/bus"
@@ -101,6 +102,7 @@ func (w *Waiter) Ask(ctx context.Context, send bus.Send) (bus.Progress, error) {
 	}
 	if stored.ID != send.ID { // its key named an earlier message
 		w.hold(bus.AnswerClaim(stored.ID))
+		w.outwaitMailer(ctx)
 	}
 	return w.Wait(ctx, stored)
 }
@@ -113,6 +115,7 @@ func (w *Waiter) Follow(ctx context.Context, ids []string) ([]bus.Progress, erro
 	if _, err := w.line.Connect(ctx); err != nil {
 		return nil, err
 	}
+	w.outwaitMailer(ctx)
 	asks := make([]bus.Progress, len(ids))
 	for i, id := range ids {
 		var err error
@@ -123,10 +126,17 @@ func (w *Waiter) Follow(ctx context.Context, ids []string) ([]bus.Progress, erro
 	return asks, nil
 }
 
+// outwaitMailer lets a hand-over to a session end, if it began before the answers were claimed. Reads queue behind it.
+func (w *Waiter) outwaitMailer(ctx context.Context) {
+	if w.Yield {
+		_, _ = w.Read(ctx, bus.Read{Limit: 1, After: math.MaxInt64}, true, time.Time{}) // the wait itself reports an absent daemon
+	}
+}
+
 // Wait waits for the answer to an ask that Follow gave.
 func (w *Waiter) Wait(ctx context.Context, ask bus.Progress) (bus.Progress, error) {
 	progress, err := w.line.await(ctx, ask, bus.Await{Until: bus.Answered, Yield: w.Yield}, w.Deadline, w.Loan)
-	if err == nil && progress.AnswerID != "" {
+	if err == nil && progress.AnswerID != "" && (progress.Reached || progress.State == bus.Undone) {
 		w.Add(progress.AnswerID)
 	}
 	return progress, err

@@ -27,7 +27,7 @@ func (a *app) messageWait() *cobra.Command {
 	cmd := a.verb(&cobra.Command{
 		Use:   "wait ID...",
 		Short: "Wait for the answers to earlier questions",
-		Long:  "Prints each answer in the order of the ids. With --json, each is an object on a line of its own.",
+		Long:  "Prints each answer in the order of the ids. With --json, each is an object on a line of its own.\nA session is not shown an answer that it has been given already.",
 		Example: `
   a=$(supercode message ask worker-1 --no-wait 'Test the parser.')
   b=$(supercode message ask worker-2 --no-wait 'Test the printer.')
@@ -106,11 +106,11 @@ type answer struct {
 
 // printAnswer prints the end of a wait, and only then counts the answer as read.
 func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Progress, titled bool) (err error) {
-	pending := !p.Reached && p.State != bus.Undone
+	pending := !p.Reached && p.State != bus.Undone && p.State != bus.Answered
 	switch {
 	case a.json:
 		err = writeJSON(answer{Progress: p, Answer: p.Answer, AnswerKind: p.AnswerKind, Pending: pending})
-	case pending || p.State == bus.Undone:
+	case !p.Reached:
 	case titled:
 		err = write(fmt.Sprintf("── %s answers %s\n%s", p.ToName, p.ID, endLine(p.Answer)))
 	default:
@@ -121,6 +121,9 @@ func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Prog
 	}
 	if err := waiter.Settle(ctx); err != nil {
 		note("supercode: %v", err)
+	}
+	if p.State == bus.Answered {
+		return fellShort(p, p.ID+" "+plain.Progress(bus.Progress{ToName: p.ToName, State: p.State, Reason: p.Reason}))
 	}
 	advice := answerAdvice(p.ID)
 	if pending && waiter.Yield {

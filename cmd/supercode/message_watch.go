@@ -18,13 +18,19 @@ func (a *app) messageWatch() *cobra.Command {
 	cmd := a.verb(&cobra.Command{
 		Use:   "watch [NAME]",
 		Short: "Follow mail events as they happen",
-		Long:  "Prints a line for each step of everybody's mail, or of the mail for NAME. It marks nothing as read,\nand misses nothing when the daemon restarts.",
+		Long:  "Prints a line for each step of everybody's mail, or of the mail for NAME. It marks nothing as read,\nand misses nothing when the daemon restarts. A session is not shown the text of its own mail.",
 		Example: `
   supercode message watch
   supercode message watch reviewer --json | jq -r 'select(.type == "mail.stored").message.body'`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.names(firstPosition, isAnyone),
 	}, func(ctx context.Context, args []string) error {
+		self, err := a.self(ctx)
+		if err != nil {
+			return err
+		}
+		// A session is not shown its own mail, which is held or may yet be.
+		mine := map[string]bool{self.Mailbox: true}
 		mailbox, whose := "*", "all mail"
 		if len(args) == 1 {
 			peer, err := client.Request(ctx, a.line, bus.FindPeer, bus.Target{Name: args[0]})
@@ -38,7 +44,23 @@ func (a *app) messageWatch() *cobra.Command {
 			ctx, cancel = context.WithTimeout(ctx, wait.value)
 			defer cancel()
 		}
-		return a.line.Watch(ctx, "mail."+mailbox+".>", func() { note("Watching %s.", whose) }, a.printEvent)
+		return a.line.Watch(ctx, "mail."+mailbox+".>", func() { note("Watching %s.", whose) }, func(sequence uint64, data []byte) error {
+			event := sequenced{Sequence: sequence}
+			if err := json.Unmarshal(data, &event.Event); err != nil {
+				return err
+			}
+			if m := event.Message; m != nil && self.Harness != "" {
+				// The session gets another mailbox if it is named.
+				now, err := a.self(context.WithoutCancel(ctx))
+				if err != nil {
+					return err
+				}
+				if mine[now.Mailbox] = true; mine[m.ToMailbox] {
+					m.Conceal("(your own mail, which reaches you as mail)")
+				}
+			}
+			return a.printEvent(event)
+		})
 	})
 	timeoutFlag(cmd, &wait, "no limit")
 	return cmd
@@ -50,11 +72,7 @@ type sequenced struct {
 	bus.Event
 }
 
-func (a *app) printEvent(sequence uint64, data []byte) error {
-	event := sequenced{Sequence: sequence}
-	if err := json.Unmarshal(data, &event.Event); err != nil {
-		return err
-	}
+func (a *app) printEvent(event sequenced) error {
 	about := string(event.Type)
 	if m := event.Message; m != nil {
 		about = fmt.Sprintf("%s  %-9s  %s → %s: %s", m.ID, bus.Stored, m.FromName, m.ToName, plain.Shorten(plain.Line(bus.Clip(m.Body, 1000)), 60))

@@ -27,7 +27,7 @@ type look struct {
 const holdWait = 3 * time.Second
 
 // await subscribes, queries, then waits. A wait that runs out gives the progress so far.
-func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progress, error) {
+func (w waiter) await(ctx context.Context, caller bus.Caller, q bus.Await) (bus.Progress, error) {
 	limit := time.Duration(q.Timeout)
 	if q.Until == "" && (limit <= 0 || limit > bus.FirstAttemptWait) {
 		limit = bus.FirstAttemptWait
@@ -41,7 +41,7 @@ func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progr
 	stop := func() {}
 	defer func() { stop() }()
 	for last, began := false, time.Now(); ; {
-		seen, err := w.look(q)
+		seen, err := w.look(caller, q)
 		if err != nil || seen.over || last {
 			return seen.progress, err
 		}
@@ -65,7 +65,7 @@ func (w waiter) await(ctx context.Context, _ bus.Caller, q bus.Await) (bus.Progr
 	}
 }
 
-func (w waiter) look(q bus.Await) (look, error) {
+func (w waiter) look(caller bus.Caller, q bus.Await) (look, error) {
 	return projections.Query(w.store, func(v *projections.View) (seen look, err error) {
 		m, err := v.FindMail(q.ID)
 		if err != nil {
@@ -73,6 +73,7 @@ func (w waiter) look(q bus.Await) (look, error) {
 		}
 		seen.progress, seen.over = v.Progress(m, q.Until)
 		seen.over = seen.over || q.News(seen.progress)
+		v.WithholdAnswer(caller, &seen.progress)
 		seen.recipient, seen.sender = m.ToMailbox, m.ToMailbox
 		if sender, found := v.Mailbox(m.FromMailbox); found && q.Yield {
 			seen.sender = sender.ID

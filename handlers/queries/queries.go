@@ -49,7 +49,7 @@ func showMessage(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Repo
 		return bus.Report{}, err
 	}
 	report := v.Report(m)
-	v.Withhold(caller, &report.Message)
+	v.WithholdReport(caller, &report)
 	return report, nil
 }
 

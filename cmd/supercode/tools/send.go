@@ -81,6 +81,8 @@ func askAgent(ctx context.Context, c call, in askInput) (string, error) {
 		return "", err
 	case p.State == bus.Undone:
 		return "", errors.New(describe(p))
+	case !p.Reached && p.State == bus.Answered:
+		return describe(p), nil
 	case !p.Reached:
 		return "pending: " + describe(p) + "\n" + plain.Pending(self, harness.ReadTool), nil
 	}

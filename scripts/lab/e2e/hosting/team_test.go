@@ -42,6 +42,7 @@ func TestTeam(t *testing.T) {
 	must.Step(t, "an ask through the tools", s.askThroughTools)
 	must.Step(t, "fan out", s.fanOut)
 	must.Step(t, "waiting for several", s.waitForSeveral)
+	must.Step(t, "waiting after the answer came as mail", s.waitAfterMail)
 	must.Step(t, "asking each other", s.askEachOther)
 	must.Step(t, "a pair", func(t *testing.T) { s.loop(t, "one", "two") })
 	must.Step(t, "a ring", func(t *testing.T) { s.loop(t, "one", "two", "three") })
@@ -166,6 +167,7 @@ func (s team) sandbox(t *testing.T) {
 	s.send(t, "one", s.Model.Cue(mcp("send_message", model.Mail{To: "three", Message: order})))
 	held := s.held(t)
 	s.restAll(t)
+	s.pry(t, held.ID)
 	s.NeverTold(t, order)
 	if !strings.Contains(held.Reason, "without permission prompts") {
 		t.Errorf("status has %+v", held)

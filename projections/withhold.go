@@ -1,0 +1,57 @@
+package projections
+
+import (
+	"fmt"
+	"slices"
+
+	"supercode/bus"
+)
+
+// isFor reports whether caller is the session for which m was meant.
+func (v *View) isFor(caller bus.Caller, m bus.Message) bool {
+	own, inSession := v.SessionOf(caller)
+	return inSession && own.ID == m.ToMailbox
+}
+
+// Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
+// The same goes for mail that was withdrawn, or failed, before it arrived. It reports whether it did.
+func (v *View) Withhold(caller bus.Caller, m *bus.Message) bool {
+	if m.State != bus.Held && m.State != bus.Undone || !v.isFor(caller, *m) {
+		return false
+	}
+	if m.State == bus.Held {
+		m.Conceal("(held for the owner)")
+		return true
+	}
+	mail, _ := v.Mail(m.ID)
+	arrived := slices.ContainsFunc(mail.Receipts, func(r bus.Receipt) bool { return r.State == bus.Delivered })
+	if !arrived {
+		m.Conceal("(never delivered)")
+	}
+	return !arrived
+}
+
+// WithholdReport is Withhold for a message and its answer.
+func (v *View) WithholdReport(caller bus.Caller, report *bus.Report) {
+	v.Withhold(caller, &report.Message)
+	if answer, _ := v.Mail(report.AnswerID); report.Answer != "" && v.Withhold(caller, &answer.Message) {
+		report.Answer = answer.Body
+	}
+}
+
+// WithholdAnswer keeps from a waiting session an answer that it has been given already, or may not have.
+func (v *View) WithholdAnswer(caller bus.Caller, progress *bus.Progress) {
+	answer, _ := v.Mail(progress.AnswerID)
+	if progress.Answer == "" || answer.State == bus.Stored || !v.isFor(caller, answer.Message) {
+		return
+	}
+	progress.Reached, progress.Answer = false, ""
+	switch {
+	case v.Withhold(caller, &answer.Message):
+		progress.Reason = fmt.Sprintf("its answer, %s, is %s: %s", answer.ID, answer.State, answer.Last().Reason)
+	case answer.State == bus.Handed:
+		progress.Reason = fmt.Sprintf("its answer reaches you as mail %s at your next step; `supercode message show %[1]s` prints it too", answer.ID)
+	default:
+		progress.Reason = fmt.Sprintf("you have been given its answer, %s, already; `supercode message show %[1]s` prints it again", answer.ID)
+	}
+}
