@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
@@ -45,6 +46,7 @@ type options struct {
 	amq      string
 	events   int
 	soak     time.Duration
+	only     regexp.Regexp
 	markdown bool
 	keep     bool
 }
@@ -58,6 +60,7 @@ func main() {
 	flag.StringVar(&o.amq, "amq", "", "time the AMQ binary at this `path` too")
 	flag.IntVar(&o.events, "events", 1_000_000, "the `length` of the long log")
 	flag.DurationVar(&o.soak, "soak", 0, "run the soak group for this `long`, such as 20m")
+	flag.TextVar(&o.only, "only", regexp.MustCompile(""), "run only the rows of the sweep that match this `pattern`")
 	flag.BoolVar(&o.markdown, "markdown", false, "print the tables of docs/performance.md")
 	flag.BoolVar(&o.keep, "keep", false, "leave the scratch homes, to profile with")
 	flag.Usage = usage

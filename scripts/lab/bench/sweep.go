@@ -30,7 +30,10 @@ type probe struct {
 // benchSweep looks for anything that takes longer than its output accounts for.
 func benchSweep(b *bench) {
 	small, tenth, large := b.newLoad(1000), b.newLoad(10), b.newLoad(1)
-	for _, p := range slices.Concat(commandProbes(), toolProbes(), methodProbes(), daemonProbes()) {
+	for _, p := range slices.Concat(commandProbes(), toolProbes(), methodProbes(), terminalProbes(), settingProbes(), daemonProbes()) {
+		if !b.only.MatchString(p.work) {
+			continue
+		}
 		smaller, against, limit := small, "small", atMost(1.5)
 		if p.grows {
 			smaller, against, limit = tenth, "a tenth", atMost(15)

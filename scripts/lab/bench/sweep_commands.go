@@ -73,6 +73,8 @@ func commandProbes() []probe {
 		{"`bus env`", false, command("bus", "env")},
 		{"`link list`", false, command("link", "list")},
 		{"`provider key list`", false, command("provider", "key", "list")},
+		{"`version`", false, command("version")},
+		{"`completion bash`", false, command("completion", "bash")},
 		{"`daemon status`", false, command("daemon", "status")},
 		{"`daemon logs`", false, command("daemon", "logs")},
 	}
@@ -87,8 +89,13 @@ func daemonProbes() []probe {
 			return l.cli("daemon", "backup", backup(l))
 		})},
 		{"`daemon restart`", true, command("daemon", "restart", "--force")},
+		{"`daemon stop`", true, between([]string{"whoami"}, []string{"daemon", "stop", "--force"}, nil)},
 		{"`daemon rebuild`", true, command("daemon", "rebuild")},
-		{"`daemon restore`", true, func(l *load) trial { return l.cli("daemon", "restore", backup(l)) }},
+		{"`daemon restore`", true, func(l *load) trial {
+			check(os.RemoveAll(backup(l)))
+			l.must("daemon", "backup", backup(l))
+			return l.cli("daemon", "restore", backup(l))
+		}},
 	}
 }
 

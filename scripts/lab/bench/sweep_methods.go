@@ -6,6 +6,7 @@ import (
 	"supercode/bus"
 	"supercode/handlers/harness/remote"
 	"supercode/handlers/harness/remote/protocol"
+	"supercode/scripts/lab/model"
 	app "supercode/scripts/lab/remote"
 )
 
@@ -36,6 +37,7 @@ func methodProbes() []probe {
 				return took
 			}
 		}},
+		{"`frontend.v2.steer`", false, (*load).steering},
 		{"`frontend.v2.close`", false, afresh(func(l *load) trial { return frontendProbe(protocol.Close, none).on(l) })},
 		{"`GET /frontend/events`, 100,000 from a cursor", true, func(l *load) trial {
 			c := l.frontend("hosted")
@@ -76,6 +78,22 @@ func methodProbes() []probe {
 			})
 		}},
 	}
+}
+
+// steering times input for a turn whose model never answers.
+func (l *load) steering() trial {
+	c, ended, token := l.frontend("hosted"), l.subscribe("sc.runtime.hosted.turn_ended"), model.Token()
+	l.Model.Script(func(model.Request) model.Reply { return model.Reply{Hold: make(chan struct{})} })
+	must(remote.Call(l.ctx, c, protocol.SendInput, protocol.Prompt{Prompt: token}))
+	must(l.Model.Wait(l.ctx, model.Told(token)))
+	l.cleanups = append(l.cleanups, func() error {
+		return attempt(func() {
+			l.must("agent", "stop", "hosted")
+			ended()
+			l.Model.Script(nil)
+		})
+	})
+	return timed(func() { must(remote.Call(l.ctx, c, protocol.Steer, protocol.Prompt{Prompt: "Also this."})) })
 }
 
 // inNewSession keeps a large prompt from making the next turn slower.
