@@ -37,6 +37,9 @@ type Input struct {
 	Mode Mode `json:"mode,omitempty"`
 }
 
+// NewInputID gives an ID for an Input.
+func NewInputID() string { return "i-" + RandomHex(12) }
+
 // Accepted says what was done with an Input: Started, Steered or Pending.
 type Accepted struct {
 	ID      string  `json:"id"`

@@ -162,3 +162,8 @@ func (v *View) Due(b Mailbox, skip func(Mail) bool) Batch {
 	}
 	return batch
 }
+
+// starting reports whether b looks idle only because presence has yet to see the turn that mail is starting.
+func (v *View) starting(b Mailbox) bool {
+	return b.Outside() && b.Session.State == bus.Idle && v.Handed(b.ID) > 0
+}

@@ -128,6 +128,12 @@ func (v *View) Each(l List) iter.Seq[Mail] {
 // WithUnread gives the mailboxes that have unread mail.
 func (v *View) WithUnread() []string { return v.having(unreadKind) }
 
+// WithAsked gives the mailboxes that owe an answer.
+func (v *View) WithAsked() []string { return v.having(askedKind) }
+
+// WithHeld gives the mailboxes that have held mail.
+func (v *View) WithHeld() []string { return v.having(heldKind) }
+
 func (v *View) having(kind key) []string {
 	v.updateLists()
 	return v.fields("^" + kind)

@@ -201,3 +201,9 @@ func (v *View) Approvals() []bus.Approval {
 	slices.SortStableFunc(approvals, func(a, b bus.Approval) int { return a.Since.Compare(b.Since) })
 	return approvals
 }
+
+// Outside reports whether its session is live in a process on this machine that the daemon does not host.
+func (b Mailbox) Outside() bool {
+	door := b.Session.Door
+	return b.Session.State.Live() && (door == bus.RelayDoor || door == bus.AppServerDoor || door == bus.InboxDoor)
+}

@@ -35,17 +35,3 @@ func (v *View) Launch(home bus.HarnessHome, sessionID string) (bus.Launch, bool)
 func (v *View) Launches(harness, sessionID string) []bus.Launch {
 	return loadAll[bus.Launch](v, launchPrefix(harness, sessionID))
 }
-
-// WithAsked gives the mailboxes that owe an answer.
-func (v *View) WithAsked() []string { return v.having(askedKind) }
-
-// Outside reports whether its session is live in a process on this machine that the daemon does not host.
-func (b Mailbox) Outside() bool {
-	door := b.Session.Door
-	return b.Session.State.Live() && (door == bus.RelayDoor || door == bus.AppServerDoor || door == bus.InboxDoor)
-}
-
-// starting reports whether b looks idle only because presence has yet to see the turn that mail is starting.
-func (v *View) starting(b Mailbox) bool {
-	return b.Outside() && b.Session.State == bus.Idle && v.Handed(b.ID) > 0
-}

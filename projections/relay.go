@@ -19,6 +19,3 @@ func (v *View) RelaySend(relay string) (bus.RelaySend, bool) {
 
 // RelaysOwed gives the relays for which something is queued.
 func (v *View) RelaysOwed() []string { return v.fields(allRelaySends) }
-
-// WithHeld gives the mailboxes that have held mail.
-func (v *View) WithHeld() []string { return v.having(heldKind) }

@@ -3,7 +3,6 @@
 package projections
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -164,16 +163,6 @@ func (s *Store) Close() error {
 		}
 	}
 	return errors.Join(err, s.db.Close())
-}
-
-// Position is the sequence number of the last event applied.
-func (v *View) Position() uint64 {
-	if v.tx != nil && v.tx.position != 0 {
-		return v.tx.position
-	}
-	var position uint64
-	v.get(positionKey, func(value []byte) { position = binary.BigEndian.Uint64(value) })
-	return position
 }
 
 // logger keeps Pebble's routine reports out of the daemon's diagnostics.

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -127,4 +128,14 @@ func (v *View) Machine() bus.Machine {
 		v.machine, _ = load[bus.Machine](v, machineKey)
 	}
 	return v.machine
+}
+
+// Position is the sequence number of the last event applied.
+func (v *View) Position() uint64 {
+	if v.tx != nil && v.tx.position != 0 {
+		return v.tx.position
+	}
+	var position uint64
+	v.get(positionKey, func(value []byte) { position = binary.BigEndian.Uint64(value) })
+	return position
 }

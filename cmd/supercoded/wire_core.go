@@ -11,7 +11,6 @@ import (
 	"supercode/bus/service"
 	"supercode/handlers/control"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/proc"
 	"supercode/handlers/mailer"
 	"supercode/handlers/notify"
 	"supercode/handlers/queries"
@@ -49,7 +48,7 @@ func (w *wiring) wireStore() error {
 func (w *wiring) wireRuntimes() error {
 	w.host = runtimes.New(runtimes.Options{
 		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
-		FindHarness: all.Find, End: proc.End, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout),
+		FindHarness: all.Find, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout),
 	})
 	w.host.Serve(w.mux)
 	w.doors[bus.RuntimeDoor] = w.host

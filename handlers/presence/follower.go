@@ -8,6 +8,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/handlers/harness"
 	"supercode/projections"
 )
 
@@ -149,7 +150,7 @@ func sameHolder(was, is bus.Session) bool {
 
 // rest passes over the transcript, in which nothing of ours can be.
 func (f *follower) rest() error {
-	f.offset, f.turn, f.unsure = sizeOf(f.session.Transcript), turn{}, false
+	f.offset, f.turn, f.unsure = harness.TranscriptEnd(f.session.Transcript), turn{}, false
 	if f.offset == 0 || f.offset >= f.session.Offset && f.offset < f.session.Offset+markEvery {
 		return f.files.Watch(f.cued)
 	}

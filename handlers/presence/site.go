@@ -170,7 +170,7 @@ func sight(v *projections.View, sighting harness.Sighting) *bus.Sighting {
 		cmd.Mailbox = left.ID
 	} else if _, continued := v.ByProcess(sighting.Process.PID); !continued {
 		// No mail has been handed to a session that is new to us, so its past need never be read.
-		cmd.Session.Offset = sizeOf(sighting.Transcript)
+		cmd.Session.Offset = harness.TranscriptEnd(sighting.Transcript)
 	}
 	return cmd
 }
@@ -202,12 +202,4 @@ func (p *Presence) depart(harnessName, id string, ended func(bus.Session) bool) 
 	}
 	b.Session.State, b.Session.Reason, b.Session.Offset = bus.Departed, "", 0
 	return record(p, bus.RecordSession, bus.Sighting{Session: b.Session})
-}
-
-func sizeOf(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0
-	}
-	return info.Size()
 }

@@ -74,7 +74,7 @@ func (t *tenant) begin(id string, agent projections.Owned, m message) (*turn, er
 	if known, err := t.findLocked(id); err != nil || known != nil {
 		return known, err
 	}
-	fresh := newTurn(t, bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: "i-" + bus.RandomHex(12), After: t.Turns.Last(agent.ID)})
+	fresh := newTurn(t, bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), After: t.Turns.Last(agent.ID)})
 	if t.early.has(id, time.Now()) {
 		fresh.withdraw()
 	} else if t.waiting() >= maxWaiting {

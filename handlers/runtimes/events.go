@@ -2,7 +2,6 @@ package runtimes
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"time"
 
@@ -186,9 +185,7 @@ func (r *runtime) endTurn(end bus.Turn) {
 	end.Saved = r.saved(end)
 	// With nothing of ours in doubt, the next search of the transcript can start here.
 	if end.Status == bus.TurnCompleted && r.conn != nil && len(r.submitted) == 0 {
-		if info, err := os.Stat(r.conn.Session().Transcript); err == nil {
-			end.Offset = info.Size()
-		}
+		end.Offset = harness.TranscriptEnd(r.conn.Session().Transcript)
 	}
 	record(r.Host, bus.RecordTurn, bus.TurnReport{Mailbox: r.id, Turn: end})
 	dropped := r.turn.dropped

@@ -34,15 +34,13 @@ type Options struct {
 	Turns       TurnLog
 	Base        harness.Base
 	FindHarness func(name string) (harness.Harness, error)
-	// End ends a process that an earlier daemon started, if it still runs.
-	End func(bus.Process)
 	// Restored says that the log has just come from a backup. Its processes may be
 	// those of another home's daemon, and its open turns may have ended long since.
 	Restored    bool
 	IdleTimeout time.Duration
 }
 
-// Host runs one goroutine for each agent that it has been asked about.
+// Host runs one goroutine for each agent that it has been asked about, until that is deleted.
 type Host struct {
 	Options
 	// ctx ends when the daemon begins to shut down, and recording a little later.
@@ -94,12 +92,20 @@ func (h *Host) runtime(mailbox string) *runtime {
 	r := h.runtimes[mailbox]
 	if r == nil {
 		r = &runtime{Host: h, id: mailbox, tasks: make(chan func()), approvals: map[string]request{}}
-		if h.ctx.Err() == nil {
+		if r.ctx, r.dismiss = context.WithCancelCause(h.ctx); h.ctx.Err() == nil {
 			h.runtimes[mailbox] = r
 			h.running.Go(r.run)
 		}
 	}
 	return r
+}
+
+// forget ends the goroutine of a deleted agent. Tasks that still wait for it fail with cause.
+func (h *Host) forget(r *runtime, cause error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.runtimes, r.id)
+	r.dismiss(cause)
 }
 
 // within runs task on a runtime's own goroutine. A task that has begun runs to its end.
@@ -115,6 +121,9 @@ func within[Result any](ctx context.Context, r *runtime, task func() (Result, er
 	case <-ctx.Done():
 		return result, ctx.Err()
 	case <-r.ctx.Done():
+		if cause := context.Cause(r.ctx); bus.CodeOf(cause) == bus.NotFound {
+			return result, cause
+		}
 		return result, bus.Errorf(bus.Failed, "the daemon is shutting down")
 	}
 }

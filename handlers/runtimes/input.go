@@ -67,7 +67,7 @@ func (r *runtime) admits(mode bus.Mode) bool {
 func (r *runtime) submit(in *input) (err error) {
 	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
-	in.ID = cmp.Or(in.ID, newInputID())
+	in.ID = cmp.Or(in.ID, bus.NewInputID())
 	// A person's words go as they were typed.
 	if !in.person && !r.remind(in) && in.Text == "" {
 		return nil
@@ -85,12 +85,10 @@ func (r *runtime) submit(in *input) (err error) {
 	return err
 }
 
-func newInputID() string { return "i-" + bus.RandomHex(12) }
-
 // input takes a person's own words.
 func (r *runtime) input(q bus.Input) (bus.Accepted, error) {
 	in := &input{person: true, Input: harness.Input{
-		ID: cmp.Or(q.ID, newInputID()), Text: q.Text, Images: q.Images, SteerOnly: q.Mode == bus.Queue,
+		ID: cmp.Or(q.ID, bus.NewInputID()), Text: q.Text, Images: q.Images, SteerOnly: q.Mode == bus.Queue,
 	}}
 	if in.SteerOnly && !r.busy() {
 		return bus.Accepted{}, bus.Errorf(bus.Invalid, "no turn is running, so there is none to steer")

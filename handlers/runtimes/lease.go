@@ -11,6 +11,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/home"
+	"supercode/bus/service"
 	"supercode/handlers/harness/proc"
 )
 
@@ -47,10 +48,7 @@ func (r *runtime) hold(l *lease) error {
 	r.running.Go(func() {
 		defer close(ended)
 		for proc.Wait(r.ctx, l.Process) != nil && r.ctx.Err() == nil {
-			select { // it could not be watched, as when descriptors run out
-			case <-time.After(time.Second):
-			case <-r.ctx.Done():
-			}
+			service.Sleep(r.ctx, nil, time.Second) // it could not be watched, as when descriptors run out
 		}
 	})
 	r.running.Go(func() {

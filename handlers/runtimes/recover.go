@@ -12,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/attachment"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/proc"
 	"supercode/projections"
 )
 
@@ -80,8 +81,8 @@ func (r *runtime) clearUp(b projections.Mailbox) {
 	const why = "the daemon was restarted"
 	if b.Running() {
 		if !r.Restored {
-			r.End(b.Session.Guardian)
-			r.End(b.Session.Process)
+			proc.End(b.Session.Guardian)
+			proc.End(b.Session.Process)
 		}
 		r.recordStopped(why)
 		r.emit(bus.Output{Kind: bus.RuntimeEnded, Text: why})

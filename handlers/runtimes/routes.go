@@ -154,6 +154,11 @@ func (h *Host) serveDelete(ctx context.Context, _ bus.Caller, q bus.Target) (bus
 		if err != nil {
 			return deleted, err
 		}
+		h.forget(r, errDeleted(b))
 		return deleted, errors.Join(h.Home.RemoveEnvironment(b.Agent.Environment), os.RemoveAll(h.scratch(b.ID)))
 	})
+}
+
+func errDeleted(b projections.Mailbox) error {
+	return bus.Errorf(bus.NotFound, "%s was deleted", b.Name())
 }

@@ -28,7 +28,7 @@ func (r *runtime) start() error {
 	}
 	switch {
 	case b.Deleted:
-		return bus.Errorf(bus.NotFound, "%s was deleted", b.Name())
+		return errDeleted(b)
 	case r.lease != nil && !r.lease.Shared:
 		return errOpen(b, r.lease.Process)
 	case b.Session.State.Live():

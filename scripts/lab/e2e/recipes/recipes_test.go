@@ -54,8 +54,7 @@ func newWorld(t *testing.T) *world.World {
 	cache, err := os.UserCacheDir()
 	must.Pass(t, err)
 	w.Env["PATH"] += ":" + filepath.Join(cache, "supercode", "tools") // where scripts/install-tools puts nats
-	must.Pass(t, w.State.Make())
-	must.Pass(t, os.WriteFile(w.State.Path("config.toml"), []byte("machine = 'laptop'\n"), 0o600))
+	must.Pass(t, w.Configure("machine = 'laptop'\n"))
 	w.Must(t, "agent", "rename", world.MustJSON[bus.Peer](t, w, "whoami").Name, "me")
 	must.Pass(t, manual.Start(w, manual.Example{Script: `git init -q; git config user.name me; git config user.email me@example.com
 		echo '` + change + `' >parse.go; git add .; git commit -qm 'Add the parser'`}).Wait().Err())
