@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"supercode/bus"
@@ -108,9 +107,9 @@ func (v *View) mailAt(seq uint64, id string) (Mail, bool) {
 
 // FindMail finds a message by its id as somebody typed it.
 func (v *View) FindMail(typed string) (Mail, error) {
-	id := strings.ToLower(strings.TrimSpace(typed))
-	if !bus.IsMessageID(id) {
-		return Mail{}, bus.Errorf(bus.NotFound, "%q is not a message id, which is m- and 24 hex digits", bus.Clip(typed, bus.MaxName))
+	id, err := bus.ParseMessageID(typed)
+	if err != nil {
+		return Mail{}, err
 	}
 	m, found := v.Mail(id)
 	if !found {

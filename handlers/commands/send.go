@@ -110,8 +110,9 @@ func earlier(s situation, from projections.Mailbox, cmd bus.Send) (projections.M
 // repeats reports whether cmd asks for the very message that first is.
 func repeats(s situation, first projections.Mail, from projections.Mailbox, cmd bus.Send) bool {
 	sender, _ := s.Mailbox(first.FromMailbox)
+	parent, _ := bus.ParseMessageID(cmd.ReplyTo)
 	return sender.ID == from.ID && (cmd.To == "" || sameRecipient(s, first, cmd.To)) &&
-		strings.EqualFold(strings.TrimSpace(cmd.ReplyTo), first.InReplyTo) &&
+		parent == first.InReplyTo && (parent != "" || cmd.ReplyTo == "") &&
 		cmd.Subject == first.Subject && cmd.Ask == first.Ask && cmd.Body == s.Whole(first).Body
 }
 

@@ -118,3 +118,15 @@ func TestWhatIsDueKeepsEachSendersOrder(t *testing.T) {
 	r.take("worker", "t2", due("deferred")...)
 	due("behind")
 }
+
+func TestAReplyIsRepeatedHoweverItsParentWasPasted(t *testing.T) {
+	r := newRig(t, home.DefaultConfig())
+	do(r, createAgent, bus.Agent{Name: "reviewer"})
+	parent := r.send(owner, bus.Send{To: "reviewer", Body: "question"}).ID
+	first := r.send(owner, bus.Send{ReplyTo: parent, Body: "x", Key: "k"})
+	for _, pasted := range []string{" " + strings.ToUpper(parent), `"` + parent + `",`} {
+		if again := r.send(owner, bus.Send{ReplyTo: pasted, Body: "x", Key: "k"}); again.ID != first.ID {
+			t.Errorf("%q gave %s, want %s", pasted, again.ID, first.ID)
+		}
+	}
+}

@@ -23,7 +23,7 @@ type owned struct{ *stage }
 func TestLimitsAndTheOwnersControls(t *testing.T) {
 	t.Parallel()
 	s := owned{newStage(t, "claude-code")}
-	s.configure(t, "rate_limit = 1\n")
+	must.Pass(t, s.Configure("rate_limit = 1\n"))
 	s.Must(t, "agent", "create", agent, "--harness", "claude-code")
 	must.Step(t, "started by hand", s.started)
 	must.Step(t, "a question", s.question)
@@ -221,7 +221,7 @@ func (s owned) private(t *testing.T) {
 func TestABackgroundCommandKeepsItsAgent(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "claude-code")
-	s.configure(t, "idle_timeout = '300ms'\n")
+	must.Pass(t, s.Configure("idle_timeout = '300ms'\n"))
 	s.Must(t, "agent", "create", agent, "--harness", "claude-code")
 	s.Must(t, "agent", "create", "witness", "--harness", "claude-code")
 	tool := s.slowTool(t)

@@ -2,7 +2,6 @@ package hosting
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,16 +13,6 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-func (s *stage) configure(t *testing.T, toml string) {
-	t.Helper()
-	if err := s.State.Make(); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(s.State.Path("config.toml"), []byte(toml), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // team is a lead and three workers on two harnesses.
 type team struct{ *stage }
 
@@ -34,7 +23,7 @@ const hopLimit = 6
 func TestTeam(t *testing.T) {
 	t.Parallel()
 	s := team{newStage(t, "claude-code", "codex")}
-	s.configure(t, fmt.Sprintf("hop_limit = %d\n", hopLimit))
+	must.Pass(t, s.Configure(fmt.Sprintf("hop_limit = %d\n", hopLimit)))
 	s.Must(t, "agent", "create", "lead", "--harness", "claude-code")
 	s.Must(t, "agent", "create", "one", "--harness", "codex")
 	s.Must(t, "agent", "create", "two", "--harness", "claude-code")

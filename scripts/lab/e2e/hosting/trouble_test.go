@@ -10,6 +10,7 @@ import (
 	"supercode/bus"
 	"supercode/projections"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -33,7 +34,7 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer pipe.Close()
-	s.configure(t, "notify_command = 'cat > "+notices+"'\n")
+	must.Pass(t, s.Configure("notify_command = 'cat > "+notices+"'\n"))
 
 	causes := map[string]string{"missing": "PATH", "crashing": "out of cheese", "homeless": "has gone", "claude-out": "log", "codex-out": "log"}
 	s.Must(t, "agent", "create", "missing", "--harness", "codex", "--env", "PATH=/usr/bin/none")
@@ -79,7 +80,7 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 func TestAnAgentsOwnEnvironmentAndLifetime(t *testing.T) {
 	t.Parallel()
 	s := newStage(t, "claude-code")
-	s.configure(t, "idle_timeout = '300ms'\n")
+	must.Pass(t, s.Configure("idle_timeout = '300ms'\n"))
 	s.Env["ANTHROPIC_OF_THE_STARTER"] = "leaked"
 	s.Must(t, "who")
 	delete(s.Env, "ANTHROPIC_OF_THE_STARTER")
