@@ -92,16 +92,19 @@ func (e *endless) Read(p []byte) (int, error) {
 func TestAnEndlessStdinIsRefusedAtItsLimit(t *testing.T) {
 	t.Parallel()
 	w := world.ForTest(t)
-	for command, limit := range map[string]int{
-		"message send reviewer":                     1 << 20,
-		"message ask reviewer":                      1 << 20,
-		"agent create worker --env-file /dev/stdin": 1 << 20,
-		"link join": 1 << 20,
-		"mcp":       16 << 20,
+	for _, c := range []struct {
+		command, says string
+		limit         int
+	}{
+		{"message send reviewer", "limit", 1 << 20},
+		{"message ask reviewer", "limit", 1 << 20},
+		{"agent create worker --harness pi --env-file /dev/stdin", "limit", 1 << 20},
+		{"link join", "not a token", 1 << 20},
+		{"mcp", "maximum line length", 16 << 20},
 	} {
-		cmd, input := w.Command(world.Context(t), "supercode", strings.Fields(command)...), &endless{}
+		cmd, input := w.Command(t.Context(), "supercode", strings.Fields(c.command)...), &endless{}
 		cmd.Stdin = io.MultiReader(strings.NewReader(`{"jsonrpc":"`), input)
-		if result := w.Background(cmd).Wait(); result.Code <= 0 || result.Stderr == "" || input.sent > limit+1<<20 {
+		if result := w.Background(cmd).Wait(); result.Code <= 0 || !strings.Contains(result.Stderr, c.says) || input.sent > c.limit+1<<20 {
 			t.Errorf("after %d bytes: %v", input.sent, result)
 		}
 	}
