@@ -12,7 +12,7 @@ import (
 func terminalProbes() []probe {
 	return []probe{
 		{"`top --json`, 10,000 queued messages", true, command("top", "--json")},
-		{"`top`, until it has drawn the agents", false, func(l *load) trial { return l.drawing("hosted", "top") }},
+		{"`top`, until it has drawn, with those 10,000 to scroll", true, func(l *load) trial { return l.drawing("hosted", "top") }},
 		{"`open`, until Claude Code's prompt", false, func(l *load) trial {
 			return func() time.Duration {
 				l.must("agent", "start", "hosted")
