@@ -19,6 +19,10 @@ type T interface {
 // that failed shows the daemon's log.
 func ForTest(t T, harnesses ...string) *World {
 	t.Helper()
+	// Built on first use, the programs would eat into the patience of whichever wait came first.
+	if _, err := Binaries(); err != nil {
+		t.Fatalf("%v", err)
+	}
 	w, err := New(harnesses...)
 	if err != nil {
 		t.Fatalf("%v", err)
