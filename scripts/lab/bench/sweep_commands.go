@@ -13,6 +13,7 @@ import (
 
 func commandProbes() []probe {
 	everything := strconv.Itoa(2 * backlog)
+	setup, undo := []string{"setup"}, []string{"setup", "--undo"}
 	return []probe{
 		{"`message send`, 1 MiB", true, func(l *load) trial { return l.piping("message", "send", "sink") }},
 		{"`message reply`, 1 MiB", true, func(l *load) trial { return l.piping("message", "reply", l.big, "--as", "sink") }},
@@ -56,6 +57,9 @@ func commandProbes() []probe {
 			return l.cli("agent", "delete", name)
 		})},
 		{"`agent reset`, with a backlog", false, command("agent", "reset", "stopped")},
+		// These come before any Claude Code has run: setup refuses while one holds the lock on its settings.
+		{"`setup`", false, between(nil, setup, undo)},
+		{"`setup --undo`", false, between(setup, undo, nil)},
 		{"`agent start`, with a long history", false, afresh(func(l *load) trial {
 			l.must("agent", "stop", "hosted")
 			return l.cli("agent", "start", "hosted")

@@ -9,16 +9,13 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-// settingProbes are the commands that change keys, settings or links. Each leaves them as it found them.
+// settingProbes are the commands that change keys or links. Each leaves them as it found them.
 func settingProbes() []probe {
 	create, revoke := []string{"provider", "key", "create", "passing"}, []string{"provider", "key", "revoke", "passing"}
-	setup, undo := []string{"setup"}, []string{"setup", "--undo"}
 	listen, leave := []string{"link", "listen", "127.0.0.1:0"}, []string{"link", "leave"}
 	return []probe{
 		{"`provider key create`", false, between(nil, create, revoke)},
 		{"`provider key revoke`", false, between(create, revoke, nil)},
-		{"`setup`", false, between(nil, setup, undo)},
-		{"`setup --undo`", false, between(setup, undo, nil)},
 		{"`link listen`", false, between(nil, listen, leave)},
 		{"`link invite`", false, between(listen, []string{"link", "invite", "far"}, leave)},
 		{"`link join`", false, func(l *load) trial {
