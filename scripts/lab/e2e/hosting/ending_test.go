@@ -24,10 +24,9 @@ func (s *suite) daemonKilled(t *testing.T) {
 	tool, pending := s.slowTool(t), model.Token()
 	question := s.Model.Cue(tool.reply())
 	s.sent = append(s.sent, question)
-	// After the restart the model sees the question again, and must not run the tool a second time.
-	s.Model.On("cut short")
 	asking := s.Start("message", "ask", agent, question)
 	running := tool.running(t)
+	s.Model.Forget(question) // the model may be told it again, and must not run the tool a second time
 	before := s.Becomes(t, agent, bus.Working)
 	s.mail(t, pending, s.whenBusy())
 	harness, err := proc.Find(before.PID)
@@ -54,8 +53,10 @@ func (s *suite) harnessKilled(t *testing.T) {
 	// Once the model has spoken, the ask is known to have reached it, and is not tried again.
 	working := tool.reply()
 	working.Text = "on it"
-	id := s.Ask(t, agent, s.Model.Cue(working))
+	question := s.Model.Cue(working)
+	id := s.Ask(t, agent, question)
 	running := tool.running(t)
+	s.Model.Forget(question) // the harness may die before it has saved that, and be given it again
 	pid := s.Becomes(t, agent, bus.Working).PID
 	s.mail(t, pending, s.whenBusy())
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
