@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -105,7 +107,7 @@ func (a *app) runSetup(ctx context.Context, run setupRun) (err error) {
 	return err
 }
 
-// connect plans all the files of a harness before it writes any.
+// connect waits out an open session that is writing the same file, and the lock of one that died.
 func (run setupRun) connect(h harness.Harness) setupReport {
 	report := setupReport{Harness: h.Info().Name, State: setupUnchanged, Changes: []fileChange{}, Restart: []string{}}
 	registrar, hasMCP := h.(harness.Registrar)
@@ -119,15 +121,29 @@ func (run setupRun) connect(h harness.Harness) setupReport {
 	if !hasMCP || missing != nil && !run.undo {
 		return report
 	}
+	files, deadline := registrar.Registration(os.Getenv, run.server), time.Now().Add(dotfile.LockLife+time.Second)
+	err := run.edit(files, &report)
+	for errors.Is(err, dotfile.ErrContended) && time.Now().Before(deadline) {
+		time.Sleep(100 * time.Millisecond)
+		err = run.edit(files, &report)
+	}
+	if err != nil {
+		report.State, report.Error = setupRefused, err.Error()
+	}
+	return report
+}
+
+// edit plans all the files before it writes any, and adds what it changes to the report.
+func (run setupRun) edit(files []dotfile.File, report *setupReport) error {
 	plan, write := dotfile.Plan, run.ledger.Apply
 	if run.undo {
 		plan, write = run.ledger.PlanUndo, run.ledger.Forget
 	}
-	edits, err := plan(registrar.Registration(os.Getenv, run.server))
+	edits, err := plan(files)
 	for _, edit := range edits {
 		if !run.dryRun {
-			if err = write(edit); err != nil {
-				break
+			if err := write(edit); err != nil {
+				return err
 			}
 		}
 		for _, change := range edit.Changes {
@@ -135,10 +151,7 @@ func (run setupRun) connect(h harness.Harness) setupReport {
 			report.Changes = append(report.Changes, fileChange{edit.Path, change.String(), change.Former})
 		}
 	}
-	if err != nil {
-		report.State, report.Error = setupRefused, err.Error()
-	}
-	return report
+	return err
 }
 
 func (run setupRun) describe(out *strings.Builder, report setupReport) {

@@ -1,6 +1,7 @@
 package dotfile
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -205,12 +206,12 @@ func TestAnotherWriterIsNotOverwritten(t *testing.T) {
 	edit, err := r.file.Plan()
 	r.must(err)
 	r.must(os.Mkdir(r.file.Lock, 0o700))
-	if err := edit.Write(); err == nil {
-		t.Error("it wrote under another's lock")
+	if err := edit.Write(); !errors.Is(err, ErrContended) {
+		t.Errorf("under another's lock it gave %v", err)
 	}
 	r.must(os.Remove(r.file.Lock))
 	r.put(`{"theirs":1}`)
-	if err := edit.Write(); err == nil || r.text() != `{"theirs":1}` {
+	if err := edit.Write(); !errors.Is(err, ErrContended) || r.text() != `{"theirs":1}` {
 		t.Errorf("it gave %v, and left %s", err, r.text())
 	}
 }

@@ -26,6 +26,12 @@ const (
 
 const bom = "\ufeff"
 
+// ErrContended is a file that its own program is writing, or has just written. A new plan may succeed.
+var ErrContended = errors.New("another program is writing it")
+
+// LockLife is how long a lock lasts untouched, before it is taken for that of a process that died.
+const LockLife = 10 * time.Second
+
 // File is a configuration file, present or not, and what it should hold.
 type File struct {
 	Path   string `json:"path"`
@@ -149,7 +155,7 @@ func (e *Edit) Write() error {
 		defer os.Remove(e.Lock)
 	}
 	if now, _ := os.ReadFile(path); string(now) != e.before {
-		return fmt.Errorf("%s was changed meanwhile by another program", e.Path)
+		return fmt.Errorf("%s has changed: %w", e.Path, ErrContended)
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o200 == 0 {
 		return fmt.Errorf("%s is read-only", e.Path)
@@ -176,14 +182,14 @@ func target(path string) string {
 	return path
 }
 
-// lock makes a lock directory. One that has not been touched for a while was left by a process that died.
+// lock makes a lock directory.
 func lock(dir string) error {
-	if info, err := os.Stat(dir); err == nil && time.Since(info.ModTime()) > 10*time.Second {
+	if info, err := os.Stat(dir); err == nil && time.Since(info.ModTime()) > LockLife {
 		os.Remove(dir)
 	}
 	err := os.Mkdir(dir, 0o700)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("another program is writing it, and holds %s", dir)
+		return fmt.Errorf("%w, and holds %s", ErrContended, dir)
 	}
 	return err
 }

@@ -57,7 +57,7 @@ func commandProbes() []probe {
 			return l.cli("agent", "delete", name)
 		})},
 		{"`agent reset`, with a backlog", false, command("agent", "reset", "stopped")},
-		// These come before any Claude Code has run: setup refuses while one holds the lock on its settings.
+		// These come before any Claude Code has run: setup waits while one holds the lock on its settings.
 		{"`setup`", false, between(nil, setup, undo)},
 		{"`setup --undo`", false, between(setup, undo, nil)},
 		{"`agent start`, with a long history", false, afresh(func(l *load) trial {

@@ -6,9 +6,11 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"supercode/handlers/harness/dotfile"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
@@ -35,6 +37,10 @@ func TestSetupRepeatsRepairsAndUndoes(t *testing.T) {
 	r.shows(r.must("setup", "--dry-run"), "codex: would be connected", `+ permissions.allow += "mcp__supercode"`, "pi: has no MCP")
 	r.unchanged(original)
 
+	// A session that was killed has left its lock, which has a second to go.
+	lock, touched := r.Home+"/.claude/.claude.json.lock", time.Now().Add(time.Second-dotfile.LockLife)
+	must.Pass(r.T, os.Mkdir(lock, 0o700))
+	must.Pass(r.T, os.Chtimes(lock, touched, touched))
 	r.must("setup")
 	connected := r.dotfiles()
 	if again := r.must("setup"); strings.Count(again, "connected already") != 4 {
