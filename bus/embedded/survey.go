@@ -3,6 +3,7 @@ package embedded
 import (
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -133,10 +134,12 @@ func readFormat(dir home.Dir) (format int, sound bool) {
 	return format, true
 }
 
-// settleTail deals with the append that a crash cut short, which nobody was told
+// settleTail deals with the append that a crash or a fault cut short, which nobody was told
 // of: a part of an event is dropped, and whole ones are made durable before they are served.
 func settleTail(dir home.Dir, found *survey) error {
 	marked := readMark(dir)
+	// However stale the mark is, no append begins until the one before it is synced.
+	synced := max(marked, found.last-min(found.last, MaxAppendRecords))
 	for _, b := range found.blocks {
 		path := blockPath(dir, streams.Events, b.Index)
 		if b.sound != b.Size {
@@ -145,10 +148,32 @@ func settleTail(dir home.Dir, found *survey) error {
 			}
 		}
 		if b.Events.last() > marked {
-			if err := home.Sync(path); err != nil {
-				return err
+			if err := syncAnew(path, b.Index, synced); err != nil {
+				return fmt.Errorf("the end of the log cannot be synced: %w; check the disk", err)
 			}
 		}
 	}
 	return nil
+}
+
+// syncAnew writes a block's events above after once more, and syncs it. When an fsync
+// fails, Linux may keep the bytes only in memory, and let the next one succeed without them.
+func syncAnew(path string, index int, after uint64) error {
+	block, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	from := len(block)
+	for entry := range entries(index, block) {
+		if entry.seq > after {
+			from = entry.start
+			break
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt(block[from:], int64(from))
+	return errors.Join(err, file.Sync(), file.Close())
 }

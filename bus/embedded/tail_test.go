@@ -1,9 +1,12 @@
 package embedded
 
 import (
+	"errors"
 	"os"
 	"testing"
+	"time"
 
+	"supercode/bus"
 	"supercode/bus/internal/streams"
 	"supercode/scripts/lab/must"
 )
@@ -33,4 +36,34 @@ func TestAnIndexAheadOfTheSyncedLogIsRefusedAndCanBeAccepted(t *testing.T) {
 			equal(t, "after a restart", replayed(t, start(t, Options{Home: s.home}), 0), all)
 		})
 	}
+}
+
+// No test can have the system drop what it failed to write, so this one looks at whether the file is written again.
+func TestEventsNotKnownToBeSyncedAreWrittenAgain(t *testing.T) {
+	s := start(t, Options{})
+	fill(t, s, 8, 10)
+	s.Close()
+	path, past := blockPath(s.home, streams.Events, 1), time.Unix(1e9, 0)
+	before := string(must.Have(os.ReadFile(path)))
+	for synced, want := range map[uint64]bool{0: true, 7: true, 8: false} {
+		must.Pass(t, resetMark(s.home, synced))
+		must.Pass(t, os.Chtimes(path, past, past))
+		start(t, Options{Home: s.home}).Close()
+		if written := !must.Have(os.Stat(path)).ModTime().Equal(past); written != want {
+			t.Errorf("with %d of 8 events synced, the block was written again: %t", synced, written)
+		}
+		equal(t, "the block", string(must.Have(os.ReadFile(path))), before)
+	}
+}
+
+func TestAFailedFsyncIsNoSuccessAndTheLogGoesOn(t *testing.T) {
+	s := start(t, Options{})
+	fill(t, s, 3, 10)
+	s.log.tail.close()
+	err := s.Log().Append(limited(t), 3, records(3, 5, 10))
+	if _, certain := errors.AsType[*bus.Error](err); err == nil || certain {
+		t.Fatalf("got %v, want an outcome that only Replay can tell", err)
+	}
+	fill(t, s, 1, 10)
+	equal(t, "the log", replayed(t, s, 0), "1 to 9")
 }
