@@ -31,7 +31,7 @@ func readCounter(path, boot string) counter {
 	var written string
 	if _, err := fmt.Sscanf(string(text), "%d %d %s", &last, &ceiling, &written); err == nil {
 		c.last = max(last, ceiling)
-		if boot != unknownBoot && written == boot {
+		if boot != home.UnknownBoot && written == boot {
 			c.last = last
 		}
 	}
@@ -88,6 +88,3 @@ func (c *counter) close() {
 		c.file = nil
 	}
 }
-
-// unknownBoot is the id of a boot that cannot be told from another.
-const unknownBoot = "unknown"

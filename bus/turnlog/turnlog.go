@@ -57,7 +57,7 @@ func Open(conn *nats.Conn, dir home.Dir) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Log{conn: conn, js: js, home: dir, boot: bootID(), done: make(chan struct{}), feeds: map[string]*feed{}}, nil
+	return &Log{conn: conn, js: js, home: dir, boot: home.BootID(), done: make(chan struct{}), feeds: map[string]*feed{}}, nil
 }
 
 // Close waits until what was appended is stored, and ends every Follow. Later output is dropped.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"time"
 
@@ -19,8 +18,6 @@ import (
 const (
 	// resumeWithin is how long after it was cut short a turn is still worth resuming.
 	resumeWithin = 10 * time.Minute
-	// signOfLife is how often a running turn shows that the daemon lives. It dates a crash.
-	signOfLife = time.Minute
 
 	resumeNotice = "supercode: your last turn was cut short by a restart. Check what was done, then carry on."
 )
@@ -174,21 +171,4 @@ func (r *runtime) reconcile(ctx context.Context, b projections.Mailbox) error {
 func (r *runtime) abandon(cut bus.Turn, why string) {
 	r.turn = &turn{Turn: cut}
 	r.endTurn(bus.Turn{Status: bus.TurnFailed, Error: why})
-}
-
-func (r *runtime) lifePath() string { return r.scratch(r.id) + "/alive" }
-
-func (r *runtime) showLife() {
-	if err := os.WriteFile(r.lifePath(), nil, 0o600); err != nil {
-		slog.Warn("a turn's sign of life was not written", "agent", r.id, "error", err)
-	}
-}
-
-// sinceLife is how long ago the daemon last ran a turn of this agent. If nothing says, it is taken to be just now.
-func (r *runtime) sinceLife() time.Duration {
-	info, err := os.Stat(r.lifePath())
-	if err != nil {
-		return 0
-	}
-	return time.Since(info.ModTime())
 }

@@ -52,7 +52,7 @@ func (r *runtime) suspend() {
 		return
 	}
 	if r.busy() {
-		r.showLife()
+		r.showEnd()
 	}
 	r.hangUp()
 	r.settle(why, false)
