@@ -68,9 +68,13 @@ func (r *runtime) remind(in *input) bool {
 	return true
 }
 
+func (in *input) repeats() bool { return len(in.again) > 0 }
+
 // remindTurn steers lost mail into a turn that no input of ours has brought it to, such as a person's.
+// Each batch waits until the last has been taken.
 func (r *runtime) remindTurn() {
-	if len(r.lost.mail) > 0 && r.conn != nil && r.turn != nil && len(r.turn.dropped) == 0 && r.admits(bus.Queue) {
+	if len(r.lost.mail) > 0 && r.conn != nil && r.turn != nil && len(r.turn.dropped) == 0 && r.admits(bus.Queue) &&
+		!slices.ContainsFunc(r.submitted, (*input).repeats) {
 		_ = r.submit(&input{Input: harness.Input{SteerOnly: true}}) // if the turn has just ended, the next one takes it
 	}
 }
@@ -83,9 +87,8 @@ func (r *runtime) saved(end bus.Turn) bool {
 	case end.Status == bus.TurnFailed && r.turn.reminded:
 		r.lost.failures++
 	}
-	carries := func(in *input) bool { return len(in.again) > 0 }
 	return end.Status == bus.TurnCompleted && len(r.lost.mail) == 0 && time.Since(r.lost.given) > projections.SaveLag &&
-		!slices.ContainsFunc(r.submitted, carries) && !slices.ContainsFunc(r.turn.dropped, carries)
+		!slices.ContainsFunc(r.submitted, (*input).repeats) && !slices.ContainsFunc(r.turn.dropped, (*input).repeats)
 }
 
 // recall gives the mail that the conversation holds, from that place in its transcript on.
