@@ -11,7 +11,7 @@ import (
 	"supercode/projections"
 )
 
-// checkAgents gives a fault for each hosted agent that could not start, or not with its saved traits.
+// checkAgents gives a fault for each hosted agent that could not start, and a warning for each that could not have its saved traits.
 func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bus.Finding, _ error) {
 	const check = "runtime door"
 	boxes, err := projections.Look(h.Store, (*projections.View).Mailboxes)
@@ -25,8 +25,8 @@ func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bu
 			findings = append(findings, bus.Faulty(check, fmt.Sprintf("%s cannot start: %v", b.Name(), lack),
 				"restore what is missing, or `supercode agent delete` it and create it anew"))
 		} else if short := h.shortfalls(*b.Agent); short != "" {
-			findings = append(findings, bus.Faulty(check, fmt.Sprintf("%s runs with %s, which the daemon got from the shell that started it", b.Name(), short),
-				"run `supercode daemon restart` from a shell without that"))
+			findings = append(findings, bus.Warning(check, fmt.Sprintf("%s runs with %s, which the daemon got from the shell that started it", b.Name(), short),
+				"if that holds it back, run `supercode daemon restart` from a shell without it"))
 		}
 	}
 	if len(findings) == 0 {

@@ -41,7 +41,7 @@ func TestAnAgentTakesAfterTheShellThatMadeIt(t *testing.T) {
 
 	// A hard limit cannot be undone, so it is reported.
 	must.Pass(t, shell("ulimit -n 300; supercode daemon restart --force").Err())
-	if doctor := s.Run("doctor"); !strings.Contains(doctor.Stdout, "worker runs with a limit on open files of 300") {
+	if doctor := s.Run("doctor"); !strings.Contains(doctor.Stdout, "warn   runtime door: worker runs with a limit on open files of 300") {
 		t.Errorf("%s", doctor)
 	}
 }
