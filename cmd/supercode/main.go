@@ -32,7 +32,7 @@ func (a *app) root(args ...string) *cobra.Command {
 		a.status,
 		a.top,
 		a.attach,
-		func() *cobra.Command { return a.message(args[min(1, len(args)):]) },
+		func() *cobra.Command { return a.message(following("message", args)) },
 		a.agent,
 		a.openAgent,
 		a.name,
@@ -53,4 +53,12 @@ func (a *app) root(args ...string) *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	return root
+}
+
+// following gives the arguments after a first that is verb. After a flag, the next may be its value.
+func following(verb string, args []string) []string {
+	if len(args) == 0 || args[0] != verb {
+		return nil
+	}
+	return args[1:]
 }
