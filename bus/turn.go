@@ -25,8 +25,8 @@ type Turn struct {
 	Tokens Tokens     `json:"tokens,omitzero"` // of this turn alone
 	// Offset, at the end of a runtime's turn, moves Session.Offset forward.
 	Offset int64 `json:"offset,omitempty"`
-	// Saved, at the end of a runtime's turn, says that its harness can now lose only the mail of the last minute.
-	Saved bool `json:"saved,omitempty"`
+	// SavedUntil, at the end of a runtime's turn, says that its harness can no longer lose the mail that it had taken by then.
+	SavedUntil time.Time `json:"saved_until,omitzero"`
 	// ByPerson is true if a person's input, not mail, started it.
 	ByPerson bool `json:"by_person,omitempty"`
 	// Resumed is true if it is the one retry of a turn that was cut short.

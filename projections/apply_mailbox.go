@@ -108,8 +108,8 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 		b.Session.Reason = ""
 		b.enter(bus.Idle, at)
 	}
-	if turn.Saved {
-		tx.dropUnsaved(b.ID, at.Add(-SaveLag))
+	if !turn.SavedUntil.IsZero() {
+		tx.dropUnsaved(b.ID, turn.SavedUntil)
 	}
 	tx.dropApprovals(b.ID)
 	tx.changeEach(Taken(b.ID), func(m *Mail) {

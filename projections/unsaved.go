@@ -7,9 +7,6 @@ import (
 	"supercode/bus"
 )
 
-// SaveLag is how long a harness and its disk may take to save what a finished turn has read.
-const SaveLag = time.Minute
-
 // Unsaved is a message that a runtime has taken, and that its transcript may still lack.
 type Unsaved struct {
 	ID string    `json:"id"`

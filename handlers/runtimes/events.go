@@ -182,7 +182,7 @@ func (r *runtime) endTurn(end bus.Turn) {
 		return in.person
 	})
 	r.emit(bus.Output{Kind: bus.TurnEnded, End: new(end)})
-	end.Saved = r.saved(end)
+	end.SavedUntil = r.savedUntil(end)
 	// With nothing of ours in doubt, the next search of the transcript can start here.
 	if end.Status == bus.TurnCompleted && r.conn != nil && len(r.submitted) == 0 {
 		end.Offset = harness.TranscriptEnd(r.conn.Session().Transcript)

@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/attachment"
+	"supercode/bus/home"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/proc"
 	"supercode/projections"
@@ -136,6 +137,10 @@ func (r *runtime) reconcile(ctx context.Context, b projections.Mailbox) error {
 	if continued && len(d.stored)+len(d.taken)+len(d.unsaved) > 0 {
 		if present, err = r.search(ctx, d); err != nil {
 			return fmt.Errorf("its transcript cannot be read: %w", err)
+		}
+		// What is on disk need not be searched for at the next start. The rest waits out saveLag.
+		if home.Sync(r.conn.Session().Transcript) == nil {
+			r.lost.searched = time.Now()
 		}
 	}
 	r.lost.mail = slices.DeleteFunc(d.unsaved, func(id string) bool { return present[id] })

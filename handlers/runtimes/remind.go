@@ -16,8 +16,12 @@ import (
 // A harness writes its transcript late, so one that is killed can lose mail that its model had read, or even
 // answered. That mail keeps its state: it wakes nobody and answers nothing. It goes along with the next turn.
 
-// maxReminders is how many turns in a row may fail with such mail, before it is taken for their cause.
-const maxReminders = 8
+const (
+	// saveLag is how long a harness and its disk may take to save what a finished turn has read.
+	saveLag = time.Minute
+	// maxReminders is how many turns in a row may fail with such mail, before it is taken for their cause.
+	maxReminders = 8
+)
 
 // reminders is the mail that the conversation has lost.
 type reminders struct {
@@ -25,6 +29,8 @@ type reminders struct {
 	// given is when some last entered a turn, and failures counts such turns that have failed since one succeeded.
 	given    time.Time
 	failures int
+	// searched is when the transcript was last searched, and known to be on disk.
+	searched time.Time
 }
 
 // settledUnsaved gives the mail that may be lost although no open turn answers for it, and the offset to search from.
@@ -79,16 +85,23 @@ func (r *runtime) remindTurn() {
 	}
 }
 
-// saved reports, as a turn ends, whether the mail taken more than projections.SaveLag ago is beyond doubt.
-func (r *runtime) saved(end bus.Turn) bool {
+// savedUntil gives, as a turn ends, the time up to which all mail taken is beyond doubt, or zero.
+func (r *runtime) savedUntil(end bus.Turn) time.Time {
 	switch {
 	case end.Status == bus.TurnCompleted:
 		r.lost.failures = 0
 	case end.Status == bus.TurnFailed && r.turn.reminded:
 		r.lost.failures++
 	}
-	return end.Status == bus.TurnCompleted && len(r.lost.mail) == 0 && time.Since(r.lost.given) > projections.SaveLag &&
-		!slices.ContainsFunc(r.submitted, (*input).repeats) && !slices.ContainsFunc(r.turn.dropped, (*input).repeats)
+	until := time.Now().Add(-saveLag)
+	if r.lost.searched.After(until) {
+		until = r.lost.searched
+	}
+	if end.Status != bus.TurnCompleted || len(r.lost.mail) > 0 || r.lost.given.After(until) ||
+		slices.ContainsFunc(r.submitted, (*input).repeats) || slices.ContainsFunc(r.turn.dropped, (*input).repeats) {
+		return time.Time{}
+	}
+	return until.UTC()
 }
 
 // recall gives the mail that the conversation holds, from that place in its transcript on.

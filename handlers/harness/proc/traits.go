@@ -126,7 +126,8 @@ func assume(traits home.Traits) error {
 	}
 	for _, r := range resources() {
 		if limit, saved := traits.Limits[r.name]; saved {
-			if err := r.set(limit); err != nil {
+			// A limit that will not rise, as macOS's on the stack may not, is no reason to run nothing.
+			if err := r.set(limit); err != nil && limit.Soft < r.own().Soft {
 				return err
 			}
 		}
