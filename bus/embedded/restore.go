@@ -42,6 +42,9 @@ func Restore(dir home.Dir, path string) error {
 	if err != nil {
 		return bus.Errorf(bus.Invalid, "%s cannot be restored, and nothing was changed: %v", path, err)
 	}
+	if err := home.WriteFile(dir.Restored(), nil); err != nil {
+		return err
+	}
 	aside := asideDir(dir, "replaced")
 	if err := swap(dir, staged, aside, contents); err != nil {
 		return fmt.Errorf("the restore stopped part of the way; the old log is in place or in %s; run it again: %w", aside, err)

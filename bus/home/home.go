@@ -85,3 +85,6 @@ func (d Dir) Stopped() string { return d.Path("stopped") }
 
 // DaemonLog is the file of the daemon's diagnostics.
 func (d Dir) DaemonLog() string { return d.Path("daemon.log") }
+
+// Restored is a file that says that the log has come from a backup, until a daemon has recovered from that.
+func (d Dir) Restored() string { return d.Path("restored") }

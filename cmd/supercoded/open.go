@@ -37,13 +37,15 @@ type daemon struct {
 
 // open opens the log and brings the projections up to date. Whatever it returns must be closed.
 func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon, err error) {
-	d = &daemon{dir: dir, restored: f.restore != ""}
+	d = &daemon{dir: dir}
 	// A backup brings its own settings.
-	if d.restored {
+	if f.restore != "" {
 		if err := embedded.Restore(dir, f.restore); err != nil {
 			return d, err
 		}
 	}
+	_, err = os.Stat(dir.Restored())
+	d.restored = err == nil
 	if d.config, err = dir.Config(); err != nil {
 		return d, err
 	}

@@ -52,7 +52,7 @@ func (w *wiring) wireRuntimes() error {
 	})
 	w.host.Serve(w.mux)
 	w.doors[bus.RuntimeDoor] = w.host
-	w.prepare = append(w.prepare, w.host.Recover)
+	w.prepare = append(w.prepare, w.host.Recover, func(context.Context) error { return os.RemoveAll(w.dir.Restored()) })
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/embedded"
 	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
@@ -36,11 +37,17 @@ func TestRestoringTheBackupOfAHomeThatStillRuns(t *testing.T) {
 	// The backup's settings take the place of these before they are read.
 	must.Pass(t, os.WriteFile(w.State.Path("config.toml"), []byte("\x00"), 0o600))
 	w.Must(t, "daemon", "restore", backup)
+	// This stands for a daemon that died between its restore and its start.
+	interrupted := world.ForTest(t)
+	must.Pass(t, embedded.Restore(interrupted.State, backup))
+	for _, restored := range []*world.World{w, interrupted} {
+		refused(t, restored.Run("message", "wait", ask), exitFailed, "when the backup was made")
+		if _, err := os.Stat(restored.State.Restored()); err == nil {
+			t.Error("the next start would be taken for a restore too")
+		}
+	}
 	if !proc.Alive(harness) {
 		t.Error("the other home's harness was ended")
-	}
-	if waited := w.Run("message", "wait", ask); waited.Code != exitFailed || !strings.Contains(waited.Stderr, "when the backup was made") {
-		t.Errorf("the turn that the backup has open: %s", waited)
 	}
 	if keys := w.Must(t, "provider", "key", "list"); strings.Contains(keys, "tenant") {
 		t.Errorf("a key that the backup never had is still there: %s", keys)
