@@ -29,8 +29,7 @@ func Lockers(paths []string) map[string]int {
 	if len(byInode) == 0 {
 		return lockers
 	}
-	table, _ := os.ReadFile("/proc/locks")
-	for line := range strings.Lines(string(table)) {
+	for line := range strings.Lines(lockTable()) {
 		// 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF
 		fields := strings.Fields(line)
 		if len(fields) < 6 || fields[1] != "FLOCK" {
@@ -42,6 +41,30 @@ func Lockers(paths []string) map[string]int {
 		}
 	}
 	return lockers
+}
+
+// lockTable gives the lines of /proc/locks, some of them more than once.
+//
+// Each read resumes at a line's number, so it skips a line if an earlier lock has gone meanwhile.
+// A read gives a page at most. If the table takes more, it is read again, for what fell between pages.
+func lockTable() string {
+	const passes, longestLine = 8, 128
+	var table strings.Builder
+	page := make([]byte, os.Getpagesize())
+	for pass := 1; pass <= passes && table.Len() >= (pass-1)*(len(page)-longestLine); pass++ {
+		file, err := os.Open("/proc/locks")
+		if err != nil {
+			break
+		}
+		// Each pass begins with a read of another size, which moves the places between pages.
+		for size := len(page) / pass; err == nil; size = len(page) {
+			var n int
+			n, err = file.Read(page[:size])
+			table.Write(page[:n])
+		}
+		file.Close()
+	}
+	return table.String()
 }
 
 // programPath falls back on the link itself, which still runs a file that an update has removed.
