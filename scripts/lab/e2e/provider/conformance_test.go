@@ -250,7 +250,16 @@ func (r *run) aCrash(t *testing.T) {
 
 func (r *run) recaps(t *testing.T) {
 	session, hold := r.peer(t).SessionID, make(chan struct{})
-	r.summarize(model.Reply{Text: "In short.", Hold: hold})
+	r.Model.Script(func(q model.Request) model.Reply {
+		switch {
+		case !q.Side:
+			return r.Model.Play(q)
+		case q.Has("Own words"):
+			return model.Reply{Text: "In short.", Hold: hold}
+		}
+		return model.Reply{Status: 400}
+	})
+	defer r.Model.Script(r.script)
 	long := strings.Repeat("Own words 🙂 ", 300)
 	first := r.Model.Cue(model.Reply{Text: long})
 	ctx, hangUp := context.WithCancel(world.Context(t))
@@ -265,7 +274,6 @@ func (r *run) recaps(t *testing.T) {
 		t.Errorf("the recap's call has the tools %v and the session %s: %s", call.Tools, call.Session, call.Text())
 	}
 
-	r.summarize(model.Reply{Status: 400})
 	second := r.Model.Cue(model.Reply{Text: "Not held\nup."})
 	same(t, "a recap whose call failed", r.turn(t, r.say(second), "turn_completed").Last("recap_end"), remote.Event{Kind: "recap_end", Recap: "Not held up.", Text: "Not held\nup."})
 	if r.Told(t, second).Has("Sum up") {

@@ -2,6 +2,7 @@
 package provider
 
 import (
+	"net/http"
 	"sync/atomic"
 	"testing"
 
@@ -60,6 +61,8 @@ type app struct {
 func (s *stage) key(t *testing.T, args ...string) app {
 	t.Helper()
 	a := app{Client: world.MustJSON[remote.Client](t, s.World, append([]string{"provider", "key", "create"}, args...)...)}
+	// A connection that was kept might lead to a daemon that has gone, and a POST is not tried again.
+	a.HTTP = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	a.agent = a.call(t, "agent.list", remote.Params{}).Agents[0].ID
 	return a
 }
