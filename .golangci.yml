@@ -31,13 +31,19 @@ linters:
         handlers:
           files: ["**/handlers/**", "!$test"]
           list-mode: lax
-          allow: [supercode/handlers/harness]
+          # These are libraries, with no goroutine or route of their own.
+          allow:
+            - supercode/handlers/harness
+            - supercode/handlers/delivery$
+            - supercode/handlers/sessions$
+            - supercode/handlers/sessions/launch
+            - supercode/handlers/api/turns
           deny:
             - { pkg: supercode/handlers/, desc: "a handler never imports another; publish a command" }
             - { pkg: supercode/cmd, desc: *direction }
         adapters:
           # The relay is the door to Claude Code alone.
-          files: ["!**/handlers/harness/**", "!**/handlers/relay/**", "!**/scripts/**", "!$test"]
+          files: ["!**/handlers/harness/**", "!**/handlers/sessions/relay/**", "!**/scripts/**", "!$test"]
           deny:
             - { pkg: supercode/handlers/harness/acp, desc: &adapter "put what one harness needs in harness.Info or an interface" }
             - { pkg: supercode/handlers/harness/claude, desc: *adapter }
@@ -45,9 +51,9 @@ linters:
             - { pkg: supercode/handlers/harness/pi, desc: *adapter }
         light:
           # These are all the packages that the CLI can reach, so the rule holds through any chain of them.
-          files: ["**/cmd/supercode/**", "**/handlers/harness/**", "**/bus/**", "!**/bus/embedded/**", "!**/cmd/supercode/view/**", "!$test"]
+          files: ["**/cmd/supercode/**", "**/handlers/harness/**", "**/handlers/sessions/caller/**", "**/handlers/sessions/launch/**", "**/bus/**", "!**/bus/embedded/**", "!$test"]
           list-mode: lax
-          allow: [supercode/handlers/harness]
+          allow: [supercode/handlers/harness, supercode/handlers/sessions/caller, supercode/handlers/sessions/launch]
           deny:
             - { pkg: github.com/nats-io/nats-server, desc: &heavy "the CLI links this package, and that would slow its every start" }
             - { pkg: github.com/cockroachdb/pebble, desc: *heavy }
@@ -55,7 +61,7 @@ linters:
             - { pkg: supercode/bus/embedded, desc: *heavy }
             - { pkg: supercode/projections, desc: *heavy }
             - { pkg: supercode/handlers/, desc: *heavy }
-            - { pkg: supercode/cmd/supercode/view, desc: *heavy }
+            - { pkg: supercode/cmd/supercoded/view, desc: *heavy }
         product:
           files: ["!**/scripts/**", "!$test"]
           deny:

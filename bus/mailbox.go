@@ -21,18 +21,18 @@ type Activity string
 
 // The activities of a session.
 const (
-	Idle     Activity = "idle"
-	Working  Activity = "busy"
-	Blocked  Activity = "waiting" // for an approval
-	Stopped  Activity = "stopped" // an agent that mail would resume
-	Departed Activity = "gone"
+	SessionIdle    Activity = "idle"
+	SessionBusy    Activity = "busy"
+	SessionWaiting Activity = "waiting" // for an approval
+	SessionStopped Activity = "stopped" // an agent that mail would resume
+	SessionGone    Activity = "gone"
 )
 
 // InTurn reports whether a turn is running.
-func (a Activity) InTurn() bool { return a == Working || a == Blocked }
+func (a Activity) InTurn() bool { return a == SessionBusy || a == SessionWaiting }
 
 // Live reports whether the session has a process.
-func (a Activity) Live() bool { return a == Idle || a.InTurn() }
+func (a Activity) Live() bool { return a == SessionIdle || a.InTurn() }
 
 // Process identifies a process for good: a reused pid has another start.
 type Process struct {

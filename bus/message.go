@@ -7,12 +7,12 @@ type State string
 
 // The states of a message, each of which is also a receipt.
 const (
-	Stored    State = "stored"
-	Handed    State = "handed"    // a harness accepted the text, and may yet drop it
-	Delivered State = "delivered" // it entered the model's input, or a reader finished printing it
-	Answered  State = "answered"
-	Held      State = "held"
-	Undone    State = "failed"
+	Stored     State = "stored"
+	Handed     State = "handed"    // a harness accepted the text, and may yet drop it
+	Delivered  State = "delivered" // it entered the model's input, or a reader finished printing it
+	Answered   State = "answered"
+	Held       State = "held"
+	MailFailed State = "failed"
 	// Waiting is a receipt only: the message is Stored, still or again, for the reason given.
 	Waiting State = "waiting"
 )
@@ -45,12 +45,12 @@ type Outcome string
 
 // The outcomes of a send.
 const (
-	Steered   Outcome = "steered"
-	Started   Outcome = "started"
-	NotWoken  Outcome = "not_woken"
-	Relayed   Outcome = "relayed"
-	Forwarded Outcome = "forwarded"
-	Pending   Outcome = "waiting"
+	Steered        Outcome = "steered"
+	Started        Outcome = "started"
+	NotWoken       Outcome = "not_woken"
+	Relayed        Outcome = "relayed"
+	Forwarded      Outcome = "forwarded"
+	OutcomeWaiting Outcome = "waiting"
 )
 
 // Message is one piece of mail.

@@ -40,7 +40,7 @@ type Input struct {
 // NewInputID gives an ID for an Input.
 func NewInputID() string { return "i-" + RandomHex(12) }
 
-// Accepted says what was done with an Input: Started, Steered or Pending.
+// Accepted says what was done with an Input: Started, Steered or OutcomeWaiting.
 type Accepted struct {
 	ID      string  `json:"id"`
 	Outcome Outcome `json:"outcome"`

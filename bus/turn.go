@@ -23,6 +23,12 @@ type Turn struct {
 	Text   string     `json:"text,omitempty"`   // the assistant's last text
 	Error  string     `json:"error,omitempty"`
 	Tokens Tokens     `json:"tokens,omitzero"` // of this turn alone
+	// Cost is what the harness says that this turn cost, in millionths of a US dollar.
+	Cost int64 `json:"cost_micros,omitempty"`
+	// Context is how full the model's window was at the end, if the harness says.
+	Context Context `json:"context,omitzero"`
+	// Pause is set on a failed turn that its model cut short.
+	Pause *Pause `json:"pause,omitempty"`
 	// Offset, at the end of a runtime's turn, moves Session.Offset forward.
 	Offset int64 `json:"offset,omitempty"`
 	// SavedUntil, at the end of a runtime's turn, says that its harness can no longer lose the mail that it had taken by then.
@@ -31,6 +37,12 @@ type Turn struct {
 	ByPerson bool `json:"by_person,omitempty"`
 	// Resumed is true if it is the one retry of a turn that was cut short.
 	Resumed bool `json:"resumed,omitempty"`
+}
+
+// Context is the use of a model's window, in tokens.
+type Context struct {
+	Used int64 `json:"used"`
+	Size int64 `json:"size"`
 }
 
 // OutputKind says which fields of an Output are set.

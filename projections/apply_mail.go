@@ -51,7 +51,7 @@ func (tx *Tx) storeMail(seq uint64, event bus.Event) {
 		tx.changeMail(m.InReplyTo, func(settled *Mail) {
 			settled.AnswerID, settled.State = m.ID, bus.Answered
 			if m.Kind == bus.Notice {
-				settled.State = bus.Undone
+				settled.State = bus.MailFailed
 			}
 		})
 	}

@@ -14,11 +14,11 @@ func (tx *Tx) applyMailbox(event bus.Event) {
 		approval := *event.Approval
 		approval.Since = event.At
 		save(tx, approvalKey(event.Mailbox, approval.ID), approval)
-		tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.Blocked, event.At) })
+		tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.SessionWaiting, event.At) })
 	case bus.ApprovalClosed:
 		tx.remove(approvalKey(event.Mailbox, event.Approval.ID))
 		if len(tx.fields(allApprovals.and(event.Mailbox))) == 0 {
-			tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.Working, event.At) })
+			tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.SessionBusy, event.At) })
 		}
 	case bus.AgentBound:
 		tx.bind(event)
@@ -56,7 +56,7 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 		if event.Turn.ByPerson {
 			b.Hops = 0
 		}
-		b.await(bus.Working, event.At)
+		b.await(bus.SessionBusy, event.At)
 	case bus.TurnClosed:
 		tx.closeTurn(b, *event.Turn, event.At)
 	}
@@ -106,7 +106,7 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 	}
 	if b.Running() {
 		b.Session.Reason = ""
-		b.enter(bus.Idle, at)
+		b.enter(bus.SessionIdle, at)
 	}
 	if !turn.SavedUntil.IsZero() {
 		tx.dropUnsaved(b.ID, turn.SavedUntil)

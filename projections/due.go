@@ -23,15 +23,15 @@ func (v *View) closed(b Mailbox) obstacle {
 	name := b.Name()
 	switch {
 	case b.Plain():
-		return obstacle{fmt.Sprintf("it waits for %s to read the inbox", name), bus.Pending, true}
-	case b.State() == bus.Departed:
-		return obstacle{fmt.Sprintf("the session of %s has gone; the mail waits for its return", name), bus.Pending, false}
+		return obstacle{fmt.Sprintf("it waits for %s to read the inbox", name), bus.OutcomeWaiting, true}
+	case b.State() == bus.SessionGone:
+		return obstacle{fmt.Sprintf("the session of %s has gone; the mail waits for its return", name), bus.OutcomeWaiting, false}
 	case b.Door() == bus.InboxDoor:
-		return obstacle{fmt.Sprintf("no door to %s is open (%s); it waits until the session reads its inbox", name, b.Session.Reason), bus.Pending, false}
+		return obstacle{fmt.Sprintf("no door to %s is open (%s); it waits until the session reads its inbox", name, b.Session.Reason), bus.OutcomeWaiting, false}
 	case !b.Session.Steers && v.busy(b):
-		return obstacle{fmt.Sprintf("%s is busy and cannot be steered; it waits for the turn to end", name), bus.Pending, true}
+		return obstacle{fmt.Sprintf("%s is busy and cannot be steered; it waits for the turn to end", name), bus.OutcomeWaiting, true}
 	case b.Full && v.busy(b):
-		return obstacle{fmt.Sprintf("the running turn of %s has had as much mail as a model is shown at once; it waits for the turn to end", name), bus.Pending, true}
+		return obstacle{fmt.Sprintf("the running turn of %s has had as much mail as a model is shown at once; it waits for the turn to end", name), bus.OutcomeWaiting, true}
 	}
 	return obstacle{}
 }
@@ -49,15 +49,15 @@ func (v *View) obstacle(b Mailbox, m Mail) obstacle {
 			return obstacle{fmt.Sprintf("%s is %s and was left alone; it enters with the next turn", b.Name(), b.State()), bus.NotWoken, true}
 		}
 		if b.Session.Halted != 0 && !v.wakes(b) {
-			return obstacle{fmt.Sprintf("the owner stopped %s; it waits for `supercode agent start` or new mail", b.Name()), bus.Pending, false}
+			return obstacle{fmt.Sprintf("the owner stopped %s; it waits for `supercode agent start` or new mail", b.Name()), bus.OutcomeWaiting, false}
 		}
 		return obstacle{}
 	}
 	if m.Mode == bus.AfterTurn {
-		return obstacle{fmt.Sprintf("it waits for the running turn of %s to end", b.Name()), bus.Pending, true}
+		return obstacle{fmt.Sprintf("it waits for the running turn of %s to end", b.Name()), bus.OutcomeWaiting, true}
 	}
 	if earlier := v.head(deferred(b.ID, m.FromMailbox)); earlier.count > 0 && earlier.first < m.Seq {
-		return obstacle{fmt.Sprintf("it keeps its place behind the same sender's earlier mail, which waits for the running turn of %s to end", b.Name()), bus.Pending, true}
+		return obstacle{fmt.Sprintf("it keeps its place behind the same sender's earlier mail, which waits for the running turn of %s to end", b.Name()), bus.OutcomeWaiting, true}
 	}
 	return obstacle{}
 }
@@ -165,5 +165,5 @@ func (v *View) Due(b Mailbox, skip func(Mail) bool) Batch {
 
 // starting reports whether b looks idle only because presence has yet to see the turn that mail is starting.
 func (v *View) starting(b Mailbox) bool {
-	return b.Outside() && b.Session.State == bus.Idle && v.Handed(b.ID) > 0
+	return b.Outside() && b.Session.State == bus.SessionIdle && v.Handed(b.ID) > 0
 }

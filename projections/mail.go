@@ -54,7 +54,7 @@ func (m Mail) outcome() bus.Outcome {
 			return bus.Relayed
 		}
 	}
-	return bus.Pending
+	return bus.OutcomeWaiting
 }
 
 // lists gives every List that holds it in its present state.

@@ -88,13 +88,13 @@ func (b Mailbox) Harness() string {
 func (b Mailbox) State() bus.Activity {
 	switch {
 	case b.Plain():
-		return bus.Idle
+		return bus.SessionIdle
 	case b.Session.State.Live():
 		return b.Session.State
 	case b.Hosted():
-		return bus.Stopped
+		return bus.SessionStopped
 	}
-	return bus.Departed
+	return bus.SessionGone
 }
 
 // Door is how mail enters it now.

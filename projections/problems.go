@@ -52,7 +52,7 @@ func (v *View) problemsOf(mailbox string, approvalsOf func(mailbox string) []bus
 	for _, a := range approvalsOf(b.ID) {
 		add(bus.Problem{Kind: bus.ApprovalProblem, ID: a.ID, Since: a.Since, Reason: a.Summary, Remedy: a.Remedy(), NeedsOwner: true})
 	}
-	if b.Session.State == bus.Blocked && !b.Running() {
+	if b.Session.State == bus.SessionWaiting && !b.Running() {
 		add(bus.Problem{
 			Kind: bus.ApprovalProblem, ID: b.Session.ID, Since: b.Session.Since,
 			Reason: "the session waits for an answer in its own terminal", Remedy: "answer it there, in " + b.Session.Cwd,
@@ -100,7 +100,7 @@ func (v *View) problem(b Mailbox, m Mail) bus.Problem {
 		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "accept it in the session's own terminal, in "+b.Session.Cwd, true
 	case m.State == bus.Held:
 		p.Kind, p.Remedy, p.NeedsOwner = bus.HeldProblem, "supercode message release "+m.ID, true
-	case m.State != bus.Stored && b.Session.State == bus.Blocked && b.Running():
+	case m.State != bus.Stored && b.Session.State == bus.SessionWaiting && b.Running():
 		p.Remedy = "supercode approvals"
 		if m.Ask && m.State == bus.Delivered {
 			p.Kind = bus.UnansweredProblem

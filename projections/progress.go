@@ -16,12 +16,12 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 	var blocked obstacle
 	if m.State == bus.Stored {
 		blocked = v.obstacle(b, m)
-		progress.Outcome = cmp.Or(blocked.outcome, bus.Pending)
+		progress.Outcome = cmp.Or(blocked.outcome, bus.OutcomeWaiting)
 	}
 	tried := v.attempted(b, m, blocked)
 	progress.Reason = v.reason(b, tried, blocked)
 
-	if m.State == bus.Undone {
+	if m.State == bus.MailFailed {
 		return progress, true
 	}
 	if m.State == bus.Held {
@@ -45,7 +45,7 @@ func (v *View) Progress(m Mail, until bus.State) (progress bus.Progress, settled
 	default:
 		progress.Reached = rank(m.State) >= rank(until)
 	}
-	if !progress.Reached && b.State() == bus.Blocked {
+	if !progress.Reached && b.State() == bus.SessionWaiting {
 		if waiting := loadAll[bus.Approval](v, allApprovals.and(b.ID)); len(waiting) > 0 {
 			progress.Approval = slices.MinFunc(waiting, func(a, b bus.Approval) int { return a.Since.Compare(b.Since) }).ID
 		}
@@ -69,11 +69,11 @@ func rank(state bus.State) int {
 func (v *View) reason(b Mailbox, m Mail, blocked obstacle) string {
 	last := m.Last()
 	switch {
-	case m.State == bus.Held || m.State == bus.Undone:
+	case m.State == bus.Held || m.State == bus.MailFailed:
 		return last.Reason
 	case m.State == bus.Answered:
 		return ""
-	case m.State == bus.Delivered && m.Ask && b.Remote == nil && b.State() == bus.Departed:
+	case m.State == bus.Delivered && m.Ask && b.Remote == nil && b.State() == bus.SessionGone:
 		return fmt.Sprintf("the session of %s read it, and has gone without answering", b.Name())
 	case m.State == bus.Delivered && m.Ask:
 		return fmt.Sprintf("it waits for %s to answer%s", b.Name(), v.approvalWait(b))
@@ -91,7 +91,7 @@ func (v *View) reason(b Mailbox, m Mail, blocked obstacle) string {
 		return fmt.Sprintf("%s; after %d attempts it waits for `supercode message release %s` or new mail", last.Reason, m.Faults, m.ID)
 	case last.Fault:
 		return last.Reason + "; it will be tried again"
-	case b.State() == bus.Stopped:
+	case b.State() == bus.SessionStopped:
 		return fmt.Sprintf("it waits for %s to start", b.Name())
 	}
 	return cmp.Or(last.Reason, fmt.Sprintf("it is being handed to %s", b.Name()))
@@ -99,7 +99,7 @@ func (v *View) reason(b Mailbox, m Mail, blocked obstacle) string {
 
 func (v *View) approvalWait(b Mailbox) string {
 	switch {
-	case b.State() != bus.Blocked:
+	case b.State() != bus.SessionWaiting:
 		return ""
 	case b.Running():
 		return "; the turn waits for an approval (`supercode approvals`)"

@@ -101,11 +101,11 @@ func (v *View) linkObstacle(machine string) obstacle {
 	link, linked := v.Link(machine)
 	switch {
 	case !linked:
-		return obstacle{reason: machine + " is no longer linked", outcome: bus.Pending}
+		return obstacle{reason: machine + " is no longer linked", outcome: bus.OutcomeWaiting}
 	case link.State == bus.Invited:
-		return obstacle{reason: machine + " has not joined yet; the mail is waiting here, and is forwarded when it does", outcome: bus.Pending}
+		return obstacle{reason: machine + " has not joined yet; the mail is waiting here, and is forwarded when it does", outcome: bus.OutcomeWaiting}
 	case link.State == bus.Down:
-		return obstacle{reason: machine + " is out of reach; the mail is waiting here, and is forwarded when the link returns", outcome: bus.Pending}
+		return obstacle{reason: machine + " is out of reach; the mail is waiting here, and is forwarded when the link returns", outcome: bus.OutcomeWaiting}
 	}
 	return obstacle{}
 }

@@ -16,7 +16,7 @@ func (v *View) isFor(caller bus.Caller, m bus.Message) bool {
 // Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
 // The same goes for mail that was withdrawn, or failed, before it arrived. It reports whether it did.
 func (v *View) Withhold(caller bus.Caller, m *bus.Message) bool {
-	if m.State != bus.Held && m.State != bus.Undone || !v.isFor(caller, *m) {
+	if m.State != bus.Held && m.State != bus.MailFailed || !v.isFor(caller, *m) {
 		return false
 	}
 	if m.State == bus.Held {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // MaxImages is how many images one input may have.

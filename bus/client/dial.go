@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // The failures of Dial that callers act on.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/filewatch"
-	"supercode/bus/home"
+	"supercode/bus/sys/filewatch"
+	"supercode/bus/sys/home"
 )
 
 // Line is one caller's way to the daemon from another process. It connects on

@@ -136,7 +136,7 @@ func (w *Waiter) outwaitMailer(ctx context.Context) {
 // Wait waits for the answer to an ask that Follow gave.
 func (w *Waiter) Wait(ctx context.Context, ask bus.Progress) (bus.Progress, error) {
 	progress, err := w.line.await(ctx, ask, bus.Await{Until: bus.Answered, Yield: w.Yield}, w.Deadline, w.Loan)
-	if err == nil && progress.AnswerID != "" && (progress.Reached || progress.State == bus.Undone) {
+	if err == nil && progress.AnswerID != "" && (progress.Reached || progress.State == bus.MailFailed) {
 		w.Add(progress.AnswerID)
 	}
 	return progress, err

@@ -16,7 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 const daemonProgram = "supercoded"

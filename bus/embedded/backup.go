@@ -17,8 +17,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"supercode/bus"
-	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/bus/sys/home"
 )
 
 // A backup is a gzipped tar of part of a home, which begins with a manifest.

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/home"
-	"supercode/bus/loopback"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/httpserve"
 )
 
 // linger is how long a client has to hang up once the server is done with it.
@@ -41,7 +41,7 @@ func (s *Server) Listen() error {
 	if g.isShut || g.listeners != nil {
 		return errors.New("the bus listens already, or is closed")
 	}
-	tcp, err := loopback.Listen(s.home, "bus", loopback.Host)
+	tcp, err := httpserve.Listen(s.home, "bus", httpserve.Host)
 	if err != nil {
 		return err
 	}

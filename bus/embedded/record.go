@@ -11,7 +11,7 @@ import (
 	"encoding/json"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // What the home knows of its log is kept beside the log's directory, so that it outlives it.

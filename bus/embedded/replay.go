@@ -8,8 +8,8 @@ import (
 	"os"
 	"slices"
 
-	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/bus/sys/home"
 )
 
 // Replay calls each for every event above after, in order, up to the log's end

@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/bus/sys/home"
 )
 
 // salvage keeps every sound event of a damaged log, and records the rest as

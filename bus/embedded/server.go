@@ -16,7 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // patience bounds a wait for the server in this process, which only a fault can use up.

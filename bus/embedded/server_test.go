@@ -17,7 +17,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/scripts/lab/must"
 )
 

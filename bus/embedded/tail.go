@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/bus/sys/home"
 )
 
 // tail is the last block of EVENTS, through which the log is synced.

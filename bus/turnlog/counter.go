@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
-	"supercode/bus/home"
 	"supercode/bus/internal/streams"
+	"supercode/bus/sys/home"
 )
 
 // ErrCursor means that what follows a position cannot be given in full: it was

@@ -16,7 +16,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/embedded"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // rig is a log over a real store, which can be stopped and started again.

@@ -15,9 +15,9 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/proc"
 )
 
 func (a *app) agentCreate() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"syscall"
 
+	protocol "supercode/bus/wire/frontend"
 	"supercode/cmd/supercode/transcript"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 // follow prints an agent's conversation until it is interrupted.

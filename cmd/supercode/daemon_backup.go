@@ -7,7 +7,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 func (a *app) daemonBackup() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 func (a *app) daemonRestore() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )

@@ -11,7 +11,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/cmd/supercode/plain"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
@@ -129,9 +129,9 @@ func (a *app) checkDoors(ctx context.Context) (findings []bus.Finding) {
 	}
 	for _, h := range all.Harnesses() {
 		sessions := outside(peers, h.Info().Name)
-		examiner, hasDoor := h.(harness.Examiner)
+		checker, hasDoor := h.(harness.Checker)
 		if _, missing := installed(h); hasDoor && (missing == nil || len(sessions) > 0) {
-			findings = append(findings, examiner.Examine(os.Getenv, sessions)...)
+			findings = append(findings, checker.Examine(os.Getenv, sessions)...)
 			continue
 		}
 		for _, session := range sessions {

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/dotfile"
 	"supercode/cmd/supercode/plain"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/dotfile"
 )
 
 // probeLimit bounds one run of a harness's program.

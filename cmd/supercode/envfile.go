@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 const maxEnvFile = 1 << 20

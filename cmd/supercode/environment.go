@@ -12,10 +12,10 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/proc"
 )
 
 // environmentFlags are the variables that the owner adds to those that are always saved.

@@ -87,7 +87,7 @@ func (a *app) compose(send *bus.Send, words []string) (err error) {
 // fellShort is nil for a message that came as far as asked. advice is for one that may yet.
 func fellShort(progress bus.Progress, advice string) error {
 	switch {
-	case progress.State == bus.Undone:
+	case progress.State == bus.MailFailed:
 		return &shortfall{exitFailed, fmt.Sprintf("supercode: %s %s", progress.ID, plain.Progress(progress))}
 	case progress.Reached:
 		return nil

@@ -46,7 +46,7 @@ func formatReport(r bus.Report) string {
 	fmt.Fprintf(&out, "── %s\n", plain.Progress(bus.Progress{ToName: r.ToName, State: r.State, Reason: r.Reason}))
 	for _, receipt := range r.Receipts {
 		about := fmt.Sprint(receipt.State, " ", receipt.Door, " ", receipt.Outcome, " ", receipt.Answer)
-		if receipt.Outcome == bus.Pending {
+		if receipt.Outcome == bus.OutcomeWaiting {
 			about = string(receipt.State)
 		}
 		if about = plain.Line(about); receipt.Reason != "" {

@@ -106,7 +106,7 @@ type answer struct {
 
 // printAnswer prints the end of a wait, and only then counts the answer as read.
 func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Progress, titled bool) (err error) {
-	pending := !p.Reached && p.State != bus.Undone && p.State != bus.Answered
+	pending := !p.Reached && p.State != bus.MailFailed && p.State != bus.Answered
 	switch {
 	case a.json:
 		err = writeJSON(answer{Progress: p, Answer: p.Answer, AnswerKind: p.AnswerKind, Pending: pending})

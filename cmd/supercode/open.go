@@ -12,8 +12,8 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 )
 
 func (a *app) openAgent() *cobra.Command {

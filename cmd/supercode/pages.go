@@ -46,7 +46,7 @@ func formatMessage(m bus.Message) string {
 		about = append(about, "re "+m.InReplyTo)
 	}
 	switch {
-	case m.State == bus.Held || m.State == bus.Undone:
+	case m.State == bus.Held || m.State == bus.MailFailed:
 		about = append(about, string(m.State))
 	case m.Ask && m.State != bus.Answered:
 		about = append(about, "awaits an answer")

@@ -13,10 +13,10 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/sys/dotfile"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/dotfile"
-	"supercode/handlers/harness/proc"
 )
 
 // setupReport is what setup did, or would do, for one harness.

@@ -12,8 +12,8 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 )
 
 var errRunning = errors.New("a daemon is running in this home already")

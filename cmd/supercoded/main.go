@@ -14,10 +14,10 @@ import (
 	"syscall"
 
 	"supercode/bus"
-	"supercode/bus/home"
-	"supercode/cmd/supercode/tools"
-	"supercode/cmd/supercode/view"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
+	"supercode/cmd/supercoded/tools"
+	"supercode/cmd/supercoded/view"
 	"supercode/projections"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"supercode/bus/client"
 	"supercode/bus/embedded"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/commands"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 	"supercode/projections"
 )
 

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // report tells the CLI that started the daemon how the start goes.

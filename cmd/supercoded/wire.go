@@ -11,8 +11,8 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/turnlog"
-	"supercode/handlers/mailer"
-	"supercode/handlers/runtimes"
+	"supercode/handlers/delivery/mailer"
+	"supercode/handlers/sessions/hosted"
 	"supercode/projections"
 )
 
@@ -22,7 +22,7 @@ type wiring struct {
 	mux   *service.Mux
 	cues  *service.Cues
 	turns *turnlog.Log
-	host  *runtimes.Host
+	host  *hosted.Host
 	doors map[bus.Door]mailer.Door
 
 	// greeters see each caller before its request is served, in order.

@@ -10,11 +10,11 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/handlers/control"
+	"supercode/handlers/delivery/mailer"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/mailer"
 	"supercode/handlers/notify"
 	"supercode/handlers/queries"
-	"supercode/handlers/runtimes"
+	"supercode/handlers/sessions/hosted"
 )
 
 // wireCommands adds the writer's routes, and has it name the machine and its owner.
@@ -46,7 +46,7 @@ func (w *wiring) wireStore() error {
 
 // wireRuntimes adds the processes that the daemon hosts, and the door into them.
 func (w *wiring) wireRuntimes() error {
-	w.host = runtimes.New(runtimes.Options{
+	w.host = hosted.New(hosted.Options{
 		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
 		FindHarness: all.Find, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout),
 	})

@@ -1,6 +1,6 @@
 package main
 
-import "supercode/handlers/frontend"
+import "supercode/handlers/api/frontend"
 
 // wireFrontend adds the protocol through which editors and `supercode attach` reach a runtime.
 func (w *wiring) wireFrontend() {

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"supercode/handlers/api/provider"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/provider"
 )
 
 // wireProvider adds the provider API.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/handlers/relay"
+	"supercode/handlers/sessions/relay"
 )
 
 // wireRelay opens the door to Claude Code sessions that we do not host.

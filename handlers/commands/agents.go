@@ -108,7 +108,7 @@ func deleteAgent(s situation, cmd bus.Target) (d decision[bus.Identity], err err
 	l := newLedger(s)
 	for _, list := range []projections.List{projections.Unread(b.ID), projections.Held(b.ID), projections.Asked(b.ID)} {
 		for m := range s.Each(list) {
-			l.record(m, bus.Receipt{State: bus.Undone, Reason: b.Name() + " was deleted"})
+			l.record(m, bus.Receipt{State: bus.MailFailed, Reason: b.Name() + " was deleted"})
 		}
 	}
 	events := append(l.events, bus.Event{Type: bus.AgentDeleted, Mailbox: b.ID})

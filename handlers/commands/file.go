@@ -33,9 +33,9 @@ func file(s situation, cmd bus.Filed) (d decision[bus.Progress], err error) {
 func deadLetter(s situation, from projections.Mailbox, cmd bus.Send, cause error) []bus.Event {
 	parent, _ := s.Mail(cmd.ReplyTo)
 	m := address(s, from, systemMailbox(), parent)
-	m.ID, m.Thread, m.Body, m.State = cmd.ID, cmp.Or(parent.Thread, cmd.ID), cmd.Body, bus.Undone
+	m.ID, m.Thread, m.Body, m.State = cmd.ID, cmp.Or(parent.Thread, cmd.ID), cmd.Body, bus.MailFailed
 	m.To, m.ToName = cmp.Or(parent.From, m.To), cmp.Or(parent.FromName, cmd.To, m.ToName)
-	failure := bus.Receipt{ID: m.ID, State: bus.Undone, Reason: cause.Error() + "; no agent got it, and `supercode message show " + m.ID + "` has its text"}
+	failure := bus.Receipt{ID: m.ID, State: bus.MailFailed, Reason: cause.Error() + "; no agent got it, and `supercode message show " + m.ID + "` has its text"}
 
 	l := newLedger(s)
 	// A model that answers every notice would never stop if it were told again.

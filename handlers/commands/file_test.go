@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 
@@ -19,7 +19,7 @@ func TestAFiledReplyWithNowhereToGoIsKeptAndItsSenderToldOnce(t *testing.T) {
 
 	reply := bus.Filed{From: "reviewer", Send: bus.Send{ID: bus.NewMessageID(), ReplyTo: sent.ID, Body: "answer"}}
 	for range 2 {
-		if got := do(r, file, reply); got.State != bus.Undone || got.ToName != "lead" || r.report(got.ID).Body != "answer" {
+		if got := do(r, file, reply); got.State != bus.MailFailed || got.ToName != "lead" || r.report(got.ID).Body != "answer" {
 			t.Fatalf("the reply is %+v", got)
 		}
 	}
@@ -28,7 +28,7 @@ func TestAFiledReplyWithNowhereToGoIsKeptAndItsSenderToldOnce(t *testing.T) {
 		}
 		return id
 	})
-	if got := do(r, file, bus.Filed{From: "reviewer", Send: bus.Send{ReplyTo: notice, Body: "sorry"}}); got.State != bus.Undone {
+	if got := do(r, file, bus.Filed{From: "reviewer", Send: bus.Send{ReplyTo: notice, Body: "sorry"}}); got.State != bus.MailFailed {
 		t.Errorf("the reply to the notice is %+v", got)
 	}
 	if told := r.bodies(projections.Unread("reviewer")); len(told) != 1 || !strings.Contains(told[0], "lead was deleted") {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 func TestARingStopsAtTheHopLimitUntilReleased(t *testing.T) {
@@ -97,7 +97,7 @@ func TestMailIsHeldWhenItsRecipientTurnsOutToHaveNoPrompts(t *testing.T) {
 	boxed := r.host(bus.Agent{Name: "boxed"}, 11)
 	do(r, createAgent, bus.Agent{Name: "free", Harness: "opencode", Cwd: "/project"})
 	fromBoxed, fromOwner := r.send(boxed, bus.Send{To: "free", Body: "x"}), r.send(owner, bus.Send{To: "free", Body: "x"})
-	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: bus.Session{Harness: "opencode", ID: "s", Door: bus.RuntimeDoor, State: bus.Idle, Promptless: true}})
+	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: bus.Session{Harness: "opencode", ID: "s", Door: bus.RuntimeDoor, State: bus.SessionIdle, Promptless: true}})
 	if boxed, owner := r.report(fromBoxed.ID).State, r.report(fromOwner.ID).State; boxed != bus.Held || owner != bus.Stored {
 		t.Errorf("the sandboxed agent's mail is %s, and the owner's %s", boxed, owner)
 	}

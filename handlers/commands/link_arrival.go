@@ -29,14 +29,14 @@ func recordArrival(s situation, cmd bus.Arrival) (d decision[[]bus.Landing], err
 		case item.Letter != nil:
 			landing := bus.Landing{ID: bus.Clip(item.Letter.ID, bus.MessageIDLen), State: bus.Stored}
 			if err := c.takeLetter(*item.Letter); err != nil {
-				landing.State, landing.Reason = bus.Undone, err.Error()
+				landing.State, landing.Reason = bus.MailFailed, err.Error()
 			}
 			landings = append(landings, landing)
 		}
 	}
 	return decision[[]bus.Landing]{c.events, func(v *projections.View) []bus.Landing {
 		for i, landing := range landings {
-			if landing.State == bus.Undone {
+			if landing.State == bus.MailFailed {
 				continue
 			}
 			m, _ := v.Mail(landing.ID)
@@ -80,7 +80,7 @@ func (c *crossing) takeLetter(letter bus.Letter) error {
 	}
 	if replies {
 		parent = c.forwarded(parent, bus.Landing{})
-		m.Answers = letter.Answers && m.Kind != bus.Notice && parent.State != bus.Answered && parent.State != bus.Undone
+		m.Answers = letter.Answers && m.Kind != bus.Notice && parent.State != bus.Answered && parent.State != bus.MailFailed
 	}
 	if m.Answers {
 		parent = c.step(parent, bus.Receipt{State: bus.Delivered})

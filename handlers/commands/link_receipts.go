@@ -75,8 +75,8 @@ func recordDeparture(s situation, cmd bus.Departure) (d decision[bus.None], err 
 		m, sent := c.sentThere(landing.ID)
 		switch {
 		case !sent || m.State != bus.Stored:
-		case landing.State == bus.Undone:
-			c.step(m, bus.Receipt{State: bus.Undone, Reason: landing.Reason})
+		case landing.State == bus.MailFailed:
+			c.step(m, bus.Receipt{State: bus.MailFailed, Reason: landing.Reason})
 		case landing.State == bus.Held:
 			c.step(c.forwarded(m, landing), bus.Receipt{State: bus.Held, Reason: landing.Reason})
 		default:
@@ -102,7 +102,7 @@ func (c *crossing) takeReceipt(far bus.Receipt) {
 		receipt.State = bus.Handed
 	case bus.Handed:
 		receipt.Reason = "the recipient's harness has it"
-	case bus.Delivered, bus.Held, bus.Undone:
+	case bus.Delivered, bus.Held, bus.MailFailed:
 	default:
 		return
 	}

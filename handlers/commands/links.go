@@ -40,7 +40,7 @@ func (l *ledger) unlink(machine string) (failed int) {
 				case l.MayHaveCrossed(m):
 					before = "that machine said whether it had stored it"
 				}
-				l.record(m, bus.Receipt{State: bus.Undone, Reason: fmt.Sprintf("the link to %s ended before %s", machine, before)})
+				l.record(m, bus.Receipt{State: bus.MailFailed, Reason: fmt.Sprintf("the link to %s ended before %s", machine, before)})
 				failed++
 			}
 		}

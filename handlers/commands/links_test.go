@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 
@@ -63,13 +63,13 @@ func TestALetterIsCheckedLikeASend(t *testing.T) {
 	} {
 		letter := letterTo("bot")
 		spoil(&letter)
-		if landing := r.land("east", letter); landing.State != bus.Undone {
+		if landing := r.land("east", letter); landing.State != bus.MailFailed {
 			t.Errorf("a letter with %s is %+v", name, landing)
 		}
 	}
 	good := letterTo("bot")
 	r.arrive("east", bus.Item{Letter: &good}, bus.Item{Letter: &good})
-	if again, stolen := r.land("east", good), r.land("west", good); again.State != bus.Stored || stolen.State != bus.Undone {
+	if again, stolen := r.land("east", good), r.land("west", good); again.State != bus.Stored || stolen.State != bus.MailFailed {
 		t.Errorf("a repeat is %+v, and one from another machine %+v", again, stolen)
 	}
 	if got := r.bodies(projections.Received("bot")); !slices.Equal(got, []string{"ours", "hello"}) {
@@ -84,7 +84,7 @@ func TestAMachineSpeaksOnlyOfMailThatItWasSent(t *testing.T) {
 		answer := letterTo("bot")
 		answer.InReplyTo, answer.Answers = id, true
 		r.arrive("east", bus.Item{Receipt: &bus.Receipt{ID: id, State: bus.Delivered, Far: 9}}, bus.Item{Letter: &answer})
-		do(r, recordDeparture, bus.Departure{Machine: "east", Landings: []bus.Landing{{ID: id, State: bus.Undone}}})
+		do(r, recordDeparture, bus.Departure{Machine: "east", Landings: []bus.Landing{{ID: id, State: bus.MailFailed}}})
 		if report := r.report(id); report.State != bus.Stored || len(report.Receipts) != 1 {
 			t.Errorf("east made of the mail to %s %+v", to, report)
 		}
@@ -133,7 +133,7 @@ func TestGuardsHoldALetter(t *testing.T) {
 	}{
 		{"east", "worker", false, 1, bus.Held},
 		{"east", "worker", true, 1, bus.Stored},
-		{"west", "worker", true, 1, bus.Undone},
+		{"west", "worker", true, 1, bus.MailFailed},
 		{"east", "tester", false, 1, bus.Stored},
 		{"west", "tester", false, 1, bus.Held},
 		{"east", "bot", true, 51, bus.Held},
@@ -161,7 +161,7 @@ func TestMailThatMayHaveCrossedCannotBeWithdrawn(t *testing.T) {
 func TestASessionCannotTakeAnOpenName(t *testing.T) {
 	r := linkedRig(t)
 	do(r, allowNames, bus.Allowance{Machine: "east", Names: []string{"later"}})
-	do(r, recordSession, bus.Sighting{Session: bus.Session{Harness: "codex", ID: "x", Process: bus.Process{PID: 20}, Door: bus.RelayDoor, State: bus.Idle}})
+	do(r, recordSession, bus.Sighting{Session: bus.Session{Harness: "codex", ID: "x", Process: bus.Process{PID: 20}, Door: bus.RelayDoor, State: bus.SessionIdle}})
 	if _, err := try(r, bus.Caller{Ancestors: []int{20}}, nameSession, bus.Naming{Name: "Later"}); bus.CodeOf(err) != bus.Forbidden {
 		t.Errorf("naming itself gave %v", err)
 	}
@@ -181,14 +181,14 @@ func (h *history) link(t *rapid.T) {
 		letter := letterTo(name(t))
 		letter.InReplyTo, letter.Answers, letter.Ask = h.message(t), pick(t, true, false), pick(t, true, false)
 		batch := bus.Batch{Items: []bus.Item{{Letter: &letter}}, Seen: []bus.Presence{{Party: letter.From}}[:pick(t, 0, 1)], Whole: true}
-		if landings, err := try(h.rig, owner, recordArrival, bus.Arrival{Machine: "east", Batch: batch}); err == nil && landings[0].State != bus.Undone {
+		if landings, err := try(h.rig, owner, recordArrival, bus.Arrival{Machine: "east", Batch: batch}); err == nil && landings[0].State != bus.MailFailed {
 			h.mail = append(h.mail, letter.ID)
 		}
 	case 3:
-		receipt := bus.Receipt{ID: h.message(t), State: pick(t, bus.Handed, bus.Delivered, bus.Held, bus.Undone), Far: pick[uint64](t, 1, 2, 3)}
+		receipt := bus.Receipt{ID: h.message(t), State: pick(t, bus.Handed, bus.Delivered, bus.Held, bus.MailFailed), Far: pick[uint64](t, 1, 2, 3)}
 		_, _ = try(h.rig, owner, recordArrival, bus.Arrival{Machine: "east", Batch: bus.Batch{Items: []bus.Item{{Receipt: &receipt}}}})
 	default:
-		landings := []bus.Landing{{ID: h.message(t), State: pick(t, bus.Stored, bus.Held, bus.Undone)}}
+		landings := []bus.Landing{{ID: h.message(t), State: pick(t, bus.Stored, bus.Held, bus.MailFailed)}}
 		_, _ = try(h.rig, owner, recordDeparture, bus.Departure{Machine: "east", Landings: landings, Through: h.log.Last() / 2})
 	}
 }

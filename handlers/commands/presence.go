@@ -90,6 +90,6 @@ func binding(s situation, agent projections.Mailbox, launch bus.Launch) bus.Even
 	if holder, held := s.BySession(launch.Harness, launch.SessionID); held && (holder.Agent == nil || holder.Session.ID == launch.SessionID) {
 		return bus.Event{Type: bus.AgentBound, Mailbox: agent.ID, Former: holder.ID}
 	}
-	session := bus.Session{Harness: launch.Harness, ID: launch.SessionID, Home: launch.Home, Door: bus.InboxDoor, State: bus.Departed, Since: s.now}
+	session := bus.Session{Harness: launch.Harness, ID: launch.SessionID, Home: launch.Home, Door: bus.InboxDoor, State: bus.SessionGone, Since: s.now}
 	return bus.Event{Type: bus.SessionChanged, Mailbox: agent.ID, Session: &session}
 }

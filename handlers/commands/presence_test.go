@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 
@@ -23,7 +23,7 @@ func TestWhichLaunchBinds(t *testing.T) {
 	earlier, later := time.Now().Add(-time.Hour), time.Now().Add(time.Hour)
 	live := func(r *rig) {
 		do(r, recordLaunch, launchOf("worker", "first", earlier))
-		r.see("first", 20, bus.Idle)
+		r.see("first", 20, bus.SessionIdle)
 	}
 	for name, c := range map[string]struct {
 		history func(*rig)
@@ -38,12 +38,12 @@ func TestWhichLaunchBinds(t *testing.T) {
 			do(r, recordLaunch, launchOf("worker", "first", earlier))
 		}, "second"},
 		"one whose session was seen before it": {func(r *rig) {
-			r.see("first", 20, bus.Idle)
+			r.see("first", 20, bus.SessionIdle)
 			do(r, recordLaunch, launchOf("worker", "first", earlier, 20))
 		}, "first"},
 		"none that the owner has overruled": {func(r *rig) {
 			live(r)
-			do(r, nameSession, bus.Naming{Session: r.see("chosen", 21, bus.Idle).Address, Name: "worker"})
+			do(r, nameSession, bus.Naming{Session: r.see("chosen", 21, bus.SessionIdle).Address, Name: "worker"})
 			do(r, recordLaunch, launchOf("worker", "first", earlier, 20))
 			do(r, recordLaunch, launchOf("worker", "unread until now", earlier, 22))
 		}, "chosen"},
@@ -55,7 +55,7 @@ func TestWhichLaunchBinds(t *testing.T) {
 		"none that has not run, over a live session": {func(r *rig) {
 			live(r)
 			do(r, recordLaunch, launchOf("worker", "second", later))
-			r.see("first", 20, bus.Departed)
+			r.see("first", 20, bus.SessionGone)
 			do(r, recordLaunch, launchOf("worker", "second", later))
 		}, "first"},
 		"one that runs, over a live session": {func(r *rig) {
@@ -66,7 +66,7 @@ func TestWhichLaunchBinds(t *testing.T) {
 		"no child of the live session's app-server": {func(r *rig) {
 			do(r, recordLaunch, launchOf("worker", "first", earlier))
 			do(r, recordSession, bus.Sighting{Session: bus.Session{
-				Harness: "claude-code", ID: "first", Door: bus.AppServerDoor, State: bus.Idle,
+				Harness: "claude-code", ID: "first", Door: bus.AppServerDoor, State: bus.SessionIdle,
 				Process: bus.Process{PID: 20, Start: 1}, Guardian: bus.Process{PID: 30, Start: 1},
 			}})
 			do(r, recordLaunch, launchOf("worker", "child", later, 32, 31, 30, 1))
@@ -108,7 +108,7 @@ func TestALaunchLeavesARunningRuntimeAlone(t *testing.T) {
 
 func TestMailThatIsStartingATurnCountsAsOne(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
-	session := r.see("one", 20, bus.Idle)
+	session := r.see("one", 20, bus.SessionIdle)
 	first := r.send(owner, bus.Send{To: session.Address, Body: "wakes"})
 	do(r, recordReceipts, []bus.Receipt{{ID: first.ID, State: bus.Handed, Door: bus.RelayDoor}})
 	if got := r.send(owner, bus.Send{To: session.Address, Body: "queued", Queue: true}); got.Outcome == bus.NotWoken {

@@ -48,7 +48,7 @@ func (l *ledger) record(m projections.Mail, receipt bus.Receipt) bool {
 		l.events = append(l.events, receiptEvent(m, bus.Receipt{State: bus.Handed, Door: receipt.Door}))
 	case m.FromMachine != "":
 		// The receipt itself goes back, and that machine tells the sender.
-	case receipt.State == bus.Undone && (m.Ask || !receipt.Cancelled):
+	case receipt.State == bus.MailFailed && (m.Ask || !receipt.Cancelled):
 		l.tell(m, "failed: "+receipt.Reason, true)
 	case receipt.State == bus.Held:
 		l.tell(m, "is held: "+receipt.Reason, false)
@@ -73,7 +73,7 @@ func follows(m projections.Mail, receipt bus.Receipt) bool {
 		return m.State.Unread() || lifted
 	case bus.Held:
 		return m.State.Unread()
-	case bus.Undone:
+	case bus.MailFailed:
 		return m.State.Unread() || m.State == bus.Held || m.State == bus.Delivered && m.Ask
 	case bus.Waiting:
 		if m.State == bus.Stored {

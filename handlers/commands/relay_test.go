@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 	"supercode/scripts/lab/must"
 )

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 	"supercode/scripts/lab/must"
 )
@@ -127,7 +127,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		"send": h.send, "send again": h.send, "send more": h.send,
 		"link": h.link, "link again": h.link, "link more": h.link,
 		"receipt": func(t *rapid.T) {
-			state := pick(t, bus.Handed, bus.Delivered, bus.Delivered, bus.Waiting, bus.Held, bus.Undone)
+			state := pick(t, bus.Handed, bus.Delivered, bus.Delivered, bus.Waiting, bus.Held, bus.MailFailed)
 			receipt := bus.Receipt{ID: h.message(t), State: state, Door: bus.RuntimeDoor, Turn: "t", Reason: "r", Fault: state == bus.Waiting}
 			_, _ = try(h.rig, owner, recordReceipts, []bus.Receipt{receipt, receipt})
 		},
@@ -146,7 +146,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		"session": func(t *rapid.T) {
 			_, _ = try(h.rig, owner, recordSession, bus.Sighting{Session: bus.Session{
 				Harness: "codex", ID: pick(t, "x", "y", "z"), Cwd: "/project", Process: bus.Process{PID: pick(t, 13, 14)},
-				Door: bus.RelayDoor, Steers: true, State: pick(t, bus.Idle, bus.Working, bus.Departed),
+				Door: bus.RelayDoor, Steers: true, State: pick(t, bus.SessionIdle, bus.SessionBusy, bus.SessionGone),
 			}})
 		},
 		"agent": func(t *rapid.T) {

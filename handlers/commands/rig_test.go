@@ -11,7 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/handlers/harness/all"
 	"supercode/projections"
 	"supercode/scripts/lab/must"
@@ -140,7 +140,7 @@ func (r *rig) host(agent bus.Agent, pid int) bus.Caller {
 	agent.Harness, agent.Cwd = "codex", "/project"
 	id := do(r, createAgent, agent).ID
 	do(r, recordSession, bus.Sighting{Mailbox: id, Session: bus.Session{
-		Harness: "codex", ID: "s-" + id, Process: bus.Process{PID: pid}, Door: bus.RuntimeDoor, State: bus.Idle, Steers: true,
+		Harness: "codex", ID: "s-" + id, Process: bus.Process{PID: pid}, Door: bus.RuntimeDoor, State: bus.SessionIdle, Steers: true,
 	}})
 	return bus.Caller{Ancestors: []int{1, pid}}
 }

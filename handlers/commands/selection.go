@@ -34,7 +34,7 @@ func cancel(s situation, cmd bus.Withdrawal) (d decision[bus.Changed], err error
 		switch {
 		case sender.ID != by.ID && !by.Plain():
 			return false, bus.Errorf(bus.Forbidden, "%s is not yours to cancel", m.ID)
-		case m.State == bus.Undone:
+		case m.State == bus.MailFailed:
 			return false, nil
 		case s.MayHaveCrossed(m), m.State == bus.Held && m.Last().Door == bus.LinkDoor:
 			return false, bus.Errorf(bus.Invalid, "%s cannot be withdrawn: it may have reached %s already", m.ID, m.ToMachine)
@@ -45,7 +45,7 @@ func cancel(s situation, cmd bus.Withdrawal) (d decision[bus.Changed], err error
 		}
 		// A sender that withdraws its own ask needs no notice of it.
 		m.Ask = m.Ask && sender.ID != by.ID
-		return l.record(m, bus.Receipt{State: bus.Undone, Reason: "it was cancelled by " + by.Name(), Cancelled: true}), nil
+		return l.record(m, bus.Receipt{State: bus.MailFailed, Reason: "it was cancelled by " + by.Name(), Cancelled: true}), nil
 	})
 }
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 
@@ -77,7 +77,7 @@ func TestAnAskIsAnsweredByTheTurnThatTookIt(t *testing.T) {
 	if got := r.report(byReply); got.Answer != "two" || got.AnswerKind != "reply" {
 		t.Errorf("the second ask got %+v", got)
 	}
-	if got := r.report(failing); got.State != bus.Undone || !strings.Contains(got.Reason, "overloaded") {
+	if got := r.report(failing); got.State != bus.MailFailed || !strings.Contains(got.Reason, "overloaded") {
 		t.Errorf("the third ask got %+v", got)
 	}
 	if inbox := r.bodies(projections.Unread("owner")); len(inbox) != 3 {

@@ -39,7 +39,7 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 		session.Promptless = session.Promptless || b.Session.Promptless
 	}
 	if left, moved := sameProcess(s, session); moved && left.ID != b.ID && !left.Running() {
-		left.Session.State = bus.Departed
+		left.Session.State = bus.SessionGone
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)
 	}
 	if session.Promptless && !b.Promptless() {
@@ -108,7 +108,7 @@ func meetCaller(s situation, _ bus.None) (d decision[bus.Identity], err error) {
 	told := s.caller.Session
 	return recordSession(s, bus.Sighting{Session: bus.Session{
 		Harness: told.Harness, ID: told.ID, Name: told.Name, Cwd: told.Cwd, Home: told.Home, Transcript: told.Transcript, Process: told.Process,
-		State: bus.Idle, Door: bus.InboxDoor, Reason: "it offers no way in that supercode can find",
+		State: bus.SessionIdle, Door: bus.InboxDoor, Reason: "it offers no way in that supercode can find",
 	}})
 }
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 	"supercode/scripts/lab/must"
 )
@@ -18,16 +18,16 @@ func (r *rig) see(id string, pid int, state bus.Activity) bus.Identity {
 
 func TestAnAddressOutlivesClearResumeAndNaming(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
-	first := r.see("one", 20, bus.Idle)
+	first := r.see("one", 20, bus.SessionIdle)
 	r.send(owner, bus.Send{To: "claude-code-app", Body: "by name"})
-	r.see("two", 20, bus.Idle)
+	r.see("two", 20, bus.SessionIdle)
 	r.send(owner, bus.Send{To: first.Address, Body: "after clear"})
-	r.see("two", 20, bus.Departed)
+	r.see("two", 20, bus.SessionGone)
 	if got := r.send(owner, bus.Send{To: first.Address, Body: "while gone"}); got.Reached {
 		t.Errorf("mail for a session that has gone was told %+v", got)
 	}
-	r.see("two", 21, bus.Idle)
-	r.see("two", 20, bus.Departed)
+	r.see("two", 21, bus.SessionIdle)
+	r.see("two", 20, bus.SessionGone)
 	do(r, nameSession, bus.Naming{Session: first.Address, Name: "reviewer"})
 	r.send(owner, bus.Send{To: first.Address, Body: "after naming"})
 
@@ -35,14 +35,14 @@ func TestAnAddressOutlivesClearResumeAndNaming(t *testing.T) {
 		t.Errorf("the agent has %q", got)
 	}
 	peers := ask(r, func(v *projections.View) []bus.Peer { return v.Peers(true) })
-	if len(peers) != 2 || peers[1].Name != "reviewer" || peers[1].PID != 21 || peers[1].State != bus.Idle {
+	if len(peers) != 2 || peers[1].Name != "reviewer" || peers[1].PID != 21 || peers[1].State != bus.SessionIdle {
 		t.Errorf("who: %+v", peers)
 	}
 }
 
 func TestOnlyTheOwnerGivesANameToAnotherSession(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
-	first, second := r.see("one", 20, bus.Idle), r.see("two", 21, bus.Idle)
+	first, second := r.see("one", 20, bus.SessionIdle), r.see("two", 21, bus.SessionIdle)
 	if _, err := try(r, owner, send, bus.Send{To: "claude-code-app", Body: "x"}); bus.CodeOf(err) != bus.NotFound {
 		t.Errorf("an ambiguous name gave %v", err)
 	}
@@ -55,7 +55,7 @@ func TestOnlyTheOwnerGivesANameToAnotherSession(t *testing.T) {
 	if got := r.send(owner, bus.Send{To: first.Address, Body: "x"}); got.ToName != "claude-code-app" {
 		t.Errorf("the displaced session's address reaches %s", got.ToName)
 	}
-	if got := r.see("two", 21, bus.Working); got.ID != "reviewer" {
+	if got := r.see("two", 21, bus.SessionBusy); got.ID != "reviewer" {
 		t.Errorf("the second session has mailbox %s", got.ID)
 	}
 }
@@ -64,7 +64,7 @@ func TestAnOpenedAgentKeepsItsPermissionGuard(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	boxed := r.host(bus.Agent{Name: "boxed"}, 11)
 	do(r, createAgent, bus.Agent{Name: "free", Harness: "claude-code", Cwd: "/project"})
-	session := bus.Session{Harness: "claude-code", ID: "s", Process: bus.Process{PID: 12}, Door: bus.InboxDoor, State: bus.Idle, Promptless: true}
+	session := bus.Session{Harness: "claude-code", ID: "s", Process: bus.Process{PID: 12}, Door: bus.InboxDoor, State: bus.SessionIdle, Promptless: true}
 	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: session})
 	session.Door, session.Promptless = bus.RelayDoor, false
 	do(r, recordSession, bus.Sighting{Session: session})

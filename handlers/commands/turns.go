@@ -51,7 +51,7 @@ func (l *ledger) answer(asked projections.Mailbox, ask projections.Mail, turn bu
 		failure = "the turn that took it ended with no reply and no text"
 	}
 	if failure != "" {
-		l.record(ask, bus.Receipt{State: bus.Undone, Reason: failure})
+		l.record(ask, bus.Receipt{State: bus.MailFailed, Reason: failure})
 		return
 	}
 	asker, _ := l.Mailbox(ask.FromMailbox)

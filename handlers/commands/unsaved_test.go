@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 
@@ -48,7 +48,7 @@ func TestOnlyLaterMailOrAReleaseUndoesTheOwnersStop(t *testing.T) {
 		r.host(bus.Agent{Name: "worker"}, 11)
 		id := r.send(owner, bus.Send{To: "worker", Body: "earlier"}).ID
 		do(r, recordReceipts, []bus.Receipt{{ID: id, State: bus.Waiting, Reason: "it crashed", Fault: true}})
-		do(r, recordSession, bus.Sighting{Mailbox: "worker", Session: bus.Session{Harness: "codex", State: bus.Stopped, Halted: r.log.Last()}})
+		do(r, recordSession, bus.Sighting{Mailbox: "worker", Session: bus.Session{Harness: "codex", State: bus.SessionStopped, Halted: r.log.Last()}})
 		r.send(owner, bus.Send{To: "worker", Body: "queued", Queue: true})
 		if len(r.due("worker").Mail) > 0 {
 			t.Error("earlier or queued mail resumes it")
@@ -61,8 +61,8 @@ func TestOnlyLaterMailOrAReleaseUndoesTheOwnersStop(t *testing.T) {
 
 func TestAnAskToASessionThatHasGoneSaysSoAtOnce(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
-	session := r.see("one", 21, bus.Idle)
-	r.see("one", 21, bus.Departed)
+	session := r.see("one", 21, bus.SessionIdle)
+	r.see("one", 21, bus.SessionGone)
 	got, settled := r.progress(r.send(owner, bus.Send{To: session.Address, Body: "there?", Ask: true, AfterTurn: true}).ID, bus.Answered)
 	if !settled || got.Reached || got.State != bus.Stored || !strings.Contains(got.Reason, "has gone") {
 		t.Errorf("settled is %v at %+v", settled, got)

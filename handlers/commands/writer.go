@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 

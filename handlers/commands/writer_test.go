@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 	"supercode/scripts/lab/must"
 )
@@ -61,7 +61,7 @@ func TestDeletingAnAgentWithMoreMailThanOneAppendTakes(t *testing.T) {
 	result, err := last()
 	must.Pass(t, err)
 	do(r, deleteAgent, bus.Target{Name: "bot"})
-	if state := r.report(result.progress.ID).State; state != bus.Undone {
+	if state := r.report(result.progress.ID).State; state != bus.MailFailed {
 		t.Errorf("the last message is %s", state)
 	}
 	if notices := r.bodies(projections.Unread("owner")); len(notices) != 1 {

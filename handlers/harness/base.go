@@ -6,7 +6,8 @@ import (
 	"path/filepath"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 )
 
 // AgentVariable names the agent that a process was launched as.
@@ -18,7 +19,7 @@ type Base struct {
 	UserHome string
 	Login    string
 	CLI      string // the absolute path of supercode
-	Launch   Launcher
+	Launch   proc.Launcher
 }
 
 // Scratch is an agent's private directory.
@@ -53,7 +54,7 @@ func (b Base) Spec(agent bus.Agent, session bus.Session) (Spec, error) {
 	}
 	env := b.variables(own)
 	env[AgentVariable] = agent.ID
-	launch := func(command Command) (Process, error) {
+	launch := func(command proc.Command) (proc.Child, error) {
 		command.Traits = own.Traits
 		return b.Launch(command)
 	}

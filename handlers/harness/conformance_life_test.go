@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
@@ -53,10 +53,10 @@ func (s *suite) wantStored(t *testing.T, inputs string) {
 }
 
 func (s *suite) history(t *testing.T) {
-	historian, transcript := s.harness.(harness.Historian), s.spec.Session.Transcript
+	reader, transcript := s.harness.(harness.TranscriptReader), s.spec.Session.Transcript
 	var inputs, tools string
 	var ends []bus.Turn
-	end, err := historian.History(transcript, 0, func(output bus.Output) {
+	end, err := reader.History(transcript, 0, func(output harness.Event) {
 		switch output.Kind {
 		case bus.InputTaken:
 			inputs += output.Text + "\n"
@@ -77,11 +77,11 @@ func (s *suite) history(t *testing.T) {
 		t.Errorf("the tools gave %q", tools)
 	}
 
-	nothing := func(output bus.Output) { t.Errorf("unexpected %+v", output) }
-	if again, err := historian.History(transcript, end, nothing); again != end || err != nil {
+	nothing := func(output harness.Event) { t.Errorf("unexpected %+v", output) }
+	if again, err := reader.History(transcript, end, nothing); again != end || err != nil {
 		t.Errorf("reading on from %d gave %d, %v", end, again, err)
 	}
-	if offset, err := historian.History(transcript+".missing", 0, nothing); offset != 0 || err != nil {
+	if offset, err := reader.History(transcript+".missing", 0, nothing); offset != 0 || err != nil {
 		t.Errorf("a missing transcript gave %d, %v", offset, err)
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/world"
 )
@@ -54,7 +54,7 @@ func TestConformance(t *testing.T) {
 	for _, subject := range subjects {
 		t.Run(subject.name, func(t *testing.T) {
 			s := newSuite(t, subject)
-			_, historian := s.harness.(harness.Historian)
+			_, reader := s.harness.(harness.TranscriptReader)
 			asks := s.can.Respond && !s.harness.Info().Promptless(s.args)
 			for _, step := range []struct {
 				name    string
@@ -75,7 +75,7 @@ func TestConformance(t *testing.T) {
 				{"interrupt a request", asks && s.can.Interrupt, s.interruptRequest},
 				{"failed turn", true, s.failure},
 				{"close", true, s.close},
-				{"history", historian, s.history},
+				{"history", reader, s.history},
 				{"resume", s.can.Resume, s.resume},
 				{"crash", s.can.Resume, s.crash},
 				{"missing program", s.harness.Info().Program != "", s.missing},

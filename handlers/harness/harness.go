@@ -5,12 +5,11 @@ package harness
 import (
 	"context"
 	"errors"
-	"io"
 
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/proc"
 )
 
 // Harness is a coding-agent program.
@@ -35,6 +34,8 @@ type Info struct {
 	MayLackTools bool
 	// ShellWait, if set, is how long a command may run before its shell tool returns without the result.
 	ShellWait time.Duration
+	// ToolResultBytes is the longest result of a tool, ours or its shell, that its model is sure to get uncut.
+	ToolResultBytes int
 	// Variables are the prefixes of the variables that `agent create` saves for it.
 	Variables []string
 	// Identity lists the variables that tie a process to one session. They are never saved or passed on.
@@ -56,41 +57,11 @@ type Spec struct {
 	// Scratch is a private directory for the adapter's own files. It lasts as long as the agent.
 	Scratch string
 	// Launch is the only way to start a process.
-	Launch Launcher
+	Launch proc.Launcher
 }
 
 // Getenv reads Env.
 func (s Spec) Getenv(name string) string { return s.Env[name] }
-
-// Launcher starts a process that ends, with everything under it, when the daemon does.
-type Launcher func(Command) (Process, error)
-
-// Command is a process to start. Argv[0] is looked up in Env's PATH.
-type Command struct {
-	Argv []string
-	Env  map[string]string
-	Dir  string
-	// Traits, if nil, are a private umask and the usual limits. They are never the launcher's own.
-	Traits *home.Traits
-}
-
-// Process is a started Command.
-type Process interface {
-	ID() bus.Process
-	// Guardian is the parent that adopts its orphans.
-	Guardian() bus.Process
-	// HasOrphans reports whether the guardian has adopted a process that still runs, which it can only on Linux.
-	HasOrphans() bool
-	Stdin() io.WriteCloser
-	// Stdout ends once the whole tree has.
-	Stdout() io.Reader
-	// Done is closed when it and everything under it have ended.
-	Done() <-chan struct{}
-	// Err, once Done, is nil after exit status 0, and otherwise has the status and the end of its stderr.
-	Err() error
-	// Stop ends it and everything under it, politely at first, and waits.
-	Stop()
-}
 
 // Conn is a live session. Its methods are called from one goroutine, the same
 // one that reads Events, so none may wait for an event to be read.
@@ -119,7 +90,7 @@ type Conn interface {
 	// from offset on, steered ones included. An offset is a size that the
 	// transcript file once had; a harness that cannot start there gives them all.
 	Recall(ctx context.Context, offset int64, each func(text string)) error
-	// Background reports whether a command that the session started still runs.
+	// Background reports whether a process that the session started still runs, even one of which no WorkBegan told.
 	Background(ctx context.Context) bool
 	// Close ends the session and every process under it, and closes Events.
 	Close() error
@@ -137,30 +108,11 @@ type Input struct {
 // ErrIdle is Submit's answer to a SteerOnly input when no turn runs.
 var ErrIdle = errors.New("no turn is running")
 
-// The kinds of Event that are not turn output.
-const (
-	// InputDropped says that Input was accepted but is not in the conversation, and never will be.
-	InputDropped bus.OutputKind = "input_dropped"
-	// SessionChanged says that Conn.Session has changed.
-	SessionChanged bus.OutputKind = "session_changed"
-)
+// ErrBusy is Submit's answer while the session is at work that takes no input, such as a compaction. It has not got the input.
+var ErrBusy = errors.New("the session takes no input just now")
 
-// Event is one thing that a session did. The adapter sets Kind and the fields
-// that bus.OutputKind lists for it; the host adds Seq, At, Turn, Joins, Mail and End.ID.
-//
-// Every turn, whoever started it, is one bus.TurnBegan and one bus.TurnEnded,
-// unless the session ends in between. bus.InputTaken has Input if it is one of
-// ours, and otherwise Text. bus.RequestRaised and bus.RequestClosed have Request
-// in place of Approval; the latter is sent for a request that ends without Respond.
-type Event struct {
-	bus.Output
-	Request *Request
-}
-
-// Request is a harness asking the owner.
-type Request struct {
-	ID      string
-	Kind    bus.ApprovalKind
-	Summary string // what is asked, for a person
-	Detail  []byte // JSON, in the harness's own form
+// Compactor is a Conn whose harness can be told to compact its conversation.
+type Compactor interface {
+	// Compact is called on an idle session, and returns once the compaction has begun. It is a turn, with a bus.Compacted if it succeeds.
+	Compact(ctx context.Context) error
 }

@@ -2,17 +2,10 @@ package harness
 
 import (
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 )
 
-// Ancestor is a process above a caller.
-type Ancestor struct {
-	bus.Process
-	Name string // the program's short name
-	// Args reads its command line, which costs a system call.
-	Args func() []string
-}
-
-// Role is what an Ancestor is to a harness.
+// Role is what a process above a caller is to a harness.
 type Role int
 
 // The roles.
@@ -27,9 +20,9 @@ const (
 type Identifier interface {
 	// Home gives the directory in which the harness keeps its sessions' state under that environment.
 	Home(getenv func(string) string) string
-	Role(ancestor Ancestor) Role
+	Role(ancestor proc.Description) Role
 	// Identify gives the session of host to which a process below it belongs,
 	// from that process's own variables and, in an MCP call, the request's
 	// _meta object. It gives nil if they name none.
-	Identify(host Ancestor, getenv func(string) string, meta []byte) *bus.Session
+	Identify(host proc.Description, getenv func(string) string, meta []byte) *bus.Session
 }

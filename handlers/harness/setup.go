@@ -2,7 +2,7 @@ package harness
 
 import (
 	"supercode/bus"
-	"supercode/handlers/harness/dotfile"
+	"supercode/bus/sys/dotfile"
 )
 
 // Server is supercode's MCP server, as a harness is to run it.
@@ -44,8 +44,8 @@ type Authenticated interface {
 	LoginProbe(getenv func(string) string) (LoginProbe, bool)
 }
 
-// Examiner is a Harness with a door into sessions that the daemon does not host.
-type Examiner interface {
+// Checker is a Harness with a door into sessions that the daemon does not host.
+type Checker interface {
 	// Examine checks that door, given the harness's live sessions outside the daemon.
 	Examine(getenv func(string) string, sessions []bus.Peer) []bus.Finding
 }

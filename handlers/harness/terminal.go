@@ -12,8 +12,8 @@ type Opener interface {
 	Terminal(spec Spec) ([]string, bus.Session, error)
 }
 
-// Sharer is a Harness whose terminal UI can be a second client of a hosted process, which stays the one writer.
-type Sharer interface {
+// SharedStarter is a Harness whose terminal UI can be a second client of a hosted process, which stays the one writer.
+type SharedStarter interface {
 	// Share is Start for a process that a terminal UI can join, at the same place each time.
 	Share(ctx context.Context, spec Spec) (SharedConn, error)
 }

@@ -12,8 +12,8 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
 	"supercode/bus/service"
+	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 

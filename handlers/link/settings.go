@@ -13,7 +13,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/embedded/leaf"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 )
 
 // settings is links.json: this machine's part in the links, with the keys that the log may not hold.

@@ -11,6 +11,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 	"supercode/projections"
@@ -140,6 +141,6 @@ func (n *Notifier) run(ctx context.Context, p bus.Problem) error {
 	if err != nil {
 		return err
 	}
-	command := harness.Command{Argv: n.command, Env: env, Dir: string(n.base.Home)}
+	command := proc.Command{Argv: n.command, Env: env, Dir: string(n.base.Home)}
 	return stdio.Filter(ctx, n.base.Launch, command, append(details, '\n'), stdio.Ignore)
 }

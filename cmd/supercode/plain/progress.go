@@ -23,7 +23,7 @@ func Progress(p bus.Progress) string {
 		text += " (not woken)"
 	case bus.Relayed, bus.Forwarded:
 		text += " (" + string(p.Outcome) + ")"
-	case bus.Pending:
+	case bus.OutcomeWaiting:
 	}
 	if p.Reason != "" {
 		text += ": " + p.Reason

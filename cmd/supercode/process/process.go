@@ -8,11 +8,11 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/cmd/supercode/plain"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/caller"
-	"supercode/handlers/harness/proc"
+	"supercode/handlers/sessions/caller"
 )
 
 // ExitFailed is the exit status of a failure.

@@ -11,10 +11,10 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/cmd/supercode/plain"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 // Voice is whose a line is.

@@ -9,6 +9,7 @@ import (
 	"maps"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -44,14 +45,14 @@ type dialect struct {
 	model string
 	// port is that of OpenCode's HTTP server.
 	port string
-	// transcript finds a session's file, and historian reads it, for an agent that has one.
+	// transcript finds a session's file, and reader reads it, for an agent that has one.
 	transcript func(id string) string
-	historian  harness.Historian
+	reader     harness.TranscriptReader
 }
 
 func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, error) {
 	env := environment(spec)
-	process, err := spec.Launch(harness.Command{Argv: d.argv, Env: env, Dir: spec.Agent.Cwd})
+	process, err := spec.Launch(proc.Command{Argv: d.argv, Env: env, Dir: spec.Agent.Cwd})
 	if err != nil {
 		return nil, err
 	}

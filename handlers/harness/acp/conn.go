@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 	"supercode/handlers/harness/stdio"
 )
 
@@ -145,7 +145,7 @@ func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error 
 	transcript, inputs := c.session.Transcript, c.inputs
 	c.mu.Unlock()
 	if transcript != "" {
-		return harness.Recall(c.historian, transcript, offset, each)
+		return harness.Recall(c.reader, transcript, offset, each)
 	}
 	for _, text := range inputs {
 		each(text)

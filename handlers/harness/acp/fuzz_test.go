@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 	"supercode/handlers/harness/stdio"
 	"supercode/scripts/lab/hosted"
 )

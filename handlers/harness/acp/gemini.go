@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 )
 
@@ -49,7 +50,7 @@ func (h Gemini) Start(ctx context.Context, spec harness.Spec) (harness.Conn, err
 	return start(ctx, spec, dialect{
 		info: h.Info(), argv: append(argv, spec.Agent.Args...), home: home,
 		transcript: func(id string) string { return geminiTranscript(home, id) },
-		historian:  h,
+		reader:     h,
 	})
 }
 
@@ -82,7 +83,7 @@ func (Gemini) Home(getenv func(string) string) string {
 }
 
 // Role implements harness.Identifier.
-func (Gemini) Role(ancestor harness.Ancestor) harness.Role {
+func (Gemini) Role(ancestor proc.Description) harness.Role {
 	if name := ancestor.Name; name != gemini && name != "MainThread" && !strings.HasPrefix(name, "node") {
 		return harness.Stranger
 	}
@@ -98,6 +99,6 @@ func (Gemini) Role(ancestor harness.Ancestor) harness.Role {
 }
 
 // Identify implements harness.Identifier.
-func (h Gemini) Identify(host harness.Ancestor, getenv func(string) string, _ []byte) *bus.Session {
+func (h Gemini) Identify(host proc.Description, getenv func(string) string, _ []byte) *bus.Session {
 	return identify(gemini, "--acp", h.Home(getenv), host, getenv)
 }

@@ -41,9 +41,9 @@ type geminiPart struct {
 	}
 }
 
-// History implements harness.Historian. The file is a log of changes, so what
+// History implements harness.TranscriptReader. The file is a log of changes, so what
 // one call gave can be replaced or withdrawn by the lines that the next one reads.
-func (Gemini) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
+func (Gemini) History(transcript string, offset int64, each func(harness.Event)) (int64, error) {
 	var order []string
 	records := map[string]record{}
 	end, err := harness.FileLines(transcript, offset, func(line []byte) {
@@ -57,7 +57,7 @@ func (Gemini) History(transcript string, offset int64, each func(bus.Output)) (i
 	})
 	var turn bus.Turn
 	for _, id := range order {
-		records[id].replay(&turn, each)
+		records[id].replay(&turn, func(out bus.Output) { each(harness.Event{Output: out, Cursor: end}) })
 		delete(records, id)
 	}
 	return end, err

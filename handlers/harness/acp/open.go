@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 const serverName = "supercode"

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -55,7 +56,7 @@ func (OpenCode) Home(getenv func(string) string) string {
 }
 
 // Role implements harness.Identifier.
-func (OpenCode) Role(ancestor harness.Ancestor) harness.Role {
+func (OpenCode) Role(ancestor proc.Description) harness.Role {
 	if strings.TrimSuffix(strings.TrimPrefix(ancestor.Name, "."), ".exe") == openCode {
 		return harness.Host
 	}
@@ -63,13 +64,13 @@ func (OpenCode) Role(ancestor harness.Ancestor) harness.Role {
 }
 
 // Identify implements harness.Identifier.
-func (h OpenCode) Identify(host harness.Ancestor, getenv func(string) string, _ []byte) *bus.Session {
+func (h OpenCode) Identify(host proc.Description, getenv func(string) string, _ []byte) *bus.Session {
 	return identify(openCode, "acp", h.Home(getenv), host, getenv)
 }
 
 // identify names a session after its process. One that serves ACP for an agent
 // is left unnamed, since the daemon knows it by pid, perhaps that of a wrapper further up.
-func identify(name, serving, home string, host harness.Ancestor, getenv func(string) string) *bus.Session {
+func identify(name, serving, home string, host proc.Description, getenv func(string) string) *bus.Session {
 	if getenv(harness.AgentVariable) != "" && slices.Contains(host.Args(), serving) {
 		return nil
 	}

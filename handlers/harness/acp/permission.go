@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 	"supercode/handlers/harness/stdio"
 )
 

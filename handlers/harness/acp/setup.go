@@ -5,9 +5,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"supercode/bus/home"
+	"supercode/bus/sys/dotfile"
+	"supercode/bus/sys/home"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/dotfile"
 )
 
 // Registration implements harness.Registrar.

@@ -9,7 +9,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -45,7 +46,7 @@ func (OpenCode) Summarize(ctx context.Context, spec harness.Spec, prompt string)
 	if model := cmp.Or(spec.Agent.Model, spec.Session.Model); model != "" {
 		argv = append(argv, "--model", model)
 	}
-	return stdio.Once(ctx, spec.Launch, harness.Command{Argv: argv, Env: env, Dir: dir}, prompt)
+	return stdio.Once(ctx, spec.Launch, proc.Command{Argv: argv, Env: env, Dir: dir}, prompt)
 }
 
 // Summarize implements harness.Summarizer.
@@ -63,5 +64,5 @@ func (h Gemini) Summarize(ctx context.Context, spec harness.Spec, prompt string)
 		"--extensions", "none", "--allowed-mcp-server-names", "none", "--prompt", "",
 	}
 	// Outside ACP, @ attaches a file.
-	return stdio.Once(ctx, spec.Launch, harness.Command{Argv: argv, Env: environment(spec), Dir: dir}, strings.ReplaceAll(prompt, "@", `\@`))
+	return stdio.Once(ctx, spec.Launch, proc.Command{Argv: argv, Env: environment(spec), Dir: dir}, strings.ReplaceAll(prompt, "@", `\@`))
 }

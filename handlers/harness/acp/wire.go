@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 	"supercode/handlers/harness/stdio"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"

@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -37,7 +38,7 @@ func open(ctx context.Context, spec harness.Spec, session bus.Session, args []st
 		program, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
 		"--include-partial-messages", "--replay-user-messages", "--permission-prompt-tool", "stdio",
 	}
-	process, err := spec.Launch(harness.Command{Argv: append(argv, args...), Env: spec.Env, Dir: session.Cwd})
+	process, err := spec.Launch(proc.Command{Argv: append(argv, args...), Env: spec.Env, Dir: session.Cwd})
 	if err != nil {
 		return nil, err
 	}

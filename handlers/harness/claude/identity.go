@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 )
 
@@ -18,7 +19,7 @@ func (Harness) Home(getenv func(string) string) string {
 }
 
 // Role implements harness.Identifier.
-func (Harness) Role(ancestor harness.Ancestor) harness.Role {
+func (Harness) Role(ancestor proc.Description) harness.Role {
 	switch name := ancestor.Name; {
 	case name == program || name == "claude.exe":
 		return harness.Host
@@ -41,7 +42,7 @@ func (Harness) Role(ancestor harness.Ancestor) harness.Role {
 
 // Identify implements harness.Identifier. The registry comes first because an
 // MCP server outlives /clear, and its variables then name the old session.
-func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, _ []byte) *bus.Session {
+func (h Harness) Identify(host proc.Description, getenv func(string) string, _ []byte) *bus.Session {
 	home, pid := h.Home(getenv), strconv.Itoa(host.PID)
 	entry, err := ReadEntry(filepath.Join(Registry(home), pid+".json"))
 	if err != nil || !entry.Describes(host.Process) {

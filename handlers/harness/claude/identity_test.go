@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/bus/filewatch"
+	"supercode/bus/sys/filewatch"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/world"
@@ -17,7 +18,7 @@ func identify(t *testing.T, s *hosted.Session, env map[string]string) *bus.Sessi
 	want := s.Session()
 	var got *bus.Session
 	err := filewatch.Until(world.Context(t), Registry(want.Home), func() (bool, error) {
-		got = Harness{}.Identify(harness.Ancestor{Process: want.Process}, func(name string) string { return env[name] }, nil)
+		got = Harness{}.Identify(proc.Description{Process: want.Process}, func(name string) string { return env[name] }, nil)
 		return got != nil && got.ID == want.ID && got.Socket != "", nil
 	})
 	if err != nil {
@@ -45,7 +46,7 @@ func TestIdentityFollowsClear(t *testing.T) {
 func TestIdentifyWithoutATrueEntry(t *testing.T) {
 	home := t.TempDir()
 	put(t, Registry(home)+"/7.json", `{"pid":7,"procStart":"100","sessionId":"of-an-earlier-process"}`)
-	host := harness.Ancestor{Process: bus.Process{PID: 7, Start: 200}}
+	host := proc.Description{Process: bus.Process{PID: 7, Start: 200}}
 	for _, c := range []struct{ id, pid, want string }{
 		{"own", "7", "own"},
 		{"own", "", "own"},
@@ -73,7 +74,7 @@ func TestRole(t *testing.T) {
 		"bash bash -c claude": harness.Stranger,
 	} {
 		words := strings.Fields(process)
-		if got := (Harness{}).Role(harness.Ancestor{Name: words[0], Args: func() []string { return words[1:] }}); got != want {
+		if got := (Harness{}).Role(proc.Description{Name: words[0], Args: func() []string { return words[1:] }}); got != want {
 			t.Errorf("%q gave %d", process, got)
 		}
 	}

@@ -37,7 +37,8 @@ func TestHistory(t *testing.T) {
 	path := t.TempDir() + "/session.jsonl"
 	put(t, path, sampleTranscript+`{"type":"user","message":{"content":"half written"}}`)
 	var got []string
-	offset, err := Harness{}.History(path, 0, func(o bus.Output) {
+	offset, err := Harness{}.History(path, 0, func(e harness.Event) {
+		o := e.Output
 		text := o.Text
 		if o.Tool != nil {
 			text = o.Tool.Name + " " + o.Tool.Output
@@ -66,7 +67,8 @@ func FuzzTranscript(f *testing.F) {
 	f.Add([]byte("null\n[]\n" + `{"type":"user","origin":3,"message":{"content":[null,7,{"type":"tool_result","content":{}}]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		open := false
-		h := history{tools: toolNames{}, each: func(o bus.Output) {
+		h := history{tools: toolNames{}, each: func(e harness.Event) {
+			o := e.Output
 			isTool := o.Kind == bus.ToolStarted || o.Kind == bus.ToolEnded
 			if o.Kind == bus.TurnBegan && open || (o.Kind == bus.TurnEnded) != (o.End != nil) || isTool != (o.Tool != nil) {
 				t.Fatalf("unexpected %+v", o)
@@ -74,7 +76,7 @@ func FuzzTranscript(f *testing.F) {
 			open = o.Kind == bus.TurnBegan || open && o.Kind != bus.TurnEnded
 		}}
 		for line := range bytes.Lines(data) {
-			h.read(line)
+			h.read(line, 0)
 		}
 		h.flush()
 	})

@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/dotfile"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/dotfile"
-	"supercode/handlers/harness/proc"
 )
 
 // Registration implements harness.Registrar.
@@ -42,7 +42,7 @@ func (Harness) LoginProbe(func(string) string) (harness.LoginProbe, bool) {
 	}, true
 }
 
-// Examine implements harness.Examiner.
+// Examine implements harness.Checker.
 func (h Harness) Examine(getenv func(string) string, sessions []bus.Peer) (findings []bus.Finding) {
 	const check = "relay door"
 	accept := `to let mail in unasked, set "crossSessionInbound": "accept" in ` + h.userSettings(getenv).Path

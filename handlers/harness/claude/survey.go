@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 )
 
-// Survey implements harness.Scout.
+// Survey implements harness.SessionFinder.
 func (Harness) Survey(home string, _ func()) harness.Survey { return &survey{home: home} }
 
-// HomeOf implements harness.Scout.
+// HomeOf implements harness.SessionFinder.
 func (Harness) HomeOf(transcript string) string { return harness.Above(transcript, "projects") }
 
 // survey reads one home's registry.
@@ -61,7 +61,7 @@ func (s *survey) Sessions(context.Context) ([]harness.Sighting, error) {
 }
 
 // belongsTo is Describes, made safe for an entry with no start to compare: its pid's heir would have to be Claude Code too.
-func (e Entry) belongsTo(process harness.Ancestor) bool {
+func (e Entry) belongsTo(process proc.Description) bool {
 	_, err := strconv.ParseUint(e.ProcStart, 10, 64)
 	return e.Describes(process.Process) && (err == nil || Harness{}.Role(process) == harness.Host)
 }
@@ -74,12 +74,12 @@ func (e Entry) isHelper() bool {
 
 func (e Entry) sighting(home string, process bus.Process) harness.Sighting {
 	session := e.Session(home)
-	session.Process, session.Door, session.Steers, session.State = process, bus.RelayDoor, true, bus.Idle
+	session.Process, session.Door, session.Steers, session.State = process, bus.RelayDoor, true, bus.SessionIdle
 	switch e.Status {
 	case "busy":
-		session.State = bus.Working
+		session.State = bus.SessionBusy
 	case "waiting":
-		session.State, session.Reason = bus.Blocked, e.WaitingFor
+		session.State, session.Reason = bus.SessionWaiting, e.WaitingFor
 		// A menu can be open with no turn behind it, and queued mail would then start one.
 		session.Steers = e.WaitingFor != "dialog open"
 	}

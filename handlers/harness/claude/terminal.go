@@ -17,7 +17,7 @@ func (h Harness) Terminal(spec harness.Spec) ([]string, bus.Session, error) {
 	flag := "--session-id"
 	if stored {
 		spoken := false
-		if _, err := h.History(session.Transcript, 0, func(bus.Output) { spoken = true }); err != nil {
+		if _, err := h.History(session.Transcript, 0, func(harness.Event) { spoken = true }); err != nil {
 			return nil, session, err
 		}
 		if spoken {

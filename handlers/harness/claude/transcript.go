@@ -72,19 +72,20 @@ type record struct {
 	} `json:"attachment"`
 }
 
-// History implements harness.Historian.
-func (Harness) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
+// History implements harness.TranscriptReader.
+func (Harness) History(transcript string, offset int64, each func(harness.Event)) (int64, error) {
 	h := history{each: each, tools: toolNames{}}
-	offset, err := harness.FileLines(transcript, offset, h.read)
+	offset, err := harness.TranscriptLines(transcript, offset, h.read)
 	h.flush()
 	return offset, err
 }
 
 // history maps records to output. It may start in the middle of a turn.
 type history struct {
-	each  func(bus.Output)
-	tools toolNames
-	at    time.Time
+	each   func(harness.Event)
+	cursor int64
+	tools  toolNames
+	at     time.Time
 
 	open bool
 	turn bus.Turn
@@ -96,7 +97,7 @@ type history struct {
 
 func (h *history) out(output bus.Output) {
 	output.At = h.at
-	h.each(output)
+	h.each(harness.Event{Output: output, Cursor: h.cursor})
 }
 
 func (h *history) end(status bus.TurnStatus) {
@@ -112,7 +113,8 @@ func (h *history) flush() {
 	}
 }
 
-func (h *history) read(line []byte) {
+func (h *history) read(line []byte, cursor int64) {
+	h.cursor = cursor
 	r, ok := harness.Decode[record](line)
 	if !ok || r.Sidechain {
 		return

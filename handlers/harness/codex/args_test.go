@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 )
 
@@ -49,7 +50,7 @@ func TestRole(t *testing.T) {
 		"codex-code-mode":            harness.Stranger,
 	} {
 		args := strings.Fields(line)
-		if got := (Harness{}).Role(harness.Ancestor{Name: args[0], Args: func() []string { return args }}); got != want {
+		if got := (Harness{}).Role(proc.Description{Name: args[0], Args: func() []string { return args }}); got != want {
 			t.Errorf("%q has role %d, want %d", line, got, want)
 		}
 	}

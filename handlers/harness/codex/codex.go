@@ -14,8 +14,9 @@ import (
 
 	"time"
 
+	"supercode/bus/sys/proc"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 // Name is the harness's name, as in --harness.
@@ -69,7 +70,7 @@ func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings
 		// Or a turn whose model is out of reach would never end.
 		"-c", "features.unbounded_connection_retries=false",
 	}, options.serverArgs()...)
-	process, err := spec.Launch(harness.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
+	process, err := spec.Launch(proc.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 	"supercode/handlers/harness/stdio"
 )
 
@@ -28,7 +29,7 @@ type conn struct {
 	tracker
 }
 
-func newConn(process harness.Process) *conn {
+func newConn(process proc.Child) *conn {
 	c := &conn{
 		Pipe:    stdio.New(process),
 		session: bus.Session{Harness: Name, Process: process.ID(), Guardian: process.Guardian(), Steers: true},

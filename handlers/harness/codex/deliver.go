@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 // injectedPrefix starts the id of each item that we inject. Codex stores such an item with no echo.
@@ -24,7 +24,7 @@ type modelsInput struct {
 	Content parts  `json:"content"`
 }
 
-// Deliver implements harness.Messenger.
+// Deliver implements harness.Injector.
 //
 // An idle thread gets a turn, which its terminal shows. A busy one gets an
 // injected message: a steer would throw away the text that the model is
@@ -80,7 +80,7 @@ func (s *shared) inject(ctx context.Context, t summary, in harness.Input) (bus.O
 // missed reports whether the transcript, from offset on, has text with no turn to read it.
 func missed(transcript string, offset int64, text string, idle bool) bool {
 	unread := false
-	_, _ = Harness{}.History(transcript, offset, func(out bus.Output) {
+	_, _ = Harness{}.History(transcript, offset, func(out harness.Event) {
 		switch out.Kind {
 		case bus.InputTaken:
 			unread = unread || out.Text == text

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"supercode/handlers/harness/jsonrpc"
+	"supercode/bus/wire/jsonrpc"
 )
 
 func (c *conn) Interrupt(ctx context.Context) error {

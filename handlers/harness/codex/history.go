@@ -33,15 +33,15 @@ type record struct {
 	}
 }
 
-// History implements harness.Historian.
-func (Harness) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
+// History implements harness.TranscriptReader.
+func (Harness) History(transcript string, offset int64, each func(harness.Event)) (int64, error) {
 	h := history{each: each}
-	return harness.FileLines(transcript, offset, h.read)
+	return harness.TranscriptLines(transcript, offset, h.read)
 }
 
 // history maps lines to output.
 type history struct {
-	each   func(bus.Output)
+	each   func(harness.Event)
 	tokens bus.Tokens // of the running turn
 	// early is the mail of an input that was given before its event.
 	early []string
@@ -62,7 +62,7 @@ func (h *history) readRaw(r record, give func(bus.Output)) {
 	}
 }
 
-func (h *history) read(line []byte) {
+func (h *history) read(line []byte, cursor int64) {
 	// Most of a transcript is the model's raw input, which repeats the events.
 	wanted := func(word string) bool { return bytes.Contains(line, []byte(word)) }
 	if !wanted(`"event_msg"`) && !wanted(`"token_usage_record"`) && !wanted(injectedPrefix) && !wanted(`"user"`) {
@@ -76,7 +76,7 @@ func (h *history) read(line []byte) {
 			return
 		}
 		output.At = at
-		h.each(output)
+		h.each(harness.Event{Output: output, Cursor: cursor})
 	}
 	switch r.Type {
 	case "token_usage_record":

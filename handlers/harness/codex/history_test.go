@@ -9,6 +9,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/handlers/harness"
 	"supercode/scripts/lab/must"
 )
 
@@ -31,9 +32,9 @@ func TestMailIsFoundOnceWhereverAKillCutItsRecord(t *testing.T) {
 		{"a person's words", []string{raw, event}, 1},
 	} {
 		var inputs []string
-		h := history{each: func(o bus.Output) { inputs = append(inputs, o.Text) }}
+		h := history{each: func(e harness.Event) { o := e.Output; inputs = append(inputs, o.Text) }}
 		for _, line := range c.lines {
-			h.read(fmt.Appendf(nil, line, must.Have(json.Marshal(c.text))))
+			h.read(fmt.Appendf(nil, line, must.Have(json.Marshal(c.text))), 0)
 		}
 		if !slices.Equal(inputs, slices.Repeat([]string{c.text}, c.want)) {
 			t.Errorf("%q gives %q", c.lines, inputs)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 )
 
@@ -22,7 +23,7 @@ func (Harness) Home(getenv func(string) string) string {
 }
 
 // Role implements harness.Identifier.
-func (Harness) Role(ancestor harness.Ancestor) harness.Role {
+func (Harness) Role(ancestor proc.Description) harness.Role {
 	switch name := ancestor.Name; {
 	// A release's binary is named for its platform.
 	case name == program, strings.HasPrefix(name, "codex-x86_64"), strings.HasPrefix(name, "codex-aarch64"):
@@ -37,7 +38,7 @@ func (Harness) Role(ancestor harness.Ancestor) harness.Role {
 
 // sandbox reports whether the ancestor is the first process of Codex's Linux
 // sandbox. A command in there sees nothing above it, so it stands in for Codex.
-func sandbox(ancestor harness.Ancestor) bool {
+func sandbox(ancestor proc.Description) bool {
 	return ancestor.PID == 1 && slices.Contains(ancestor.Args(), "--sandbox-policy-cwd")
 }
 
@@ -45,7 +46,7 @@ func sandbox(ancestor harness.Ancestor) bool {
 type callMeta struct{ ThreadID, SessionID string }
 
 // Identify implements harness.Identifier. A subagent speaks for the session that began it.
-func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, meta []byte) *bus.Session {
+func (h Harness) Identify(host proc.Description, getenv func(string) string, meta []byte) *bus.Session {
 	call := harness.Parse[callMeta](meta)
 	thread, root := call.ThreadID, call.SessionID
 	if thread == "" {

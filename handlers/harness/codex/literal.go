@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"supercode/handlers/harness/jsonrpc"
+	"supercode/bus/wire/jsonrpc"
 )
 
 // sigil begins a mention. Codex runs the skill that `$name` or `[$name](path)` names, as a slash command would.

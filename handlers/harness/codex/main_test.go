@@ -11,9 +11,9 @@ import (
 	"go.uber.org/goleak"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"supercode/bus"
-	"supercode/handlers/harness/jsonrpc"
+	"supercode/bus/wire/jsonrpc"
 )
 
 // This file is the app-server protocol, which is the same over stdio and a WebSocket.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 // The requests in which Codex asks the owner.

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 // denialID marks the steer that carries a denial's reason, which is no input of the host's.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 )
 
 // The shared app-server keeps a thread loaded for a minute after its terminal UI
@@ -68,11 +68,11 @@ func (s *screens) sightings(server bus.Process, threads []*loaded, joined bool) 
 		if t.shownBy = slices.DeleteFunc(t.shownBy, func(p bus.Process) bool { return !proc.Alive(p) }); t.replaced && state.InTurn() {
 			t.tied, t.replaced = false, false // somebody uses it after all
 		}
-		if wait := attachWithin - time.Since(t.opened); tellsLockers && wait > 0 && state == bus.Idle && t.marked.Before(t.opened.Add(-attachWithin)) {
+		if wait := attachWithin - time.Since(t.opened); tellsLockers && wait > 0 && state == bus.SessionIdle && t.marked.Before(t.opened.Add(-attachWithin)) {
 			s.lookAgain(wait)
 			continue
 		}
-		if t.tied && len(t.shownBy) == 0 && state == bus.Idle {
+		if t.tied && len(t.shownBy) == 0 && state == bus.SessionIdle {
 			continue
 		}
 		session := bus.Session{
@@ -136,7 +136,7 @@ func (t *loaded) tie(running []screen, threads []*loaded, witnessed bool) {
 	}
 	if len(candidates) == 1 && witnessed && candidates[0].cwd == cwd {
 		// That is /new, /fork or /resume.
-		if left := showing(candidates[0]); left != nil && left.activity() == bus.Idle {
+		if left := showing(candidates[0]); left != nil && left.activity() == bus.SessionIdle {
 			t.replaces, left.shownBy, left.replaced = left.ID, nil, true
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/dotfile"
+	"supercode/bus/sys/home"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/dotfile"
 )
 
 // Registration implements harness.Registrar.
@@ -48,7 +48,7 @@ func (h Harness) LoginProbe(getenv func(string) string) (harness.LoginProbe, boo
 		err == nil && (config.Provider == "" || config.Provider == "openai")
 }
 
-// Examine implements harness.Examiner.
+// Examine implements harness.Checker.
 func (Harness) Examine(_ func(string) string, sessions []bus.Peer) (findings []bus.Finding) {
 	const check = "app-server door"
 	for _, session := range sessions {

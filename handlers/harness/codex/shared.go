@@ -12,9 +12,9 @@ import (
 	"github.com/coder/websocket"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
-	"supercode/handlers/harness/proc"
 )
 
 // controlSocket is where the app-server that a home's terminal UIs share listens.
@@ -50,13 +50,13 @@ type summary struct {
 func (t summary) activity() bus.Activity {
 	switch {
 	case t.Status.Type == "" || t.Status.Type == "notLoaded":
-		return bus.Departed
+		return bus.SessionGone
 	case t.Status.Type != "active":
-		return bus.Idle // also after an error, when it takes the next turn like any other
+		return bus.SessionIdle // also after an error, when it takes the next turn like any other
 	case len(t.Status.ActiveFlags) > 0:
-		return bus.Blocked
+		return bus.SessionWaiting
 	}
-	return bus.Working
+	return bus.SessionBusy
 }
 
 // isHelper reports whether Codex runs the thread for itself: for a title, a subagent, a review or its memory.

@@ -11,14 +11,14 @@ import (
 
 	"github.com/coder/websocket"
 
-	"supercode/bus/filewatch"
-	"supercode/handlers/harness"
+	"supercode/bus/sys/filewatch"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness/stdio"
 )
 
 // listening is an app-server on a socket, made to look like one on its standard streams.
 type listening struct {
-	harness.Process
+	proc.Child
 	socket *websocket.Conn
 	// hear sees each message first.
 	hear   func(message []byte)
@@ -26,7 +26,7 @@ type listening struct {
 }
 
 // listen launches an app-server's command with a socket at path, and connects.
-func listen(ctx context.Context, launch harness.Launcher, command harness.Command, path string, hear func([]byte)) (harness.Process, error) {
+func listen(ctx context.Context, launch proc.Launcher, command proc.Command, path string, hear func([]byte)) (proc.Child, error) {
 	var files filewatch.Watcher
 	defer files.Close()
 	changed := make(chan struct{}, 1)
@@ -40,7 +40,7 @@ func listen(ctx context.Context, launch harness.Launcher, command harness.Comman
 	}
 	for err == nil {
 		if _, missing := os.Stat(path); missing == nil {
-			l := &listening{Process: process, hear: hear}
+			l := &listening{Child: process, hear: hear}
 			if l.socket, err = dial(ctx, path); err == nil {
 				return l, nil
 			}
@@ -81,7 +81,7 @@ func (l *listening) Read(p []byte) (int, error) {
 		if err != nil {
 			_ = l.Close()
 			l.Stop()
-			return l.Process.Stdout().Read(p)
+			return l.Child.Stdout().Read(p)
 		}
 		l.hear(message)
 		l.unread.Write(append(message, '\n'))

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 // toolless configures a thread that can only talk.

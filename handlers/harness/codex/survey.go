@@ -15,20 +15,20 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 )
 
 // tellsLockers is true where the system says which process holds a lock. Codex
 // names no process anywhere, so only there can a thread be tied to its terminal.
 const tellsLockers = runtime.GOOS == "linux"
 
-// Survey implements harness.Scout.
+// Survey implements harness.SessionFinder.
 func (Harness) Survey(home string, changed func()) harness.Survey {
 	return &survey{home: home, changed: changed, screens: screens{home: home, changed: changed, awaited: map[bus.Process]context.CancelFunc{}}}
 }
 
-// HomeOf implements harness.Scout.
+// HomeOf implements harness.SessionFinder.
 func (Harness) HomeOf(transcript string) string {
 	if home := harness.Above(transcript, "archived_sessions"); home != "" {
 		return home
@@ -153,7 +153,7 @@ func (v *survey) alone(locks map[string]string) []harness.Sighting {
 			continue
 		}
 		found = append(found, harness.Sighting{Session: bus.Session{
-			Harness: Name, ID: threads[path], Cwd: proc.Cwd(pid), Home: v.home, Process: holder.Process, State: bus.Idle, Door: bus.InboxDoor,
+			Harness: Name, ID: threads[path], Cwd: proc.Cwd(pid), Home: v.home, Process: holder.Process, State: bus.SessionIdle, Door: bus.InboxDoor,
 			Reason: "this Codex is not on the shared app-server, as with --no-daemon; start it as plain `codex` to have mail enter",
 		}})
 	}

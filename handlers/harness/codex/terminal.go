@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 )
 
 // sharing is a conn on an app-server that a terminal UI uses too. A plain `codex
@@ -30,11 +31,11 @@ type sharing struct {
 	next *summary
 }
 
-// Share implements harness.Sharer.
+// Share implements harness.SharedStarter.
 func (Harness) Share(ctx context.Context, spec harness.Spec) (harness.SharedConn, error) {
 	s := &sharing{spec: spec, socket: filepath.Join(spec.Scratch, "codex.sock"), stirred: make(chan string, 256), followed: make(chan struct{})}
 	launch := spec.Launch
-	spec.Launch = func(command harness.Command) (harness.Process, error) {
+	spec.Launch = func(command proc.Command) (proc.Child, error) {
 		// A thread that the terminal UI starts has the server's settings, not those of ours.
 		if len(spec.MCP) > 0 {
 			for _, setting := range serverSettings(harness.Server{Program: spec.MCP[0], Home: spec.MCPEnv[home.Variable]}) {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/jsonrpc"
 	"supercode/scripts/lab/must"
 )
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -39,7 +40,7 @@ type input struct {
 	images   []stdio.Block
 }
 
-func newConn(process harness.Process, session bus.Session) *conn {
+func newConn(process proc.Child, session bus.Session) *conn {
 	c := &conn{Pipe: stdio.New(process), ready: make(chan struct{}), session: session, dialogs: map[string]*dialog{}}
 	c.Run(Name, c.receive, func(error) {})
 	c.send(command{Type: "get_state"})

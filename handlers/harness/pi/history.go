@@ -5,10 +5,11 @@ import (
 	"supercode/handlers/harness"
 )
 
-// History implements harness.Historian.
-func (Harness) History(transcript string, offset int64, each func(bus.Output)) (int64, error) {
+// History implements harness.TranscriptReader.
+func (Harness) History(transcript string, offset int64, give func(harness.Event)) (int64, error) {
 	var turn bus.Turn
-	return harness.FileLines(transcript, offset, func(line []byte) {
+	return harness.TranscriptLines(transcript, offset, func(line []byte, cursor int64) {
+		each := func(out bus.Output) { give(harness.Event{Output: out, Cursor: cursor}) }
 		entry := harness.Parse[event](line)
 		m := harness.Parse[message](entry.Message)
 		switch {

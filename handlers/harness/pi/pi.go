@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
@@ -48,7 +49,7 @@ func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 	if transcript := stored(home, spec.Session); transcript != "" {
 		argv = append(argv, "--session", transcript)
 	}
-	process, err := spec.Launch(harness.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
+	process, err := spec.Launch(proc.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +101,7 @@ func (Harness) Summarize(ctx context.Context, spec harness.Spec, prompt string) 
 		Name, "--print", "--no-session", "--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates",
 		"--no-context-files", "--system-prompt", "Answer in plain text.",
 	}, modelArgs(spec.Agent)...)
-	return stdio.Once(ctx, spec.Launch, harness.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd}, prompt)
+	return stdio.Once(ctx, spec.Launch, proc.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd}, prompt)
 }
 
 // Home implements harness.Identifier.
@@ -109,7 +110,7 @@ func (Harness) Home(getenv func(string) string) string {
 }
 
 // Role implements harness.Identifier. pi retitles its process, which on macOS changes only the command line.
-func (Harness) Role(ancestor harness.Ancestor) harness.Role {
+func (Harness) Role(ancestor proc.Description) harness.Role {
 	if ancestor.Name == Name || ancestor.Name == "node" && slices.Index(ancestor.Args(), Name) == 0 {
 		return harness.Host
 	}
@@ -117,7 +118,7 @@ func (Harness) Role(ancestor harness.Ancestor) harness.Role {
 }
 
 // Identify implements harness.Identifier.
-func (h Harness) Identify(host harness.Ancestor, getenv func(string) string, _ []byte) *bus.Session {
+func (h Harness) Identify(host proc.Description, getenv func(string) string, _ []byte) *bus.Session {
 	if getenv("PI_CODING_AGENT") == "" {
 		return nil
 	}

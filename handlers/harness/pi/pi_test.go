@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"

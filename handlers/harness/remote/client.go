@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"supercode/bus"
-	"supercode/handlers/harness/remote/protocol"
+	protocol "supercode/bus/wire/frontend"
 )
 
 // Client calls one runtime. It is safe for concurrent use. Its errors are *protocol.Error.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 // The kinds of harness.Event that only a Conn gives. It also gives bus.RuntimeEnded,
@@ -72,7 +72,7 @@ func (c *Conn) Events() <-chan harness.Event { return c.feed.Events() }
 func (c *Conn) Err() error { return c.feed.Err() }
 
 // Submit implements harness.Conn. It may be called during a turn that cannot be
-// steered: the outcome is then bus.Pending, and the input gets the next turn.
+// steered: the outcome is then bus.OutcomeWaiting, and the input gets the next turn.
 func (c *Conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
 	prompt := protocol.Prompt{Prompt: in.Text}
 	for _, image := range in.Images {

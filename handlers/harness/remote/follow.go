@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 // awayLimit is how long a daemon may stay away. It resumes a turn for as long.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 func TestHeartbeatsKeepPaceWithTheLease(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/hosted"
 )
 

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 // Options say how a runtime is joined.

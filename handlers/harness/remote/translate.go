@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/remote/protocol"
 )
 
 // translate turns an event of the protocol into those of a harness.

@@ -10,11 +10,11 @@ import (
 	"sync"
 
 	"supercode/bus"
-	"supercode/handlers/harness"
+	"supercode/bus/sys/proc"
 )
 
 // Once runs a command to its end, with prompt on its stdin, and gives what it printed.
-func Once(ctx context.Context, launch harness.Launcher, command harness.Command, prompt string) (string, error) {
+func Once(ctx context.Context, launch proc.Launcher, command proc.Command, prompt string) (string, error) {
 	var text []byte
 	err := Filter(ctx, launch, command, []byte(Literal(prompt)), func(stdout io.Reader) (err error) {
 		if text, err = io.ReadAll(io.LimitReader(stdout, bus.MaxBody+1)); len(text) > bus.MaxBody {
@@ -26,7 +26,7 @@ func Once(ctx context.Context, launch harness.Launcher, command harness.Command,
 }
 
 // Filter runs a command to its end, with input on its stdin. It is stopped sooner if ctx ends or read fails.
-func Filter(ctx context.Context, launch harness.Launcher, command harness.Command, input []byte, read func(stdout io.Reader) error) error {
+func Filter(ctx context.Context, launch proc.Launcher, command proc.Command, input []byte, read func(stdout io.Reader) error) error {
 	process, err := launch(command)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 )
 
@@ -19,7 +20,7 @@ type Pipe struct {
 	// Ended is closed once the last line was handled and Err is set.
 	Ended chan struct{}
 
-	process harness.Process
+	process proc.Child
 	closing atomic.Bool
 	workers sync.WaitGroup
 
@@ -29,7 +30,7 @@ type Pipe struct {
 }
 
 // New wraps a process. Nothing moves until Run.
-func New(process harness.Process) *Pipe {
+func New(process proc.Child) *Pipe {
 	return &Pipe{Feed: harness.NewFeed(), Ended: make(chan struct{}), process: process, wake: make(chan struct{}, 1)}
 }
 

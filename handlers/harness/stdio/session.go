@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"supercode/bus"
-	"supercode/handlers/harness"
+	"supercode/bus/sys/proc"
 )
 
 // ProcessSession names the session of a harness that does not tell its commands its id.
-func ProcessSession(name, home string, host harness.Ancestor, getenv func(string) string) *bus.Session {
+func ProcessSession(name, home string, host proc.Description, getenv func(string) string) *bus.Session {
 	return &bus.Session{Harness: name, ID: fmt.Sprintf("pid-%d-%d", host.PID, host.Start), Cwd: getenv("PWD"), Home: home, Process: host.Process}
 }
 

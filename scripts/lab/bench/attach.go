@@ -11,8 +11,8 @@ import (
 	"supercode/bus"
 	"supercode/bus/embedded"
 	"supercode/bus/turnlog"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/world"
 )
 

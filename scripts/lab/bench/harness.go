@@ -7,9 +7,9 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )

@@ -34,6 +34,6 @@ func benchIdle(b *bench) {
 	b.report(row{work: "The daemon's memory" + with, figure: memory(s.pid, resident)})
 	for _, name := range names {
 		peer := call(s, bus.FindPeer, bus.Target{Name: name})
-		expect(peer.State == bus.Idle, "%s is %s", name, peer.State)
+		expect(peer.State == bus.SessionIdle, "%s is %s", name, peer.State)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"time"
 
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 )
 
 // group is some rows that share their set-up.

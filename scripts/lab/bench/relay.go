@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness/claude"
 	"supercode/handlers/harness/claude/peer"
-	"supercode/handlers/harness/proc"
-	"supercode/handlers/relay"
+	"supercode/handlers/sessions/relay"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
@@ -53,7 +53,7 @@ func (s *site) openDesk() bus.Peer {
 
 func (s *site) deskAtRest() bus.Peer {
 	return must(world.Until(s.ctx, s.World, bus.FindPeer, bus.Target{Name: desk}, func(p bus.Peer) bool {
-		return p.Door == bus.RelayDoor && p.State == bus.Idle && p.Unread == 0
+		return p.Door == bus.RelayDoor && p.State == bus.SessionIdle && p.Unread == 0
 	}))
 }
 

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/model"
 	app "supercode/scripts/lab/remote"
 )

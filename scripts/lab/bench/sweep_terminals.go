@@ -17,7 +17,7 @@ func terminalProbes() []probe {
 			return func() time.Duration {
 				l.must("agent", "start", "hosted")
 				took := l.drawing("❯", "open", "hosted")()
-				must(world.Until(l.ctx, l.World, bus.FindPeer, bus.Target{Name: "hosted"}, func(p bus.Peer) bool { return p.State == bus.Stopped }))
+				must(world.Until(l.ctx, l.World, bus.FindPeer, bus.Target{Name: "hosted"}, func(p bus.Peer) bool { return p.State == bus.SessionStopped }))
 				return took
 			}
 		}},

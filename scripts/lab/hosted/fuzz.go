@@ -30,13 +30,13 @@ func WantOrderly(t *testing.T, events <-chan harness.Event) {
 }
 
 // FuzzHistory checks that any transcript is read up to its last whole line, and that each turn's end has a status.
-func FuzzHistory(f *testing.F, historian harness.Historian) {
+func FuzzHistory(f *testing.F, reader harness.TranscriptReader) {
 	path := f.TempDir() + "/transcript"
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		offset, err := historian.History(path, 0, func(out bus.Output) {
+		offset, err := reader.History(path, 0, func(out harness.Event) {
 			if out.Kind == bus.TurnEnded && out.End.Status == "" {
 				t.Error("a turn ended with no status")
 			}

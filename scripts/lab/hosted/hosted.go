@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/world"
 )
 

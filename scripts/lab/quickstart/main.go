@@ -113,7 +113,7 @@ func (d demo) ask(ctx context.Context) error {
 
 func (d demo) steer(ctx context.Context) error {
 	fmt.Println("\n# Mail steers a turn that is already running.")
-	idle := func(p bus.Peer) bool { return p.State == bus.Idle }
+	idle := func(p bus.Peer) bool { return p.State == bus.SessionIdle }
 	if _, err := world.Until(ctx, d.World, bus.FindPeer, bus.Target{Name: "reviewer"}, idle); err != nil {
 		return err
 	}

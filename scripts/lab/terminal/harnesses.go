@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"supercode/bus/filewatch"
+	"supercode/bus/sys/filewatch"
 	"supercode/scripts/lab/world"
 )
 

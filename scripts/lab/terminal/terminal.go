@@ -15,7 +15,7 @@ import (
 	"syscall"
 
 	"supercode/bus"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/world"
 )
 

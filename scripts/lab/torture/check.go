@@ -224,9 +224,9 @@ func (c *checker) checkFate(l *letter) {
 	case !l.ask && state != bus.Delivered:
 		c.blame(misreported, l.token, "%s saw it, but it is %s", l.to, state)
 	case !l.ask:
-	case len(l.settlers) != 1 || state != bus.Answered && state != bus.Undone:
+	case len(l.settlers) != 1 || state != bus.Answered && state != bus.MailFailed:
 		c.blame(unsettled, l.token, "it is %s, with %d answers or failures", state, len(l.settlers))
-	case (state == bus.Undone) != (l.settlers[0].Kind == bus.Notice):
+	case (state == bus.MailFailed) != (l.settlers[0].Kind == bus.Notice):
 		c.blame(unsettled, l.token, "it is %s, but its asker got %q", state, l.settlers[0].Body)
 	case state == bus.Answered && !slices.Contains(c.conversations[requestOf(l.settlers[0].Body)], l):
 		c.blame(unsettled, l.token, "its answer %q is to a request that did not hold it", l.settlers[0].Body)

@@ -69,7 +69,7 @@ func TestTheCheckerFindsEachKindOfFault(t *testing.T) {
 		{"still unread", misreported, "tok1x", func(e *evidence) { e.letters[0].report.State = bus.Stored }},
 		{"an open ask", unsettled, "tok3x", func(e *evidence) { e.letters[2].report.State, e.letters[2].settlers = bus.Delivered, nil }},
 		{"two answers", unsettled, "tok3x", func(e *evidence) { e.letters[2].settlers = slices.Repeat(e.letters[2].settlers, 2) }},
-		{"answered and failed", unsettled, "tok3x", func(e *evidence) { e.letters[2].report.State = bus.Undone }},
+		{"answered and failed", unsettled, "tok3x", func(e *evidence) { e.letters[2].report.State = bus.MailFailed }},
 		{"an earlier turn's answer", unsettled, "tok3x", func(e *evidence) { e.letters[2].settlers[0].Body = answerTo(e.requests[0]) }},
 		{"a survivor", leftOver, "sleep", func(e *evidence) { e.survivors = []string{"sleep"} }},
 	} {

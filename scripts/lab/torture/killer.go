@@ -10,7 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 )
 
 // A blow waits for its moment, and reports whether it then killed something.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"supercode/bus"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 )
 
 // The names of the product's processes in the process table.

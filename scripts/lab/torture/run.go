@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"supercode/bus"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/world"
 )
 
@@ -154,7 +154,7 @@ func (r *run) rest() error {
 		}
 	}
 	for _, agent := range r.harnesses {
-		atRest := func(p bus.Peer) bool { return p.State == bus.Idle && p.Unread == 0 }
+		atRest := func(p bus.Peer) bool { return p.State == bus.SessionIdle && p.Unread == 0 }
 		if peer, err := world.Until(ctx, r.World, bus.FindPeer, bus.Target{Name: agent}, atRest); err != nil {
 			return fmt.Errorf("%s did not come to rest: it is %s with %d unread (%s): %w", agent, peer.State, peer.Unread, peer.Reason, err)
 		}

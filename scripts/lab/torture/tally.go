@@ -33,7 +33,7 @@ func (t *tally) add(out io.Writer, e evidence, v verdict) {
 		switch l.report.State {
 		case bus.Answered:
 			t.answered++
-		case bus.Undone:
+		case bus.MailFailed:
 			t.failed++
 		}
 		receipts := l.report.Receipts

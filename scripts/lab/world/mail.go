@@ -69,5 +69,5 @@ func (w *World) Becomes(t T, name string, state bus.Activity) bus.Peer {
 // Rests waits until an agent or a session has dealt with all its mail.
 func (w *World) Rests(t T, name string) bus.Peer {
 	t.Helper()
-	return w.Peer(t, name, func(p bus.Peer) bool { return p.State == bus.Idle && p.Unread == 0 })
+	return w.Peer(t, name, func(p bus.Peer) bool { return p.State == bus.SessionIdle && p.Unread == 0 })
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/scripts/lab/model"
 )
 

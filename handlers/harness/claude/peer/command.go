@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/claude"
-	"supercode/handlers/harness/proc"
 )
 
 // Claude Code's limits on messages between sessions.
@@ -100,19 +100,19 @@ type httpHook struct {
 }
 
 // command prepares Dir. The settings go in a file because they hold the key, and any user can read a command line.
-func (c Config) command() (harness.Command, error) {
+func (c Config) command() (proc.Command, error) {
 	gate := []hookGroup{{Hooks: []httpHook{{
 		Type: "http", URL: c.Endpoint + HookPath, Headers: map[string]string{"x-api-key": c.Key}, Timeout: 60, OnFailure: "block",
 	}}}}
 	text, err := json.Marshal(settings{Inbound: "accept", Hooks: map[string][]hookGroup{PromptHook: gate, ToolHook: gate}})
 	if err != nil {
-		return harness.Command{}, err
+		return proc.Command{}, err
 	}
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return harness.Command{}, err
+		return proc.Command{}, err
 	}
 	file := filepath.Join(c.Dir, "relay.json")
-	return harness.Command{
+	return proc.Command{
 		Argv: append(c.Program[:len(c.Program):len(c.Program)],
 			"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--name", c.Name,
 			"--tools", Tool, "--permission-mode", "manual", "--setting-sources", "", "--settings", file,

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 )
 
@@ -42,7 +43,7 @@ func (r Result) Throttled() bool {
 
 // Process is a running relay. Each send is Ready, Begin and Result, and sends must not overlap.
 type Process struct {
-	process harness.Process
+	process proc.Child
 	done    chan struct{}
 
 	mu      sync.Mutex
@@ -53,7 +54,7 @@ type Process struct {
 }
 
 // Start starts a relay, and does not wait for it.
-func Start(launch harness.Launcher, config Config) (*Process, error) {
+func Start(launch proc.Launcher, config Config) (*Process, error) {
 	command, err := config.command()
 	if err != nil {
 		return nil, err

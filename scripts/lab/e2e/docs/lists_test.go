@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"supercode/bus/home"
+	"supercode/bus/sys/home"
 	"supercode/scripts/lab/world"
 )
 

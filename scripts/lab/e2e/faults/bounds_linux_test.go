@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/handlers/harness/remote/protocol"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )

@@ -39,7 +39,7 @@ func TestARelayedReplyOutlastsAFullDisk(t *testing.T) {
 	close(full)
 	_, err := w.Model.Wait(world.Context(t), model.Request.AfterTool)
 	must.Pass(t, err)
-	world.MustUntil(t, w, bus.FindPeer, bus.Target{Name: "reviewer"}, func(p bus.Peer) bool { return p.State == bus.Idle })
+	world.MustUntil(t, w, bus.FindPeer, bus.Target{Name: "reviewer"}, func(p bus.Peer) bool { return p.State == bus.SessionIdle })
 	if p := world.MustUntil(t, w, bus.FindPeer, bus.Target{Name: "lead"}, func(p bus.Peer) bool { return p.Unread > 0 }); p.Unread != 1 {
 		t.Fatalf("the disk took %d replies", p.Unread)
 	}

@@ -9,7 +9,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/embedded"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )

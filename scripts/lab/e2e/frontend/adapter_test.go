@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )

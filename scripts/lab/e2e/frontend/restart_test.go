@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -87,7 +87,7 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	s.Must(t, "agent", "create", "worker", "--harness", "claude-code")
 	s.Must(t, "agent", "start", "worker")
 	stopped := func(name string) {
-		must.Get(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == bus.Stopped }))(t)
+		must.Get(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == bus.SessionStopped }))(t)
 	}
 	stopped("worker")
 	if snapshot := call(t, c, protocol.Attach, protocol.AttachParams{Limit: new(0)}); snapshot.SnapshotCursor != carried.last {

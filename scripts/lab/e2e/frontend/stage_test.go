@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
-	"supercode/handlers/harness/remote/protocol"
 	"supercode/scripts/lab/linked"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"

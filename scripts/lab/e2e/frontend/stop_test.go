@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/handlers/harness/proc"
-	"supercode/handlers/harness/remote/protocol"
+	"supercode/bus/sys/proc"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/handlers/harness/remote/protocol"
+	protocol "supercode/bus/wire/frontend"
 	"supercode/scripts/lab/linked"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
@@ -162,7 +162,7 @@ func (s *stage) top(t *testing.T) {
 	s.Must(t, "who")
 	shows(t, term, "0 busy", "reviewer claude-code stopped")
 	shows(t, s.screen(t, nil, "attach", "reviewer", "--observe"), "only watching", "That is done.", "stopped ──")
-	if peer := must.Get(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: "reviewer"}, func(bus.Peer) bool { return true }))(t); peer.State != bus.Stopped {
+	if peer := must.Get(world.Until(world.Context(t), s.World, bus.FindPeer, bus.Target{Name: "reviewer"}, func(bus.Peer) bool { return true }))(t); peer.State != bus.SessionStopped {
 		t.Errorf("an observer has made the agent %s", peer.State)
 	}
 	term.MustPress(t, "q")

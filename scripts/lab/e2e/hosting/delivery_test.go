@@ -95,13 +95,13 @@ func (s *suite) whenBusy() bus.Outcome {
 	if s.steers {
 		return bus.Steered
 	}
-	return bus.Pending
+	return bus.OutcomeWaiting
 }
 
 func (s *suite) backlog(t *testing.T) {
 	s.mail(t, model.Token(), bus.NotWoken, "--queue")
 	s.mail(t, model.Token(), bus.NotWoken, "--queue")
-	if who := s.Becomes(t, agent, bus.Stopped); who.PID != 0 || who.Unread != 2 {
+	if who := s.Becomes(t, agent, bus.SessionStopped); who.PID != 0 || who.Unread != 2 {
 		t.Fatalf("queued mail left it %+v", who)
 	}
 	waking := s.mail(t, model.Token(), "", "--until", "stored")
@@ -141,7 +141,7 @@ func (s *suite) duringTool(t *testing.T) {
 	tool, result, steer, queued := s.slowTool(t), model.Token(), model.Token(), model.Token()
 	s.mail(t, s.Model.Cue(tool.reply()), bus.Started)
 	running := tool.running(t)
-	s.Becomes(t, agent, bus.Working)
+	s.Becomes(t, agent, bus.SessionBusy)
 	s.mail(t, steer, s.whenBusy())
 	if told := s.mail(t, queued, s.whenBusy(), "--queue"); told.State == bus.Delivered {
 		t.Errorf("it is said to be delivered while the tool runs: %+v", told)
@@ -172,9 +172,9 @@ func (s *suite) afterTurn(t *testing.T) {
 	tool, later, behind := s.slowTool(t), model.Token(), model.Token()
 	s.mail(t, s.Model.Cue(tool.reply()), bus.Started)
 	running := tool.running(t)
-	s.Becomes(t, agent, bus.Working)
-	s.mail(t, later, bus.Pending, "--after-turn")
-	s.mail(t, behind, bus.Pending)
+	s.Becomes(t, agent, bus.SessionBusy)
+	s.mail(t, later, bus.OutcomeWaiting, "--after-turn")
+	s.mail(t, behind, bus.OutcomeWaiting)
 	_ = running.Close()
 	if s.Shown(t, later).AfterTool() {
 		t.Error("it entered the running turn")
@@ -186,7 +186,7 @@ func (s *suite) afterTurn(t *testing.T) {
 func (s *suite) duringApproval(t *testing.T) {
 	made, yes := s.Workspace+"/"+model.Token(), "yes, approved "+model.Token()
 	s.mail(t, s.Model.Cue(model.Reply{Guarded: "touch " + made}), bus.Started)
-	s.Becomes(t, agent, bus.Blocked)
+	s.Becomes(t, agent, bus.SessionWaiting)
 	s.mail(t, yes, s.whenBusy())
 	waiting := world.MustJSON[[]bus.Approval](t, s.World, "approvals")
 	if _, err := os.Stat(made); err == nil || len(waiting) != 1 || !strings.Contains(waiting[0].Summary, made) {
@@ -207,7 +207,7 @@ func (s *suite) interrupted(t *testing.T) {
 	tool, discarded := s.slowTool(t), model.Token()
 	s.mail(t, s.Model.Cue(tool.reply()), bus.Started)
 	running := tool.running(t)
-	s.Becomes(t, agent, bus.Working)
+	s.Becomes(t, agent, bus.SessionBusy)
 	s.mail(t, discarded, s.whenBusy())
 	s.Must(t, "agent", "interrupt", agent)
 	inOrderOnce(t, s.conversation(t, agent), discarded)

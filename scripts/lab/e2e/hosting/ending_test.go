@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
@@ -27,7 +27,7 @@ func (s *suite) daemonKilled(t *testing.T) {
 	asking := s.Start("message", "ask", agent, question)
 	running := tool.running(t)
 	s.Model.Forget(question) // the model may be told it again, and must not run the tool a second time
-	before := s.Becomes(t, agent, bus.Working)
+	before := s.Becomes(t, agent, bus.SessionBusy)
 	s.mail(t, pending, s.whenBusy())
 	harness, err := proc.Find(before.PID)
 	if err != nil {
@@ -57,7 +57,7 @@ func (s *suite) harnessKilled(t *testing.T) {
 	id := s.Ask(t, agent, question)
 	running := tool.running(t)
 	s.Model.Forget(question) // the harness may die before it has saved that, and be given it again
-	pid := s.Becomes(t, agent, bus.Working).PID
+	pid := s.Becomes(t, agent, bus.SessionBusy).PID
 	s.mail(t, pending, s.whenBusy())
 	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
@@ -74,12 +74,12 @@ func (s *suite) deleted(t *testing.T) {
 	tool := s.slowTool(t)
 	s.send(t, agent, s.Model.Cue(tool.reply()))
 	running := tool.running(t)
-	before := s.Becomes(t, agent, bus.Working)
+	before := s.Becomes(t, agent, bus.SessionBusy)
 	unread := s.send(t, agent, model.Token(), "--after-turn").ID
 	s.Must(t, "agent", "delete", agent)
 	gone(t, before.PID)
 	ended(t, running)
-	if state := s.show(t, unread).State; state != bus.Undone {
+	if state := s.show(t, unread).State; state != bus.MailFailed {
 		t.Errorf("its unread mail is %s", state)
 	}
 	if _, err := os.Stat(tool.fifo); err != nil {

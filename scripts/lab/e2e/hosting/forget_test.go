@@ -32,7 +32,7 @@ func (s *stage) amnesia(t *testing.T, do func()) {
 	do()
 	pid := s.Rests(t, agent).PID
 	must.Pass(t, syscall.Kill(pid, syscall.SIGKILL))
-	s.Becomes(t, agent, bus.Stopped)
+	s.Becomes(t, agent, bus.SessionStopped)
 	must.Pass(t, os.Truncate(transcript, before.Size()))
 }
 

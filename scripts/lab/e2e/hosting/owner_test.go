@@ -46,7 +46,7 @@ func (s owned) result(t *testing.T, act model.Reply, wanted string) string {
 }
 
 func (s owned) started(t *testing.T) {
-	if who := world.MustJSON[bus.Peer](t, s.World, "agent", "start", agent); who.State != bus.Idle || who.PID == 0 || len(s.Model.Requests()) > 0 {
+	if who := world.MustJSON[bus.Peer](t, s.World, "agent", "start", agent); who.State != bus.SessionIdle || who.PID == 0 || len(s.Model.Requests()) > 0 {
 		t.Errorf("it is %+v after %d model calls", who, len(s.Model.Requests()))
 	}
 }
@@ -54,7 +54,7 @@ func (s owned) started(t *testing.T) {
 func (s owned) request(t *testing.T, act model.Reply) bus.Approval {
 	t.Helper()
 	s.send(t, agent, s.Model.Cue(act))
-	s.Becomes(t, agent, bus.Blocked)
+	s.Becomes(t, agent, bus.SessionWaiting)
 	return world.MustJSON[[]bus.Approval](t, s.World, "approvals")[0]
 }
 
@@ -74,7 +74,7 @@ func (s owned) verdicts(t *testing.T) {
 	marks, reason := s.Workspace+"/marks", model.Token()
 	mark := model.Reply{Guarded: "echo x | tee -a " + marks}
 	asking := s.Start("message", "ask", agent, s.Model.Cue(mark))
-	s.Becomes(t, agent, bus.Blocked)
+	s.Becomes(t, agent, bus.SessionWaiting)
 	first := world.MustJSON[[]bus.Approval](t, s.World, "approvals")[0].ID
 	must.Pass(t, asking.Stderr.Await(world.Context(t), "`supercode approve "+first+"`"))
 	s.Must(t, "deny", first, "--reason", reason)
@@ -231,10 +231,10 @@ func TestABackgroundCommandKeepsItsAgent(t *testing.T) {
 	before := s.Rests(t, agent)
 	// The witness falls idle later, so its stop shows that the limit has passed.
 	s.Must(t, "agent", "start", "witness")
-	s.Becomes(t, "witness", bus.Stopped)
+	s.Becomes(t, "witness", bus.SessionStopped)
 	if now := s.Rests(t, agent); now.PID != before.PID {
 		t.Fatalf("it was %+v, and is %+v", before, now)
 	}
 	_ = running.Close()
-	s.Becomes(t, agent, bus.Stopped)
+	s.Becomes(t, agent, bus.SessionStopped)
 }

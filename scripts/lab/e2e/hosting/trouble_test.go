@@ -92,14 +92,14 @@ func TestAnAgentsOwnEnvironmentAndLifetime(t *testing.T) {
 	if env := s.Shown(t, done).Fresh().Text(); !strings.Contains(env, "GIVEN=kept") || strings.Contains(env, "leaked") {
 		t.Errorf("its environment is:\n%s", env)
 	}
-	idle := s.Becomes(t, agent, bus.Stopped)
+	idle := s.Becomes(t, agent, bus.SessionStopped)
 	resumed, fresh := model.Token(), model.Token()
 	s.send(t, agent, resumed)
 	if !s.Shown(t, resumed).Has(done) || !strings.Contains(idle.Reason, "idle") {
 		t.Errorf("it was not resumed after it stopped as %+v", idle)
 	}
 
-	s.Becomes(t, agent, bus.Stopped)
+	s.Becomes(t, agent, bus.SessionStopped)
 	s.Must(t, "agent", "reset", agent)
 	s.send(t, agent, fresh)
 	if s.Shown(t, fresh).Has(resumed) {

@@ -26,7 +26,7 @@ func TestClaudeAsksCodexOnAnotherMachine(t *testing.T) {
 		world.MustUntil(t, laptop.World, bus.ListPeers, bus.Who{}, func(peers []bus.Peer) bool {
 			for _, p := range peers {
 				if p.Name == name {
-					return p.State == bus.Idle
+					return p.State == bus.SessionIdle
 				}
 			}
 			return false

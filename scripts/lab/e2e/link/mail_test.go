@@ -117,7 +117,7 @@ func (n trio) deleted(t *testing.T) {
 	id := n.east.Ask(t, "prüfer@west", "there?", "--as", "lead")
 	n.east.Reaches(t, id, bus.Handed)
 	n.west.Must(t, "agent", "delete", "prüfer")
-	failed := n.east.Reaches(t, id, bus.Undone)
+	failed := n.east.Reaches(t, id, bus.MailFailed)
 	shows(t, n.east, "worker@west")
 	if notices := inbox(t, n.east, "lead"); len(notices) != 1 || !strings.Contains(notices[0].Body, "was deleted") || failed.AnswerID != notices[0].ID {
 		t.Errorf("of %+v, the sender heard %+v", failed, notices)
@@ -135,7 +135,7 @@ func (n trio) cutOff(t *testing.T) {
 	var ids []string
 	for range 3 {
 		sent := mail(t, n.east, 4, "send", "worker@west", "later")
-		if ids = append(ids, sent.ID); sent.State != bus.Stored || sent.Outcome != bus.Pending || !strings.Contains(sent.Reason, "waiting") {
+		if ids = append(ids, sent.ID); sent.State != bus.Stored || sent.Outcome != bus.OutcomeWaiting || !strings.Contains(sent.Reason, "waiting") {
 			t.Fatalf("with the link down, send gave %+v", sent)
 		}
 	}
@@ -160,7 +160,7 @@ func (n trio) revoked(t *testing.T) {
 	exits(t, n.east, 2, "not the hub", "link", "revoke", "west")
 	n.hub.Must(t, "link", "revoke", "west")
 	must.Pass(t, n.west.Sees(world.Context(t), bus.Down, n.hub, n.east))
-	if failed := n.east.Reaches(t, id, bus.Undone); !strings.Contains(failed.Reason, "link to west ended") {
+	if failed := n.east.Reaches(t, id, bus.MailFailed); !strings.Contains(failed.Reason, "link to west ended") {
 		t.Errorf("the open ask is %+v", failed)
 	}
 	shows(t, n.east)
@@ -169,7 +169,7 @@ func (n trio) revoked(t *testing.T) {
 	waiting := mail(t, n.west, 4, "reply", id, "yes", "--as", "worker")
 
 	exits(t, n.west, 0, "failed with the link: 1", "link", "leave")
-	n.west.Reaches(t, waiting.ID, bus.Undone)
+	n.west.Reaches(t, waiting.ID, bus.MailFailed)
 	n.west.Must(t, "link", "join", strings.TrimSpace(n.hub.Must(t, "link", "invite", "west")))
 	must.Pass(t, linked.AllUp(world.Context(t), n.all()...))
 	mail(t, n.east, 5, "send", "worker@west", "what was open before is not")

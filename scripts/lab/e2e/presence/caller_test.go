@@ -5,7 +5,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -18,7 +18,7 @@ func TestASessionThatOnlyCalledIsGoneWithItsProcess(t *testing.T) {
 	defer owner.Close()
 	session := bus.Session{Harness: "pi", ID: "one", Cwd: "/src/app", Process: must.Get(proc.Find(host.Cmd.Process.Pid))(t)}
 	inside := must.Get(owner.For(bus.Caller{Session: &session}))(t)
-	if self := must.Get(client.Call(world.Context(t), inside, bus.FindPeer, bus.Target{}))(t); self.Door != bus.InboxDoor || self.State != bus.Idle {
+	if self := must.Get(client.Call(world.Context(t), inside, bus.FindPeer, bus.Target{}))(t); self.Door != bus.InboxDoor || self.State != bus.SessionIdle {
 		t.Fatalf("it is %+v", self)
 	}
 	d.goes(t, "pi-app", func() error {

@@ -31,19 +31,19 @@ func TestClaudeTerminal(t *testing.T) {
 
 	d.follow(t, name, term)
 	must.Step(t, "queued mail wakes nothing behind a menu", func(t *testing.T) {
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		term.MustSubmit(t, "/model")
-		d.Becomes(t, name, bus.Blocked)
+		d.Becomes(t, name, bus.SessionWaiting)
 		queued := d.message(t, 0, "send", name, model.Token(), "--queue")
 		term.MustChoose(t, "Select model", "Escape")
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		if got := d.Reaches(t, queued.ID, bus.Stored); len(got.Receipts) != 1 {
 			t.Errorf("the receipts are %+v", got.Receipts)
 		}
 		d.message(t, 0, "ask", name, "take it along")
 	})
 	must.Step(t, "stored mail that the transcript has is not handed again", func(t *testing.T) {
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		word := model.Token()
 		stored := d.Reaches(t, d.message(t, 0, "send", name, word, "--queue").ID, bus.Stored)
 		if err := d.KillDaemon(); err != nil {
@@ -61,11 +61,11 @@ func TestClaudeTerminal(t *testing.T) {
 		d.once(t, name, word)
 	})
 	must.Step(t, "the address follows /clear and /rename", func(t *testing.T) {
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		term.MustSubmit(t, "/clear")
 		now := d.Peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
 		term.MustSubmit(t, "/rename drafts")
-		d.Becomes(t, "drafts", bus.Idle)
+		d.Becomes(t, "drafts", bus.SessionIdle)
 		word := model.Token()
 		d.message(t, 0, "ask", first.Address, word)
 		if got := d.Told(t, word); got.Session != now.SessionID || got.Has(opening) {
@@ -90,7 +90,7 @@ func TestClaudeTerminal(t *testing.T) {
 		if err := os.WriteFile(fmt.Sprintf("%s/sessions/%d.json", d.Env["CLAUDE_CONFIG_DIR"], os.Getpid()), []byte(heir), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got := d.who(t, "reviewer")[0]; got.State != bus.Departed {
+		if got := d.who(t, "reviewer")[0]; got.State != bus.SessionGone {
 			t.Errorf("it is listed as %+v", got)
 		}
 	})
@@ -98,7 +98,7 @@ func TestClaudeTerminal(t *testing.T) {
 		word := model.Token()
 		waiting := d.message(t, 4, "send", "reviewer", word)
 		terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--name", "successor")
-		successor := d.Becomes(t, "successor", bus.Idle)
+		successor := d.Becomes(t, "successor", bus.SessionIdle)
 		d.Must(t, "name", "successor", "reviewer")
 		d.Reaches(t, waiting.ID, bus.Delivered)
 		if got := d.Told(t, word).Session; got != successor.SessionID {
@@ -107,7 +107,7 @@ func TestClaudeTerminal(t *testing.T) {
 	})
 	must.Step(t, "a bare session has no door", func(t *testing.T) {
 		bare := terminal.ClaudeForTest(t, d.World, terminal.Options{}, "--bare", "--name", "bare")
-		d.Becomes(t, "bare", bus.Idle)
+		d.Becomes(t, "bare", bus.SessionIdle)
 		must.Contain(t, "the reason", d.message(t, 4, "send", "bare", "hello").Reason, "--bare")
 		d.goes(t, "bare", bare.Kill)
 	})

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"supercode/bus"
-	"supercode/handlers/harness/proc"
+	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
@@ -19,7 +19,7 @@ func TestCodexTerminal(t *testing.T) {
 	d.who(t)
 	stopServer := terminal.CodexServerForTest(t, d.World)
 	term := terminal.CodexForTest(t, d.World, terminal.Options{})
-	first := d.Becomes(t, name, bus.Idle)
+	first := d.Becomes(t, name, bus.SessionIdle)
 	if first.Door != bus.AppServerDoor || first.Cwd != d.Workspace {
 		t.Fatalf("it is listed as %+v", first)
 	}
@@ -31,10 +31,10 @@ func TestCodexTerminal(t *testing.T) {
 		d.Must(t, "agent", "create", "lead", "--harness", "claude-code")
 		d.message(t, 0, "send", "lead", d.Model.Cue(model.Reply{MCP: model.Tool("send_message", model.Mail{To: name, Message: question})}))
 		must.Contain(t, "the mail", d.Told(t, question).Fresh().Text(), `from="lead"`)
-		d.Becomes(t, name, bus.Blocked)
+		d.Becomes(t, name, bus.SessionWaiting)
 		term.MustChoose(t, "Yes, proceed", "y")
 		must.Contain(t, "the answer", d.Told(t, answer).Fresh().Text(), `from="`+name+`"`)
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		term.MustShow(t, "half a thought")
 		d.NeverTold(t, "half a thought")
 		term.MustPress(t, "C-u")
@@ -62,12 +62,12 @@ func TestCodexTerminal(t *testing.T) {
 		}
 		d.Reaches(t, left.ID, bus.Delivered)
 		d.Reaches(t, steered.ID, bus.Delivered)
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		d.who(t, name) // its title thread is loaded too
 	})
 	d.follow(t, name, term)
 	must.Step(t, "a hand-over that a killed daemon left undone is made once", func(t *testing.T) {
-		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.Becomes(t, name, bus.Idle).SessionID + ".lock"
+		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.Becomes(t, name, bus.SessionIdle).SessionID + ".lock"
 		server := must.Get(proc.Find(proc.Lockers([]string{lock})[lock]))(t)
 		if err := syscall.Kill(server.PID, syscall.SIGSTOP); err != nil {
 			t.Fatal(err)
@@ -82,7 +82,7 @@ func TestCodexTerminal(t *testing.T) {
 		d.once(t, name, word)
 	})
 	must.Step(t, "the address follows /new", func(t *testing.T) {
-		d.Becomes(t, name, bus.Idle)
+		d.Becomes(t, name, bus.SessionIdle)
 		term.MustSubmit(t, "/new")
 		now := d.Peer(t, first.Address, func(p bus.Peer) bool { return p.SessionID != first.SessionID })
 		word := model.Token()
@@ -105,7 +105,7 @@ func TestCodexTerminal(t *testing.T) {
 		}
 	})
 	must.Step(t, "a closed terminal's thread is left alone until another resumes it", func(t *testing.T) {
-		id, word := d.Becomes(t, name, bus.Idle).SessionID, model.Token()
+		id, word := d.Becomes(t, name, bus.SessionIdle).SessionID, model.Token()
 		d.goes(t, first.Address, term.Kill)
 		d.Must(t, "daemon", "restart")
 		d.who(t) // although the server still has its threads loaded
@@ -125,10 +125,10 @@ func TestCodexTerminal(t *testing.T) {
 		})
 	})
 	must.Step(t, "without the shared app-server no door is open", func(t *testing.T) {
-		id := d.Becomes(t, name, bus.Idle).SessionID
+		id := d.Becomes(t, name, bus.SessionIdle).SessionID
 		d.goes(t, first.Address, term.Kill)
 		alone := terminal.CodexForTest(t, d.World, terminal.Options{}, "--no-daemon")
-		listed := d.Peer(t, name, func(p bus.Peer) bool { return p.SessionID != id && p.State == bus.Idle })
+		listed := d.Peer(t, name, func(p bus.Peer) bool { return p.SessionID != id && p.State == bus.SessionIdle })
 		kept := d.message(t, 4, "send", name, "hello")
 		if must.Contain(t, "the reason", kept.Reason, "--no-daemon"); listed.Door != bus.InboxDoor || kept.State != bus.Stored {
 			t.Errorf("%+v got %+v", listed, kept)

@@ -32,7 +32,7 @@ func (d *desk) goes(t *testing.T, name string, end func() error) {
 		t.Fatal(err)
 	}
 	ended := time.Now()
-	if d.Becomes(t, name, bus.Departed); time.Since(ended) > 2*time.Second {
+	if d.Becomes(t, name, bus.SessionGone); time.Since(ended) > 2*time.Second {
 		t.Errorf("%s was gone only after %s", name, time.Since(ended))
 	}
 }

@@ -28,7 +28,7 @@ func (d *desk) follow(t *testing.T, name string, term *terminal.Terminal) {
 		slow, letGo := d.stall("said while no daemon ran")
 		ask := d.Ask(t, name, slow)
 		d.Reaches(t, ask, bus.Delivered)
-		d.Becomes(t, name, bus.Working)
+		d.Becomes(t, name, bus.SessionBusy)
 		word := model.Token()
 		sent := d.message(t, 0, "send", name, word, "--until", "handed")
 		if err := d.KillDaemon(); err != nil {
@@ -45,13 +45,13 @@ func (d *desk) follow(t *testing.T, name string, term *terminal.Terminal) {
 		slow, _ := d.stall("never finished")
 		ask := d.Ask(t, name, slow)
 		d.Reaches(t, ask, bus.Delivered)
-		d.Becomes(t, name, bus.Working)
+		d.Becomes(t, name, bus.SessionBusy)
 		term.MustShow(t, "esc to interrupt")
 		word := model.Token()
 		sent := d.message(t, 0, "send", name, word, "--until", "handed")
 		d.Model.Forget(slow)
 		term.MustPress(t, "Escape")
-		d.Reaches(t, ask, bus.Undone)
+		d.Reaches(t, ask, bus.MailFailed)
 		d.Reaches(t, sent.ID, bus.Delivered)
 		d.once(t, name, word)
 	})
@@ -62,13 +62,13 @@ func (d *desk) dieAndReturn(t *testing.T, name string, kill func() error, resume
 	slow, _ := d.stall("never finished")
 	ask := d.Ask(t, name, slow)
 	d.Reaches(t, ask, bus.Delivered)
-	before := d.Becomes(t, name, bus.Working)
+	before := d.Becomes(t, name, bus.SessionBusy)
 	inHand, later := model.Token(), model.Token()
 	handed := d.message(t, 0, "send", name, inHand, "--until", "handed")
 	d.goes(t, before.Address, kill)
 	d.Model.Forget(slow)
 
-	must.Contain(t, "the ask's failure", d.Reaches(t, ask, bus.Undone).Reason, "the session ended")
+	must.Contain(t, "the ask's failure", d.Reaches(t, ask, bus.MailFailed).Reason, "the session ended")
 	back := d.Reaches(t, handed.ID, bus.Stored)
 	if !slices.ContainsFunc(back.Receipts, func(r bus.Receipt) bool { return r.State == bus.Waiting }) {
 		t.Errorf("the receipts are %+v", back.Receipts)
@@ -79,7 +79,7 @@ func (d *desk) dieAndReturn(t *testing.T, name string, kill func() error, resume
 	resume(before.SessionID)
 	d.Reaches(t, waiting.ID, bus.Delivered)
 	d.once(t, before.Address, inHand, later)
-	if after := d.Becomes(t, before.Address, bus.Idle); after.Mailbox != before.Mailbox {
+	if after := d.Becomes(t, before.Address, bus.SessionIdle); after.Mailbox != before.Mailbox {
 		t.Errorf("it came back as %+v", after)
 	}
 }

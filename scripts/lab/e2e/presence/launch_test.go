@@ -57,7 +57,7 @@ func TestHostedLaunchRecords(t *testing.T) {
 		home := d.Env[at.variable]
 		d.Must(t, "agent", "create", harness, "--harness", harness, "--env", "SUPERCODE_AGENT_ORG=acme", "--env", "SUPERCODE_AGENT_SECRET=private")
 		d.Must(t, "agent", "start", harness)
-		id := d.Becomes(t, harness, bus.Idle).SessionID
+		id := d.Becomes(t, harness, bus.SessionIdle).SessionID
 		for _, pattern := range []string{"/*/*", "/*/*/*/*"} {
 			if transcripts := must.Get(filepath.Glob(home + "/" + at.store + pattern + id + ".jsonl"))(t); len(transcripts) > 0 {
 				t.Errorf("%s has a transcript already", harness)
@@ -85,19 +85,19 @@ func TestHostedLaunchRecords(t *testing.T) {
 	d.who(t, "claude-code", "codex")
 
 	must.Step(t, "a claude that an agent starts is a session of its own", func(t *testing.T) {
-		parent := d.Becomes(t, "claude-code", bus.Idle)
+		parent := d.Becomes(t, "claude-code", bus.SessionIdle)
 		slow, letGo := d.stall("done")
 		if err := os.WriteFile(d.Workspace+"/prompt", []byte(slow), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		ask := d.Ask(t, "claude-code", d.Model.Cue(model.Reply{Shell: "claude -p --name child <prompt"}))
 		d.Told(t, slow)
-		if child := d.Becomes(t, "child", bus.Working); child.Agent != "" {
+		if child := d.Becomes(t, "child", bus.SessionBusy); child.Agent != "" {
 			t.Errorf("the child is listed as %+v", child)
 		}
 		letGo()
 		d.Reaches(t, ask, bus.Answered)
-		if now := d.Becomes(t, "claude-code", bus.Idle); now.SessionID != parent.SessionID {
+		if now := d.Becomes(t, "claude-code", bus.SessionIdle); now.SessionID != parent.SessionID {
 			t.Errorf("the parent is now %+v", now)
 		}
 	})
@@ -116,7 +116,7 @@ func TestOtherLaunchersRecords(t *testing.T) {
 	if result := d.Background(d.Command(world.Context(t), "claude", "-p", "--session-id", brief, "hello")).Wait(); result.Err() != nil {
 		t.Fatal(result)
 	}
-	if got := d.who(t, "Worker")[0]; got.SessionID != brief || got.State != bus.Departed {
+	if got := d.who(t, "Worker")[0]; got.SessionID != brief || got.State != bus.SessionGone {
 		t.Fatalf("a session that came and went before any daemon ran is listed as %+v", got)
 	}
 	if got := d.launched(t, bus.Locator{Harness: "claude-code", SessionID: brief}); got != `{"SUPERCODE_AGENT_ID":"Worker"}` {
@@ -157,7 +157,7 @@ func TestBriefSessionsOfOtherLaunchers(t *testing.T) {
 	run("claude", "-p", "--session-id", ids["claude-up"], "hello")
 	ids["codex-up"] = codex("codex-up")
 	for agent, id := range ids {
-		d.Peer(t, agent, func(p bus.Peer) bool { return p.SessionID == id && p.State == bus.Departed })
+		d.Peer(t, agent, func(p bus.Peer) bool { return p.SessionID == id && p.State == bus.SessionGone })
 	}
 	if err := d.KillDaemon(); err != nil {
 		t.Fatal(err)

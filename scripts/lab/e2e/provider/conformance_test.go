@@ -123,7 +123,7 @@ func (r *run) twoThoughts(t *testing.T) {
 
 func (r *run) peer(t *testing.T) bus.Peer {
 	t.Helper()
-	peer, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: "worker"}, func(p bus.Peer) bool { return p.State == bus.Idle })
+	peer, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: "worker"}, func(p bus.Peer) bool { return p.State == bus.SessionIdle })
 	must.Pass(t, err)
 	return peer
 }

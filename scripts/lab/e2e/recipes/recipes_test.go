@@ -90,12 +90,12 @@ func (r *reader) connectAndReview(t *testing.T) {
 	terminal.CodexServerForTest(t, r.World)
 	lead := terminal.ClaudeForTest(t, r.World, terminal.Options{})
 	reviewer := terminal.CodexForTest(t, r.World, terminal.Options{})
-	r.await(t, "claude-code-work", bus.Idle)
-	r.await(t, "codex-work", bus.Idle)
+	r.await(t, "claude-code-work", bus.SessionIdle)
+	r.await(t, "codex-work", bus.SessionIdle)
 	r.next(t)
 	r.next(t)
 	r.Told(t, "Main is green again.")
-	r.await(t, "reviewer", bus.Idle)
+	r.await(t, "reviewer", bus.SessionIdle)
 
 	lead.MustSubmit(t, prompt)
 	lead.MustShow(t, "The reviewer says: "+verdict)
@@ -123,7 +123,7 @@ func (r *reader) useNATS(t *testing.T) {
 
 func (r *reader) diagnose(t *testing.T) {
 	r.Must(t, "message", "send", "parser", guarded)
-	r.await(t, "parser", bus.Blocked)
+	r.await(t, "parser", bus.SessionWaiting)
 	for range 3 {
 		r.next(t)
 	}

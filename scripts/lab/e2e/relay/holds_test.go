@@ -65,13 +65,13 @@ func TestAHoldIsReported(t *testing.T) {
 
 	result := o.Run("message", "send", "hermit", never, "--json")
 	refused, _ := world.Decode[bus.Progress](result)
-	if result.Code != 5 || refused.State != bus.Undone {
+	if result.Code != 5 || refused.State != bus.MailFailed {
 		t.Fatalf("a refusal is reported as %s", result)
 	}
 	told(refused.ID, "refused")
 
 	leaver.MustSubmit(t, "/exit")
-	if report := o.Reaches(t, expired, bus.Undone); !strings.HasPrefix(report.Body, never) {
+	if report := o.Reaches(t, expired, bus.MailFailed); !strings.HasPrefix(report.Body, never) {
 		t.Errorf("the text of an expired hold is %.100q", report.Body)
 	}
 	told(expired, "expired")

@@ -53,7 +53,7 @@ func TestTwoTerminalsThatAlwaysReplyStopUntilSomebodyTypes(t *testing.T) {
 			t.Fatalf("round %d went: %+v", round, thread)
 		}
 		for _, name := range []string{"author", "reviewer"} {
-			o.Peer(t, name, func(p bus.Peer) bool { return p.State == bus.Idle })
+			o.Peer(t, name, func(p bus.Peer) bool { return p.State == bus.SessionIdle })
 		}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness/claude/peer"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness/claude/peer"
-	"supercode/handlers/harness/proc"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
@@ -114,7 +114,7 @@ func (d desk) answersANotice(t *testing.T) {
 	d.Must(t, "message", "cancel", ask.ID, "--as", canceller)
 	thread := world.MustUntil(t, d.World, bus.ShowThread, bus.Lookup{ID: ask.ID}, func(p bus.Page) bool { return len(p.Messages) == 4 })
 	reply := thread.Messages[3]
-	if reply.Body != text || reply.FromName != "reviewer" || reply.State != bus.Undone {
+	if reply.Body != text || reply.FromName != "reviewer" || reply.State != bus.MailFailed {
 		t.Fatalf("the thread is %+v", thread.Messages)
 	}
 	// The word on it steers the turn if that still runs, and otherwise enters with the next.

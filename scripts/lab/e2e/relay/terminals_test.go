@@ -13,9 +13,9 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/sys/proc"
 	"supercode/handlers/harness/claude/peer"
-	"supercode/handlers/harness/proc"
-	"supercode/handlers/relay"
+	"supercode/handlers/sessions/relay"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
@@ -163,7 +163,7 @@ func (d desk) codexAndBack(t *testing.T) {
 	hello := model.Token()
 	codex.MustSubmit(t, hello)
 	thread := "sc:" + world.MustJSON[bus.Daemon](t, d.World, "daemon", "status").Machine + ":codex:" + d.Told(t, hello).Session
-	d.Peer(t, thread, func(p bus.Peer) bool { return p.Door == bus.AppServerDoor && p.State == bus.Idle })
+	d.Peer(t, thread, func(p bus.Peer) bool { return p.Door == bus.AppServerDoor && p.State == bus.SessionIdle })
 	d.Must(t, "name", thread, "porter")
 
 	back := model.Token()
@@ -239,7 +239,7 @@ func (d desk) burst(t *testing.T) {
 		texts = append(texts, model.Token())
 		sent, err := client.Call(world.Context(t), c, bus.SendMessage, bus.Send{To: "reviewer", Body: texts[len(texts)-1], As: "lead"})
 		switch {
-		case err == nil && sent.Reached && sent.State == bus.Stored && sent.Outcome == bus.Pending && strings.Contains(sent.Reason, "limits bursts"):
+		case err == nil && sent.Reached && sent.State == bus.Stored && sent.Outcome == bus.OutcomeWaiting && strings.Contains(sent.Reason, "limits bursts"):
 			waited++
 		case err != nil || sent.Outcome != bus.Relayed:
 			t.Fatalf("send %d gave %+v, %v", len(texts), sent, err)

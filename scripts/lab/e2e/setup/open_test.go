@@ -30,7 +30,7 @@ func (r room) ask(word string) {
 	r.Peer(r.T, "worker", isIdle)
 }
 
-func isIdle(p bus.Peer) bool { return p.State == bus.Idle }
+func isIdle(p bus.Peer) bool { return p.State == bus.SessionIdle }
 
 func (r room) say(term *terminal.Terminal, word string) {
 	r.Helper()
@@ -152,7 +152,7 @@ func TestMailAtTheInstantOfOpening(t *testing.T) {
 	term := terminal.ForTest(t, r.World, terminal.Options{}, "sh", "-c",
 		"supercode message send worker say-racing >/dev/null 2>&1 & until supercode open worker; do :; done")
 	term.MustShow(t, "said-racing")
-	r.Peer(r.T, "worker", func(p bus.Peer) bool { return p.Door == bus.RelayDoor && p.State == bus.Idle && p.Unread == 0 })
+	r.Peer(r.T, "worker", func(p bus.Peer) bool { return p.Door == bus.RelayDoor && p.State == bus.SessionIdle && p.Unread == 0 })
 	r.say(term, "after")
 	if n := r.Shown(r.T, "say-after").Count("say-racing"); n != 1 {
 		t.Errorf("the mail is in the conversation %d times", n)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"supercode/handlers/harness/dotfile"
+	"supercode/bus/sys/dotfile"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"

@@ -1,0 +1,153 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"iter"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"supercode/bus"
+	"supercode/bus/sys/httpserve"
+	"supercode/projections"
+)
+
+// keepAlive is how often a stream gets a comment, so that no proxy takes a long tool call for a dead connection.
+const keepAlive = 15 * time.Second
+
+// stream shows one client a turn, from position on.
+type stream struct {
+	*call
+	turn     *turn
+	track    tracker
+	position uint64
+	started  bool // turn_started is not owed
+	recaps   bool // recap_end is owed
+	writing  sync.Mutex
+}
+
+// serve ends with exactly one terminal event.
+func (s *stream) serve(ctx context.Context) {
+	httpserve.BeginEvents(s.w)
+	_ = http.NewResponseController(s.w).Flush() // the next write fails too
+
+	alive, stop := context.WithCancel(ctx)
+	var pinging sync.WaitGroup
+	pinging.Go(func() {
+		for ticks := time.Tick(keepAlive); ; {
+			select {
+			case <-ticks:
+				s.write(func() { _, _ = io.WriteString(s.w, httpserve.KeepAlive) })
+			case <-alive.Done():
+				return
+			}
+		}
+	})
+	terminal, err := s.relay(ctx)
+	stop()
+	pinging.Wait()
+	if err != nil {
+		terminal = event{Kind: turnFailed, Error: s.explain(err)}
+	}
+	if s.recaps {
+		s.emit(event{Kind: recapEnd})
+	}
+	s.emit(terminal)
+}
+
+// write sends a frame at once. It leaves a failure to the server, which then ends the request's context.
+func (s *stream) write(frame func()) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	frame()
+	_ = http.NewResponseController(s.w).Flush()
+}
+
+func (s *stream) emit(e event) {
+	s.write(func() { _ = httpserve.WriteEvent(s.w, httpserve.Label{}, e) })
+}
+
+// relay sends everything but the terminal event, which it returns.
+func (s *stream) relay(ctx context.Context) (event, error) {
+	for out, err := range s.outputs(ctx) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return event{}, err
+		}
+		if s.track.takes(out) {
+			s.show(out)
+			if out.Kind == bus.RequestRaised && s.waits(out.Approval.ID) {
+				return event{Kind: turnInputRequired, Prompt: prompt(*out.Approval)}, s.turn.ask(out)
+			}
+		}
+		if s.track.end != nil {
+			break
+		}
+	}
+	if err := cmp.Or(await(ctx, s.turn.ended), ctx.Err()); err != nil {
+		return event{}, err
+	}
+	switch end := s.turn.end; end.Status {
+	case bus.TurnCompleted:
+		s.beginRecap()
+		recap := cmp.Or(end.Recap, &bus.Recap{})
+		s.emit(event{Kind: recapEnd, Recap: recap.Headline, Text: recap.Text})
+		s.recaps = false
+		return event{Kind: turnCompleted}, nil
+	case bus.TurnInterrupted:
+		return event{Kind: turnCancelled}, nil
+	default:
+		return event{Kind: turnFailed, Error: &fault{internal, cmp.Or(end.Error, "the harness gave no reason")}}, nil
+	}
+}
+
+// outputs follows the agent while the turn runs, then gives what is left of the turn from the store.
+func (s *stream) outputs(ctx context.Context) iter.Seq2[bus.Output, error] {
+	return func(yield func(bus.Output, error) bool) {
+		live, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.turn.silent, cancel)()
+		if s.turn.silent.Err() == nil {
+			for out, err := range follow(live, s.Turns, s.turn.Mailbox, s.position) {
+				if err != nil && s.turn.silent.Err() != nil {
+					break
+				}
+				if s.position = out.Seq; !yield(out, err) || err != nil {
+					return
+				}
+			}
+		}
+		s.Turns.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
+	}
+}
+
+func (s *stream) show(out bus.Output) {
+	if !s.started {
+		s.started = true
+		s.emit(event{Kind: turnStarted, TurnID: s.turn.ID, AgentID: s.turn.Mailbox, At: out.At.UTC().Truncate(time.Millisecond)})
+	}
+	if e, shown := content(out); shown && e.Kind != userMessage {
+		s.emit(e)
+	}
+	if out.Kind == bus.TurnEnded && out.End.Status == bus.TurnCompleted {
+		if strings.TrimSpace(out.End.Text) != "" {
+			s.emit(event{Kind: done, Text: out.End.Text})
+		}
+		s.beginRecap()
+	}
+}
+
+func (s *stream) beginRecap() {
+	if !s.recaps {
+		s.recaps = true
+		s.emit(event{Kind: recapStart})
+	}
+}
+
+// waits takes a request that cannot be looked up for one that waits, so that no stream hangs on it.
+func (s *stream) waits(approval string) bool {
+	waits, err := projections.Look(s.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
+	return waits || err != nil
+}

@@ -1,5 +1,0 @@
-package runtimes
-
-import "golang.org/x/sys/unix"
-
-const awakeClock = unix.CLOCK_MONOTONIC
