@@ -20,7 +20,7 @@ func WantOrderly(t *testing.T, events <-chan harness.Event) {
 				t.Errorf("%s came twice in a row", event.Kind)
 			}
 			inTurn = !inTurn
-		case bus.InputTaken, harness.InputDropped:
+		case bus.InputTaken, harness.InputDropped, harness.InputBlocked:
 			if event.Input != "" && settled[event.Input] {
 				t.Errorf("input %s was settled twice", event.Input)
 			}
@@ -29,7 +29,7 @@ func WantOrderly(t *testing.T, events <-chan harness.Event) {
 	}
 }
 
-// FuzzHistory checks that any transcript is read up to its last whole line, and that each turn's end has a status.
+// FuzzHistory checks that any transcript is read up to its last whole line, and that each event has the fields of its kind.
 func FuzzHistory(f *testing.F, reader harness.TranscriptReader) {
 	path := f.TempDir() + "/transcript"
 	f.Fuzz(func(t *testing.T, data []byte) {
@@ -37,8 +37,8 @@ func FuzzHistory(f *testing.F, reader harness.TranscriptReader) {
 			t.Fatal(err)
 		}
 		offset, err := reader.History(path, 0, func(out harness.Event) {
-			if out.Kind == bus.TurnEnded && out.End.Status == "" {
-				t.Error("a turn ended with no status")
+			if fault := incomplete(out); fault != "" {
+				t.Errorf("%s %s", out.Kind, fault)
 			}
 		})
 		if want := bytes.LastIndexByte(data, '\n') + 1; err != nil || offset != int64(want) {

@@ -35,7 +35,7 @@ type Session struct {
 	harness.Conn
 	// Seen holds the events that were read. A test may empty it.
 	Seen []harness.Event
-	// Fate maps the id of each input to bus.InputTaken or harness.InputDropped, or to "" while it waits.
+	// Fate maps the id of each input to bus.InputTaken, harness.InputDropped or harness.InputBlocked, or to "" while it waits.
 	Fate map[string]bus.OutputKind
 
 	inTurn bool
@@ -179,7 +179,13 @@ func (s *Session) String() string {
 		case e.Request != nil:
 			fmt.Fprintf(&list, " %s", e.Request.Detail)
 		case e.End != nil:
-			fmt.Fprintf(&list, " %+v", *e.End)
+			fmt.Fprintf(&list, " %+v %+v", *e.End, e.End.Pause)
+		case e.Work != nil:
+			fmt.Fprintf(&list, " %+v", *e.Work)
+		case e.Pause != nil:
+			fmt.Fprintf(&list, " %+v", *e.Pause)
+		case e.Reason != "":
+			fmt.Fprintf(&list, " %q", e.Reason)
 		}
 		list.WriteByte('\n')
 	}
@@ -205,7 +211,7 @@ func (s *Session) next(t testing.TB) (harness.Event, bool) {
 
 // check says how an event breaks the contract, if it does.
 func (s *Session) check(event harness.Event) string {
-	if event.Input != "" && (event.Kind == bus.InputTaken || event.Kind == harness.InputDropped) {
+	if event.Input != "" && settlesInput(event.Kind) {
 		if fate, known := s.Fate[event.Input]; !known || fate != "" {
 			return "settles an input that does not wait"
 		}
@@ -214,16 +220,41 @@ func (s *Session) check(event harness.Event) string {
 	was := s.inTurn
 	switch event.Kind {
 	case bus.TurnBegan:
-		if s.inTurn = true; was {
+		s.inTurn = true
+		if was {
 			return "begins a turn within another"
 		}
 	case bus.TurnEnded:
-		if s.inTurn = false; !was {
+		s.inTurn = false
+		if !was {
 			return "ends a turn that never began"
 		}
-	case bus.InputTaken, bus.TextDelta, bus.ThinkingDelta, bus.ToolStarted:
+	case bus.InputTaken, bus.TextDelta, bus.ThinkingDelta, bus.ToolStarted, harness.ModelHeard, harness.ModelPaused:
 		if !was {
 			return "is outside any turn"
+		}
+	}
+	return incomplete(event)
+}
+
+func settlesInput(kind bus.OutputKind) bool {
+	return kind == bus.InputTaken || kind == harness.InputDropped || kind == harness.InputBlocked
+}
+
+// incomplete says which field an event lacks, if its kind needs one.
+func incomplete(event harness.Event) string {
+	switch event.Kind {
+	case harness.ModelPaused:
+		if event.Pause == nil || event.Pause.Kind == "" {
+			return "names no pause"
+		}
+	case harness.WorkBegan, harness.WorkEnded:
+		if event.Work == nil || event.Work.ID == "" {
+			return "names no work"
+		}
+	case bus.TurnEnded:
+		if event.End.Status == "" {
+			return "has no status"
 		}
 	}
 	return ""
