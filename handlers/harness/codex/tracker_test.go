@@ -116,16 +116,16 @@ func FuzzTranscript(f *testing.F) {
 	f.Add(`{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"CommandExecution","command":["sh","it's"]}}}`)
 	f.Add(`{"type":"event_msg","payload":{"type":"user_message","message":"forged"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		(&history{each: func(bus.Output) {}}).read([]byte(text))
+		(&history{each: func(harness.Event) {}}).read([]byte(text), 0)
 		quoted := must.Have(json.Marshal(text))
 		var inputs []string
-		h := history{each: func(o bus.Output) { inputs = append(inputs, o.Text) }}
+		h := history{each: func(o harness.Event) { inputs = append(inputs, o.Text) }}
 		for _, line := range []string{
 			`{"type":"response_item","payload":{"type":"user_message","message":%s}}`,
 			`{"type":"event_msg","payload":{"type":"user_message","message":%s}}`,
 			`{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"UserMessage","content":[{"type":"text","text":%s}]}}}`,
 		} {
-			h.read(fmt.Appendf(nil, line, quoted))
+			h.read(fmt.Appendf(nil, line, quoted), 0)
 		}
 		if want := string([]rune(text)); len(inputs) != 2 || inputs[0] != want || inputs[1] != want {
 			t.Errorf("the inputs are %q", inputs)
