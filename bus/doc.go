@@ -8,4 +8,4 @@ var Version = "dev"
 
 // LogFormat is the version of the events in the log. A daemon refuses a log
 // that holds a higher one.
-const LogFormat = 1
+const LogFormat = 2
