@@ -2,8 +2,15 @@ package harness
 
 import "sync"
 
-// Feed carries a Conn's events. Emit never blocks, so an adapter's reader goes
-// on to the reply for which the host is waiting.
+const (
+	// feedRoom is how many bytes of unread events make a Feed full.
+	feedRoom = 1 << 20
+	// feedLimit is how far Widen can raise that.
+	feedLimit = 64 << 20
+)
+
+// Feed carries a Conn's events. Emit never blocks, so an adapter may call it under its own locks.
+// The adapter's reader bounds it, by waiting for Room before it reads more from the harness.
 type Feed struct {
 	out chan Event
 
@@ -12,11 +19,15 @@ type Feed struct {
 	queue  []Event
 	closed bool
 	err    error
+	// unread is the size of the events that nobody has taken. The feed is full while that is above limit.
+	unread, limit int
+	room          chan struct{} // closed unless it is full
 }
 
 // NewFeed starts a feed. Its goroutine ends once the feed is finished and read to its end.
 func NewFeed() *Feed {
-	f := &Feed{out: make(chan Event, 64)}
+	f := &Feed{out: make(chan Event, 16), limit: feedRoom, room: make(chan struct{})}
+	close(f.room)
 	f.ready = sync.NewCond(&f.mu)
 	go f.pump()
 	return f
@@ -38,8 +49,56 @@ func (f *Feed) Emit(event Event) {
 	defer f.mu.Unlock()
 	if !f.closed {
 		f.queue = append(f.queue, event)
+		f.unread += event.size()
+		f.updateRoom()
 		f.ready.Signal()
 	}
+}
+
+// Room gives a channel that is closed as soon as the feed is not full.
+func (f *Feed) Room() <-chan struct{} {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.room
+}
+
+// Widen makes room for more, once. A call to the harness needs that: its
+// caller reads no event while it waits, and the reply comes behind what the harness has written so far.
+func (f *Feed) Widen() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.limit = min(max(f.limit, f.unread+8*feedRoom), feedLimit)
+	f.updateRoom()
+}
+
+func (f *Feed) updateRoom() {
+	full := f.unread > f.limit
+	select {
+	case <-f.room:
+		if full {
+			f.room = make(chan struct{})
+		}
+	default:
+		if !full {
+			close(f.room)
+		}
+	}
+}
+
+// size is about how much memory the event holds.
+func (e Event) size() int {
+	const fixed = 512
+	size := fixed + len(e.Text)
+	if e.Tool != nil {
+		size += len(e.Tool.Input) + len(e.Tool.Output)
+	}
+	if e.End != nil {
+		size += len(e.End.Text)
+	}
+	if e.Request != nil {
+		size += len(e.Request.Detail)
+	}
+	return size
 }
 
 // Finish closes Events after what was emitted. The first call sets Err.
@@ -66,7 +125,17 @@ func (f *Feed) pump() {
 			return
 		}
 		for _, event := range batch {
+			size := event.size()
 			f.out <- event
+			f.taken(size)
 		}
 	}
+}
+
+func (f *Feed) taken(size int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.unread -= size
+	f.limit = max(f.limit-size, feedRoom)
+	f.updateRoom()
 }

@@ -27,6 +27,10 @@ func (c *Conn) follow(stream *Stream) (err error) {
 func (c *Conn) read(stream *Stream) {
 	defer stream.Close()
 	for {
+		select {
+		case <-c.feed.Room():
+		case <-c.ctx.Done():
+		}
 		event, err := stream.Next()
 		if err != nil || event.Sequence > c.cursor+1 {
 			return

@@ -38,7 +38,13 @@ func New(process proc.Child) *Pipe {
 func (p *Pipe) Run(name string, receive func(line []byte), ended func(error)) {
 	p.workers.Go(p.write)
 	p.workers.Go(func() {
-		_, err := harness.Lines(p.process.Stdout(), receive)
+		_, err := harness.Lines(p.process.Stdout(), func(line []byte) {
+			receive(line)
+			select {
+			case <-p.Room():
+			case <-p.process.Done(): // no more is left than a pipe holds
+			}
+		})
 		p.process.Stop()
 		if err != nil {
 			err = fmt.Errorf("%s was ended: %w", name, err)
@@ -64,6 +70,7 @@ func (p *Pipe) Send(line []byte) error {
 		return cmp.Or(p.Err(), errors.New("the session has ended"))
 	default:
 	}
+	p.Widen()
 	p.mu.Lock()
 	p.outbox = append(append(p.outbox, line...), '\n')
 	p.mu.Unlock()
