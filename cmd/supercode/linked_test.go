@@ -11,6 +11,7 @@ import (
 
 // The linter sees only our own imports, and a library could bring these in too.
 func TestTheProgramLinksNothingHeavy(t *testing.T) {
+	world.SkipIfShort(t)
 	dir, err := world.Binaries()
 	if err != nil {
 		t.Fatal(err)

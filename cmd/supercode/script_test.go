@@ -27,6 +27,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs testdata/*.txtar, each in a world of its own.
 func TestScripts(t *testing.T) {
+	world.SkipIfShort(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

@@ -2,6 +2,7 @@ package world
 
 import (
 	"context"
+	"flag"
 	"os"
 )
 
@@ -13,12 +14,23 @@ type T interface {
 	Errorf(format string, args ...any)
 	Fatalf(format string, args ...any)
 	Logf(format string, args ...any)
+	Skip(args ...any)
+}
+
+// SkipIfShort leaves a test out of `go test -short`, which builds no program and runs no harness, tmux or strace.
+// ForTest calls it, and the lab's other drivers need a world.
+func SkipIfShort(t T) {
+	t.Helper()
+	if short := flag.Lookup("test.short"); short != nil && short.Value.String() == "true" {
+		t.Skip("an end-to-end test")
+	}
 }
 
 // ForTest is New for a test. The world is closed when the test ends, and a test
 // that failed shows the daemon's log.
 func ForTest(t T, harnesses ...string) *World {
 	t.Helper()
+	SkipIfShort(t)
 	// Built on first use, the programs would eat into the patience of whichever wait came first.
 	if _, err := Binaries(); err != nil {
 		t.Fatalf("%v", err)

@@ -49,6 +49,7 @@ func mainJob(t *testing.T, bin string) {
 }
 
 func TestAnArchive(t *testing.T) {
+	world.SkipIfShort(t)
 	dist, target := t.TempDir(), runtime.GOOS+"/"+runtime.GOARCH
 	tool(t, root(t), []string{"DIST=" + dist, "VERSION=v1.0.0"}, "scripts/release", target)
 	name := "supercode-v1.0.0-" + strings.ReplaceAll(target, "/", "-")
@@ -69,6 +70,7 @@ func TestAnArchive(t *testing.T) {
 }
 
 func TestInstallingAndUpgradingFromAClone(t *testing.T) {
+	world.SkipIfShort(t)
 	dir := t.TempDir()
 	clone, prefix := dir+"/a clone", dir+"/a prefix"
 	tool(t, dir, nil, "git", "clone", "--quiet", "--depth", "1", "file://"+root(t), clone)
