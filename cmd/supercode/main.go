@@ -19,46 +19,38 @@ func main() {
 	os.Exit(a.finish(a.execute(context.Background(), os.Args[1:])))
 }
 
-// root is as much of the command tree as args need. Runs build verbs that they do not use, so a verb's constructor does nothing but describe the verb.
-func (a *app) root(args ...string) *cobra.Command {
+// root is the command tree. Every run builds all of it, so a verb's constructor does nothing but describe the verb.
+func (a *app) root() *cobra.Command {
 	root := group("supercode", "Durable mail between coding agents", `
   supercode setup    # once, so that the sessions in your own terminals can send mail
   supercode who
   supercode agent create reviewer --harness codex
   supercode message ask reviewer 'Is the change in HEAD safe to ship?'
-  supercode status   # if something has not arrived`, upTo(args,
-		a.who,
-		a.whoami,
-		a.status,
-		a.top,
-		a.attach,
-		func() *cobra.Command { return a.message(following("message", args)) },
-		a.agent,
-		a.openAgent,
-		a.name,
-		a.approvals,
-		a.approve,
-		a.deny,
-		a.setup,
-		a.doctor,
-		a.mcp,
-		a.provider,
-		a.link,
-		a.daemon,
-		a.bus,
-		a.version,
-		a.completion,
-	)...)
+  supercode status   # if something has not arrived`,
+		a.who(),
+		a.whoami(),
+		a.status(),
+		a.top(),
+		a.attach(),
+		a.message(),
+		a.agent(),
+		a.openAgent(),
+		a.name(),
+		a.approvals(),
+		a.approve(),
+		a.deny(),
+		a.setup(),
+		a.doctor(),
+		a.mcp(),
+		a.provider(),
+		a.link(),
+		a.daemon(),
+		a.bus(),
+		a.version(),
+		a.completion(),
+	)
 	root.Version = bus.Version
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as JSON")
 	return root
-}
-
-// following gives the arguments after a first that is verb. After a flag, the next may be its value.
-func following(verb string, args []string) []string {
-	if len(args) == 0 || args[0] != verb {
-		return nil
-	}
-	return args[1:]
 }

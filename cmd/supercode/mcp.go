@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"supercode/bus/client"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -18,6 +20,6 @@ func (a *app) mcp() *cobra.Command {
 		if isTerminal(os.Stdin) {
 			note("Waiting for an MCP client on stdin. This command is for a harness to run; Ctrl-D ends it.")
 		}
-		return serveTools()
+		return client.Exec(client.ToolsProgram)
 	})
 }

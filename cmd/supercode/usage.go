@@ -22,7 +22,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		args = []string{"version", "--json"}
 	}
 	cobra.EnableCommandSorting = false
-	root := a.root(args...)
+	root := a.root()
 	root.InitDefaultHelpCmd()
 	if help, _, err := root.Find([]string{"help"}); err == nil {
 		help.Args = unknownTopic
@@ -46,17 +46,6 @@ func group(name, short, example string, verbs ...*cobra.Command) *cobra.Command 
 	}
 	cmd.AddCommand(verbs...)
 	return cmd
-}
-
-// upTo builds verbs in order, and stops at the one that args begin with. Help, completion and a typo get them all.
-func upTo(args []string, verbs ...func() *cobra.Command) (built []*cobra.Command) {
-	for _, build := range verbs {
-		verb := build()
-		if built = append(built, verb); len(args) > 0 && args[0] == verb.Name() {
-			break
-		}
-	}
-	return built
 }
 
 func trimExample(example string) string { return strings.TrimPrefix(example, "\n") }

@@ -16,8 +16,6 @@ import (
 	"supercode/bus"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
-	"supercode/cmd/supercoded/tools"
-	"supercode/cmd/supercoded/view"
 	"supercode/projections"
 )
 
@@ -28,9 +26,9 @@ type flags struct {
 }
 
 func main() {
-	proc.Guard()
-	view.Divert()
-	tools.Divert()
+	if run, isRole := roles[os.Args[0]]; isRole {
+		os.Exit(play(run))
+	}
 	proc.Shed()
 	// Most of the heap is Pebble's caches, which hold no pointers, so collecting twice as often costs little.
 	debug.SetGCPercent(50)

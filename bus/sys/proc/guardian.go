@@ -15,8 +15,8 @@ import (
 	"supercode/bus/sys/home"
 )
 
-// guardianName is a guardian's whole command line.
-const guardianName = "supercode-guard"
+// GuardianName is a guardian's whole command line.
+const GuardianName = "supercode-guard"
 
 // A guardian's descriptors, after the three that it hands to its child.
 const (
@@ -44,7 +44,7 @@ type ended struct {
 // Guard returns at once unless Launch started this process as a guardian; then
 // it never returns. Call it first in main, and in TestMain.
 func Guard() {
-	if len(os.Args) == 1 && os.Args[0] == guardianName {
+	if len(os.Args) == 1 && os.Args[0] == GuardianName {
 		guard()
 		syscall.Exit(0) // os.Exit would linger under the race detector
 	}
@@ -155,7 +155,7 @@ func convert[To, From string | []byte](from []From) []To {
 // Guarded reports whether this process runs under a guardian, and so ends with the daemon that started that.
 func Guarded() bool {
 	for ancestor := range Ancestors() {
-		if slices.Equal(ancestor.Args(), []string{guardianName}) {
+		if slices.Equal(ancestor.Args(), []string{GuardianName}) {
 			return true
 		}
 	}

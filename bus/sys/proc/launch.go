@@ -108,7 +108,7 @@ func (p *process) startGuardian() error {
 	p.stdin, p.stdout, p.orders, p.reports = pipe(true), pipe(false), pipe(true), pipe(false)
 	if err == nil {
 		p.guardian = &exec.Cmd{
-			Path: self, Args: []string{guardianName}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
+			Path: self, Args: []string{GuardianName}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
 			Stdin: theirs[0], Stdout: theirs[1], Stderr: &p.stderr, ExtraFiles: theirs[2:],
 			// A signal to the launcher's process group must leave the guardian to clean up.
 			SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -243,7 +243,7 @@ func TestAncestorsAreNearestFirst(t *testing.T) {
 	lines := strings.Split(string(must.Have(io.ReadAll(p.Stdout()))), "\n")
 	self := must.Have(Find(os.Getpid()))
 	if len(lines) < 2 || !strings.HasPrefix(lines[0], fmt.Sprint(p.Guardian().PID, p.Guardian().Start)) ||
-		!strings.HasSuffix(lines[0], guardianName) || lines[1] != fmt.Sprint(self.PID, self.Start, " proc.test ", os.Args[0]) {
+		!strings.HasSuffix(lines[0], GuardianName) || lines[1] != fmt.Sprint(self.PID, self.Start, " proc.test ", os.Args[0]) {
 		t.Errorf("ancestors: %q", lines)
 	}
 }

@@ -54,7 +54,7 @@ func adopt(*tree) error {
 			return err
 		}
 	}
-	Rename(guardianName) // or ps would show "exe"
+	Rename(GuardianName) // or ps would show "exe"
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 }
 

@@ -31,16 +31,3 @@ func Line(say func(string)) (client.Line, error) {
 
 // Say puts a line on stderr, under the program's name.
 func Say(text string) { fmt.Fprintln(os.Stderr, "supercode:", plain.Text(text)) }
-
-// Divert runs a client and exits, if client.Exec started this process under that name.
-func Divert(name string, run func(args []string) error) {
-	if os.Args[0] != name {
-		return
-	}
-	proc.Rename(name) // or `pkill supercoded` would end it along with the daemon
-	if err := run(os.Args[1:]); err != nil {
-		Say(err.Error())
-		os.Exit(ExitFailed)
-	}
-	os.Exit(0)
-}

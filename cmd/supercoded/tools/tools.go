@@ -34,9 +34,6 @@ type call struct {
 	lend func(*client.Loan)
 }
 
-// Divert serves the tools and exits, if that is what this process was started for.
-func Divert() { process.Divert(client.ToolsProgram, func([]string) error { return Serve() }) }
-
 // Serve answers the client on stdin and stdout until it hangs up. It reaches the daemon only when a tool is called.
 func Serve() error {
 	line, err := process.Line(process.Say)

@@ -12,14 +12,11 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"supercode/bus/client"
 	"supercode/cmd/supercode/process"
 )
 
-// Divert shows a view and exits, if that is what this process was started for.
-func Divert() { process.Divert(client.ViewProgram, show) }
-
-func show(args []string) error {
+// Show shows the view that args name.
+func Show(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A view says for itself that the daemon is away, and nothing else may write to its screen.

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"os"
+
+	"supercode/bus/client"
+	"supercode/bus/sys/proc"
+	"supercode/cmd/supercode/process"
+	"supercode/cmd/supercoded/tools"
+	"supercode/cmd/supercoded/view"
+)
+
+// roles is what this program is, in place of the daemon, when it is started under one of these names.
+var roles = map[string]func(args []string) error{
+	proc.GuardianName:   func([]string) error { proc.Guard(); return nil },
+	client.ToolsProgram: func([]string) error { return tools.Serve() },
+	client.ViewProgram:  view.Show,
+}
+
+// play runs a role, and gives the exit status.
+func play(role func(args []string) error) int {
+	proc.Rename(os.Args[0]) // or `pkill supercoded` would end it along with the daemon
+	if err := role(os.Args[1:]); err != nil {
+		process.Say(err.Error())
+		return process.ExitFailed
+	}
+	return 0
+}
