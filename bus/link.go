@@ -104,8 +104,19 @@ type Presence struct {
 // Landing is what a machine did with a Letter.
 type Landing struct {
 	ID string `json:"id"`
-	// State is Stored, Held, or Undone if the letter was refused.
+	// State is Stored, Held, or MailFailed if the letter was refused.
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitempty"`
 	To     Party  `json:"to,omitzero"`
+}
+
+// Audit is what a machine knows of mail that the other believes it to have. It is
+// asked for on every connection, since either of them may have restored a backup.
+type Audit struct {
+	// Checked is how many of the ids that were asked about, from the first, it covers.
+	Checked int `json:"checked"`
+	// Missing is the mail that the machine does not have.
+	Missing []string `json:"missing,omitempty"`
+	// Items are the present state of the rest, and the answers that the asker has read and so would not be sent again.
+	Items []Item `json:"items,omitempty"`
 }

@@ -24,6 +24,8 @@ var (
 	RecordArrival = Route[Arrival, []Landing]{Subject: "record.link.arrival"}
 	// RecordDeparture logs that a machine has taken a Batch.
 	RecordDeparture = Route[Departure, None]{Subject: "record.link.departure"}
+	// RecordAudit logs where a machine's Audit differs from what this one believed.
+	RecordAudit = Route[Audited, None]{Subject: "record.link.audit"}
 	// RecordMachineName gives this machine the name in a token, if nothing relies on its present one.
 	RecordMachineName = Route[MachineNaming, None]{Subject: "record.link.name"}
 )
@@ -80,7 +82,13 @@ type Arrival struct {
 type Departure struct {
 	Machine  string    `json:"machine"`
 	Landings []Landing `json:"landings"`
-	Through  uint64    `json:"through"` // the Far of the batch's last receipt, if it had any
+	Through  uint64    `json:"through"` // the place in the log of the batch's last receipt, if it had any
+}
+
+// Audited is an Audit by the machine that NATS authenticated.
+type Audited struct {
+	Machine string `json:"machine"`
+	Audit   Audit  `json:"audit"`
 }
 
 // MachineNaming is a name for this machine.

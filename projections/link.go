@@ -24,6 +24,8 @@ func returning(machine string) List { return List{key("Lq").and(machine)} }
 // Link is another machine.
 type Link struct {
 	bus.Link
+	// Began is the event that made it. Older mail went to whichever machine had the name before.
+	Began uint64 `json:"began,omitempty"`
 	// LastUp is the event at which it was last up. Nothing stored later has been sent, unless it is up now.
 	LastUp uint64 `json:"last_up,omitempty"`
 }
@@ -110,9 +112,12 @@ func (v *View) HasMail() bool {
 
 func (tx *Tx) applyLink(seq uint64, event bus.Event) {
 	machine := event.Mailbox
-	link, _ := tx.Link(machine)
+	link, known := tx.Link(machine)
 	switch event.Type {
 	case bus.LinkChanged:
+		if !known {
+			link.Began = seq
+		}
 		if link.State == bus.Up {
 			link.LastUp = seq
 		}

@@ -71,7 +71,8 @@ func (tx *Tx) dropReturning(machine string, through uint64) {
 	l := returning(machine)
 	h := tx.head(l)
 	for seq := range tx.IDs(l, 0) {
-		if h.first = seq; seq > through {
+		h.first = seq
+		if seq > through {
 			break
 		}
 		h.count--

@@ -4,7 +4,7 @@ import "supercode/handlers/link"
 
 // wireLink adds mail for other machines.
 func (w *wiring) wireLink() error {
-	linker, err := link.New(w.mux, w.dir, w.store, w.client, w.cues)
+	linker, err := link.New(w.mux, w.dir, w.server.Log().ID(), w.store, w.client, w.cues)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package commands
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"supercode/bus"
 	"supercode/projections"
@@ -75,7 +76,7 @@ func (c *crossing) takeLetter(letter bus.Letter) error {
 	m := address(c.situation, from, to, parent)
 	m.ID, m.FromMachine, m.Thread, m.InReplyTo = letter.ID, machine, cmp.Or(parent.Thread, letter.Thread), letter.InReplyTo
 	m.Subject, m.Body, m.Mode, m.Kind, m.Ask, m.Hops = letter.Subject, letter.Body, letter.Mode, letter.Kind, letter.Ask, letter.Hops
-	if !letter.CreatedAt.IsZero() && letter.CreatedAt.Before(m.CreatedAt) {
+	if isRealDate(letter.CreatedAt) && letter.CreatedAt.Before(m.CreatedAt) {
 		m.CreatedAt = letter.CreatedAt.UTC()
 	}
 	if replies {
@@ -101,6 +102,12 @@ func (c *crossing) takeLetter(letter bus.Letter) error {
 		c.changed[parent.ID] = parent
 	}
 	return nil
+}
+
+// isRealDate reports whether another machine's time is set, and has a year that JSON can encode.
+func isRealDate(t time.Time) bool {
+	year := t.UTC().Year()
+	return year > 1 && year < 10000
 }
 
 // unreachable says the same of a name that does not exist and of one that is closed.

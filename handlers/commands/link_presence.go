@@ -50,9 +50,8 @@ func remotePeer(machine string, seen bus.Presence) bus.Peer {
 		Harness: bus.Slug(seen.Harness), State: bus.Activity(bus.Slug(string(seen.State))),
 		Cwd: bus.Clip(seen.Cwd, bus.MaxDescription), Description: bus.Clip(seen.Description, 4*bus.MaxDescription),
 	}
-	// An event with a year outside these could not be encoded.
-	if since := seen.Since.UTC(); since.Year() > 0 && since.Year() < 10000 {
-		peer.Since = since
+	if isRealDate(seen.Since) {
+		peer.Since = seen.Since.UTC()
 	}
 	if seen.Kind != bus.AgentKind {
 		peer.SessionID = seen.ID

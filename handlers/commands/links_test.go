@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
 	"supercode/projections"
+	"supercode/scripts/lab/must"
 )
 
 func roster(state bus.Reach, machines ...string) (links []bus.Link) {
@@ -190,5 +192,48 @@ func (h *history) link(t *rapid.T) {
 	default:
 		landings := []bus.Landing{{ID: h.message(t), State: pick(t, bus.Stored, bus.Held, bus.MailFailed)}}
 		_, _ = try(h.rig, owner, recordDeparture, bus.Departure{Machine: "east", Landings: landings, Through: h.log.Last() / 2})
+	}
+}
+
+func TestALetterWithADateThatCannotBeEncodedIsDatedOnArrival(t *testing.T) {
+	r := linkedRig(t)
+	letter := letterTo("bot")
+	must.Pass(t, letter.CreatedAt.UnmarshalText([]byte("0000-01-01T00:00:00+01:00")))
+	if landing := r.land("east", letter); landing.State != bus.Stored || time.Since(r.report(letter.ID).CreatedAt) > time.Hour {
+		t.Errorf("the letter is %+v", landing)
+	}
+}
+
+func TestAnAuditSendsAgainOnlyWhatThisLinkLost(t *testing.T) {
+	r := linkedRig(t)
+	forward := func(machine string) string {
+		id := r.send(owner, bus.Send{To: "lead@" + machine, Body: "a"}).ID
+		do(r, recordDeparture, bus.Departure{Machine: machine, Landings: []bus.Landing{{ID: id, State: bus.Stored}}})
+		return id
+	}
+	toFormer := forward("east")
+	do(r, recordLinks, roster(bus.Up, "west"))
+	do(r, recordLinks, roster(bus.Up, "east", "west"))
+	toWest, lost, held := forward("west"), forward("east"), forward("east")
+	r.arrive("east", bus.Item{Receipt: &bus.Receipt{ID: held, State: bus.Held, Far: 1}})
+
+	do(r, recordAudit, bus.Audited{Machine: "east", Audit: bus.Audit{Missing: []string{toFormer, toWest, held, lost, lost}}})
+	var again []string
+	for _, item := range ask(r, func(v *projections.View) []bus.Item { return append(v.Outbox("east"), v.Outbox("west")...) }) {
+		again = append(again, item.Letter.ID)
+	}
+	if !slices.Equal(again, []string{lost, held}) {
+		t.Errorf("%v is sent again, not %v", again, []string{lost, held})
+	}
+}
+
+func TestAnAuditThatAgreesLogsNothing(t *testing.T) {
+	r := linkedRig(t)
+	id := r.send(owner, bus.Send{To: "lead@east", Body: "a"}).ID
+	r.arrive("east", bus.Item{Receipt: &bus.Receipt{ID: id, State: bus.Handed, Far: 1}})
+	before := r.log.Last()
+	do(r, recordAudit, bus.Audited{Machine: "east", Audit: bus.Audit{Items: []bus.Item{{Receipt: &bus.Receipt{ID: id, State: bus.Handed, Far: 2}}}}})
+	if r.log.Last() != before {
+		t.Errorf("%d events were logged", r.log.Last()-before)
 	}
 }

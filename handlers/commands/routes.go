@@ -49,6 +49,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordMachineName, nameMachine)
 	serve(w, mux, bus.RecordArrival, recordArrival)
 	serve(w, mux, bus.RecordDeparture, recordDeparture)
+	serve(w, mux, bus.RecordAudit, recordAudit)
 
 	serve(w, mux, bus.RecordTenant, recordTenant)
 	serve(w, mux, bus.RecordTenantAgent, tenantAgentChanger(findHarness))

@@ -39,8 +39,8 @@ type Linker struct {
 }
 
 // New gives a Linker, and adds its routes to mux.
-func New(mux *service.Mux, dir home.Dir, store *projections.Store, c *client.Client, cues *service.Cues) (*Linker, error) {
-	keys, err := openKeyring(dir)
+func New(mux *service.Mux, dir home.Dir, logID string, store *projections.Store, c *client.Client, cues *service.Cues) (*Linker, error) {
+	keys, err := openKeyring(dir, logID)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,8 @@ func (l *Linker) resume() (err error) {
 	case s.Joined != nil:
 		_, err = l.startLeaf(*s.Joined, s.Instance)
 	}
-	if l.fault.Store(nil); err != nil {
+	l.fault.Store(nil)
+	if err != nil {
 		l.fault.Store(&err)
 		service.Signal(l.faulted)
 	}
@@ -130,7 +131,7 @@ func (l *Linker) record(ctx context.Context) (bus.Unlinked, error) {
 	if n := l.network.Load(); n != nil {
 		return n.reconcile()
 	}
-	links, err := l.known(bus.Down)
+	links, err := knownLinks(l.store, bus.Down)
 	if s := l.keyring.get(); s.Hub == nil && s.Joined == nil {
 		links = nil
 	}
@@ -140,9 +141,9 @@ func (l *Linker) record(ctx context.Context) (bus.Unlinked, error) {
 	return client.Call(ctx, l.client, bus.RecordLinks, links)
 }
 
-// known gives the machines in the log, with those that have joined in that state.
-func (l *Linker) known(state bus.Reach) ([]bus.Link, error) {
-	return projections.Query(l.store, func(v *projections.View) (links []bus.Link, _ error) {
+// knownLinks gives the machines in the log, with those that have joined in that state.
+func knownLinks(store *projections.Store, state bus.Reach) ([]bus.Link, error) {
+	return projections.Query(store, func(v *projections.View) (links []bus.Link, _ error) {
 		for _, link := range v.Links() {
 			if link.State != bus.Invited {
 				link.State = state

@@ -13,6 +13,7 @@ import (
 	"supercode/bus/client"
 	"supercode/bus/embedded/leaf"
 	"supercode/bus/service"
+	"supercode/projections"
 )
 
 const (
@@ -26,7 +27,9 @@ const (
 
 // network is a running hub or leaf, with a peer for each other machine.
 type network struct {
-	*Linker
+	store     *projections.Store
+	client    *client.Client
+	keyring   *keyring
 	node      *leaf.Node
 	self, hub string
 	started   time.Time
@@ -39,25 +42,25 @@ type network struct {
 
 	// peers and roster are replaced, never changed, so that cues and frames need no lock.
 	peers  atomic.Pointer[map[string]*peer]
-	roster atomic.Pointer[[]seat]
+	roster atomic.Pointer[[]rosterEntry]
 
 	mu sync.Mutex // orders reconcile, and guards the rest
 	// greeted has, on a hub, the connection on which each machine last answered.
 	greeted map[string]uint64
 	// told is, on a leaf, the hub's last roster, and toldOn the connection that brought it.
-	told   []seat
+	told   []rosterEntry
 	toldOn uint64
 }
 
 // start takes over node, and makes it the Linker's network.
 func (l *Linker) start(node *leaf.Node, self, hub string) (*network, error) {
 	n := &network{
-		Linker: l, node: node, self: self, hub: hub, started: time.Now(),
+		store: l.store, client: l.client, keyring: l.keyring, node: node, self: self, hub: hub, started: time.Now(),
 		welcomed: make(chan struct{}, 1), troubled: make(chan struct{}, 1), greeted: map[string]uint64{},
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.peers.Store(&map[string]*peer{})
-	n.roster.Store(&[]seat{})
+	n.roster.Store(&[]rosterEntry{})
 	_, err := n.reconcile()
 	if err == nil {
 		err = node.Receive(n.hear)
@@ -134,12 +137,12 @@ func (n *network) expel(machine string) (bus.Unlinked, error) {
 }
 
 func (n *network) reconcileLocked() (ended bus.Unlinked, err error) {
-	seats, err := n.seats()
+	entries, err := n.entries()
 	if err != nil || n.ctx.Err() != nil {
 		return ended, err
 	}
 	var links []bus.Link
-	for _, s := range seats {
+	for _, s := range entries {
 		if s.Machine != n.self && s.ID != "" {
 			links = append(links, s.Link)
 		}
@@ -151,10 +154,10 @@ func (n *network) reconcileLocked() (ended bus.Unlinked, err error) {
 		return ended, err
 	}
 	if n.isHub() {
-		n.announce(seats)
+		n.announce(entries)
 	}
 	was, peers := *n.peers.Load(), map[string]*peer{}
-	for _, s := range seats {
+	for _, s := range entries {
 		if s.Machine == n.self {
 			continue
 		}

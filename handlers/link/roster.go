@@ -9,15 +9,15 @@ import (
 	"supercode/bus/service"
 )
 
-// seat is a machine in the hub's roster.
-type seat struct {
+// rosterEntry is a machine in the hub's roster.
+type rosterEntry struct {
 	bus.Link
 	// Connection changes whenever it connects anew, and is zero while it cannot be reached.
 	Connection uint64 `json:"connection,omitempty"`
 }
 
-// seats gives every machine, with the connection on which this one can send to it.
-func (n *network) seats() ([]seat, error) {
+// entries gives every machine, with the connection on which this one can send to it.
+func (n *network) entries() ([]rosterEntry, error) {
 	absent := bus.Down
 	if time.Since(n.started) < grace && (n.isHub() || n.node.Trouble().Failures == 0) {
 		absent = bus.Connecting
@@ -32,28 +32,28 @@ func (n *network) seats() ([]seat, error) {
 	if n.told != nil {
 		absent = bus.Down
 	}
-	links, err := n.known(absent)
-	var seats []seat
+	links, err := knownLinks(n.store, absent)
+	var entries []rosterEntry
 	for _, link := range links {
-		seats = append(seats, seat{Link: link})
+		entries = append(entries, rosterEntry{Link: link})
 	}
 	if !slices.ContainsFunc(links, func(link bus.Link) bool { return link.Machine == n.hub }) {
 		// Its first roster needs a peer to take it.
-		seats = append(seats, seat{Link: bus.Link{Machine: n.hub}})
+		entries = append(entries, rosterEntry{Link: bus.Link{Machine: n.hub}})
 	}
-	return seats, err
+	return entries, err
 }
 
-func (n *network) members(absent bus.Reach) []seat {
+func (n *network) members(absent bus.Reach) []rosterEntry {
 	hub := n.keyring.get().Hub
 	if hub == nil {
 		return nil
 	}
 	guests := n.node.Guests()
-	seats := []seat{{Link: bus.Link{Machine: n.self, ID: hub.ID, Hub: true, State: bus.Up}, Connection: 1}}
+	entries := []rosterEntry{{Link: bus.Link{Machine: n.self, ID: hub.ID, Hub: true, State: bus.Up}, Connection: 1}}
 	for _, machine := range slices.Sorted(maps.Keys(hub.Members)) {
 		m := hub.Members[machine]
-		s := seat{Link: bus.Link{Machine: machine, ID: m.ID, State: absent}, Connection: guests[machine]}
+		s := rosterEntry{Link: bus.Link{Machine: machine, ID: m.ID, State: absent}, Connection: guests[machine]}
 		switch greeted, met := n.greeted[machine]; {
 		case m.Instance == "":
 			s.State = bus.Invited
@@ -62,20 +62,20 @@ func (n *network) members(absent bus.Reach) []seat {
 		case met:
 			s.State = bus.Down
 		}
-		seats = append(seats, s)
+		entries = append(entries, s)
 	}
-	return seats
+	return entries
 }
 
-// announce makes seats the roster. Others may send to a machine only once it is up.
-func (n *network) announce(seats []seat) {
-	roster := slices.Clone(seats)
+// announce makes entries the roster. Others may send to a machine only once it is up.
+func (n *network) announce(entries []rosterEntry) {
+	roster := slices.Clone(entries)
 	for i, s := range roster {
 		if s.State != bus.Up {
 			roster[i].Connection = 0
 		}
 	}
-	if !slices.EqualFunc(roster, *n.roster.Load(), func(a, b seat) bool {
+	if !slices.EqualFunc(roster, *n.roster.Load(), func(a, b rosterEntry) bool {
 		return a.Machine == b.Machine && a.ID == b.ID && a.State == b.State && a.Connection == b.Connection
 	}) {
 		n.roster.Store(&roster)
@@ -95,8 +95,8 @@ func (n *network) greet(machine string, connection uint64) error {
 }
 
 // believe takes the hub's roster as true for as long as the present connection lasts.
-func (n *network) believe(roster []seat) error {
-	roster = slices.DeleteFunc(roster[:min(len(roster), maxMachines+1)], func(s seat) bool { return !isMachine(s.Machine) })
+func (n *network) believe(roster []rosterEntry) error {
+	roster = slices.DeleteFunc(roster[:min(len(roster), maxMachines+1)], func(s rosterEntry) bool { return !isMachine(s.Machine) })
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.told, n.toldOn = roster, n.node.Uplink()

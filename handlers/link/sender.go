@@ -20,33 +20,40 @@ const (
 	maxWait    = 2 * time.Minute
 )
 
-var errUnanswered = errors.New("the machine did not answer")
+var (
+	errUnanswered = errors.New("the machine did not answer")
+	errOffTopic   = errors.New("its answer is not about the mail that it was sent")
+)
 
 // sender is the goroutine that gives one machine what it is owed. A frame's loss needs no
 // record: whatever was not acknowledged is still owed, and is read from the projections again.
 type sender struct {
-	*peer
-	on     uint64                     // the connection that the rest is about
-	roster *[]seat                    // the last that it took
-	shown  map[bus.Party]bus.Presence // nil until it has taken the whole
-	wait   time.Duration              // for the Ack of a batch
+	peer *peer
+	hub  *network // nil unless this machine is the hub
+
+	on        uint64                     // the connection that the rest is about
+	roster    *[]rosterEntry             // the last that it took
+	listed    bool                       // unaudited has been filled
+	unaudited []string                   // the mail whose state has yet to be compared with the machine's
+	shown     map[bus.Party]bus.Presence // nil until it has taken the whole
+	wait      time.Duration              // for the Ack of a batch
 }
 
 func (s *sender) run() {
-	for s.ctx.Err() == nil {
-		if on := s.connection.Load(); on != s.on {
-			s.on, s.roster, s.shown, s.wait = on, nil, nil, batchWait
+	for s.peer.ctx.Err() == nil {
+		if on := s.peer.connection.Load(); on != s.on {
+			*s = sender{peer: s.peer, hub: s.hub, on: on, wait: batchWait}
 		}
 		sent, err := s.step()
 		var pause time.Duration
 		switch {
 		case sent && err == nil, errors.Is(err, errUnanswered):
 			continue
-		case err != nil && s.ctx.Err() == nil:
-			slog.Warn("a link could not be served", "machine", s.machine, "error", err)
+		case err != nil && s.peer.ctx.Err() == nil:
+			slog.Warn("a link could not be served", "machine", s.peer.machine, "error", err)
 			pause = rerecord
 		}
-		service.Sleep(s.ctx, s.cued, pause)
+		service.Sleep(s.peer.ctx, s.peer.cued, pause)
 	}
 }
 
@@ -55,18 +62,29 @@ func (s *sender) step() (sent bool, err error) {
 	if s.on == 0 {
 		return false, nil
 	}
-	if roster := s.network.roster.Load(); s.isHub() && roster != s.roster {
-		return true, s.sendRoster(roster)
+	if s.hub != nil {
+		if roster := s.hub.roster.Load(); roster != s.roster {
+			return true, s.sendRoster(roster)
+		}
+	}
+	// The audit comes first, so that mail which must be sent again keeps its place before newer mail.
+	if !s.listed {
+		s.unaudited, err = projections.Look(s.peer.store, func(v *projections.View) []string { return v.Unsettled(s.peer.machine) })
+		s.listed = err == nil
+		return true, err
+	}
+	if len(s.unaudited) > 0 {
+		return true, s.audit()
 	}
 	var batch bus.Batch
-	shown, unseen := s.shown, s.unseen.Swap(false) || s.shown == nil
-	batch.Items, err = projections.Query(s.store, func(v *projections.View) ([]bus.Item, error) {
+	shown, unseen := s.shown, s.peer.unseen.Swap(false) || s.shown == nil
+	batch.Items, err = projections.Query(s.peer.store, func(v *projections.View) ([]bus.Item, error) {
 		if unseen {
-			if link, _ := v.Link(s.machine); link.State == bus.Up {
+			if link, _ := v.Link(s.peer.machine); link.State == bus.Up {
 				shown = s.compare(&batch, v.Presence(link))
 			}
 		}
-		return v.Outbox(s.machine), nil
+		return v.Outbox(s.peer.machine), nil
 	})
 	if sent = len(batch.Items)+len(batch.Seen)+len(batch.Gone) > 0 || batch.Whole; err == nil && sent {
 		err = s.sendBatch(batch)
@@ -83,7 +101,8 @@ func (s *sender) step() (sent bool, err error) {
 func (s *sender) compare(batch *bus.Batch, presence []bus.Presence) map[bus.Party]bus.Presence {
 	now := map[bus.Party]bus.Presence{}
 	for _, p := range presence {
-		if now[p.Party] = p; s.shown[p.Party] != p {
+		now[p.Party] = p
+		if s.shown[p.Party] != p {
 			batch.Seen = append(batch.Seen, p)
 		}
 	}
@@ -96,7 +115,7 @@ func (s *sender) compare(batch *bus.Batch, presence []bus.Presence) map[bus.Part
 	return now
 }
 
-func (s *sender) sendRoster(roster *[]seat) error {
+func (s *sender) sendRoster(roster *[]rosterEntry) error {
 	f := frame{ID: bus.RandomHex(6), Roster: *roster}
 	wait := batchWait
 	if s.roster == nil {
@@ -105,24 +124,44 @@ func (s *sender) sendRoster(roster *[]seat) error {
 	for ; ; wait = min(2*wait, maxWait) {
 		_, err := s.exchange(f, wait)
 		if err == nil {
-			if err = s.greet(s.machine, s.on); err == nil {
+			if err = s.hub.greet(s.peer.machine, s.on); err == nil {
 				s.roster = roster
 			}
 		}
-		if !errors.Is(err, errUnanswered) || s.connection.Load() != s.on {
+		if !errors.Is(err, errUnanswered) || s.peer.connection.Load() != s.on {
 			return err
 		}
 	}
 }
 
-// sendBatch gives each attempt an id of its own, since only the last one's answer says what the machine has now.
-func (s *sender) sendBatch(batch bus.Batch) error {
-	ack, err := s.exchange(frame{ID: bus.RandomHex(6), Batch: &batch}, s.wait)
-	if err != nil {
-		s.wait = min(2*s.wait, maxWait)
+// audit compares the next page of unsettled mail with what the machine has.
+func (s *sender) audit() error {
+	page := s.unaudited[:min(len(s.unaudited), projections.MaxItems)]
+	ack, err := s.request(frame{Batch: &bus.Batch{}, Check: page})
+	switch {
+	case err != nil:
+		return err
+	case ack.Audit == nil: // its release makes no audits
+		s.unaudited = nil
+		return nil
+	case ack.Audit.Checked < 1 || ack.Audit.Checked > len(page):
+		return errOffTopic
+	}
+	if _, err := client.Call(s.peer.ctx, s.peer.client, bus.RecordAudit, bus.Audited{Machine: s.peer.machine, Audit: *ack.Audit}); err != nil {
 		return err
 	}
-	departure, letters := bus.Departure{Machine: s.machine, Landings: ack.Landings}, []string{}
+	s.unaudited = s.unaudited[ack.Audit.Checked:]
+	return nil
+}
+
+func (s *sender) sendBatch(batch bus.Batch) error {
+	numbered := batch
+	numbered.Items = s.peer.numbered(batch.Items)
+	ack, err := s.request(frame{Batch: &numbered})
+	if err != nil {
+		return err
+	}
+	departure, letters := bus.Departure{Machine: s.peer.machine, Landings: ack.Landings}, []string{}
 	for _, item := range batch.Items {
 		if item.Letter != nil {
 			letters = append(letters, item.Letter.ID)
@@ -131,31 +170,45 @@ func (s *sender) sendBatch(batch bus.Batch) error {
 		}
 	}
 	if !slices.EqualFunc(letters, ack.Landings, func(id string, landing bus.Landing) bool { return landing.ID == id }) {
-		return errors.New("its answer is not about the mail that it was sent")
+		return errOffTopic
 	}
 	if len(batch.Items) > 0 {
-		_, err = client.Call(s.ctx, s.client, bus.RecordDeparture, departure)
+		_, err = client.Call(s.peer.ctx, s.peer.client, bus.RecordDeparture, departure)
 	}
 	return err
 }
 
+// request is exchange with a wait that doubles after each silence, and follows the link's speed again after an answer.
+// Each attempt has an id of its own, since only the last one's answer says what the machine has now.
+func (s *sender) request(f frame) (frame, error) {
+	f.ID = bus.RandomHex(6)
+	began := time.Now()
+	ack, err := s.exchange(f, s.wait)
+	if err == nil {
+		s.wait = min(max(batchWait, 2*time.Since(began)), maxWait)
+	} else {
+		s.wait = min(2*s.wait, maxWait)
+	}
+	return ack, err
+}
+
 // exchange sends a frame and waits for its Ack, but not past the end of the connection.
 func (s *sender) exchange(f frame, wait time.Duration) (frame, error) {
-	if err := s.send(f); err != nil {
+	if err := s.peer.send(f); err != nil {
 		return f, err
 	}
 	expired := time.After(wait)
-	for s.connection.Load() == s.on {
+	for s.peer.connection.Load() == s.on {
 		select {
-		case ack := <-s.acks:
+		case ack := <-s.peer.acks:
 			if ack.Ack == f.ID {
 				return ack, nil
 			}
-		case <-s.cued:
+		case <-s.peer.cued:
 		case <-expired:
 			return f, errUnanswered
-		case <-s.ctx.Done():
-			return f, s.ctx.Err()
+		case <-s.peer.ctx.Done():
+			return f, s.peer.ctx.Err()
 		}
 	}
 	return f, errUnanswered

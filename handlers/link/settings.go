@@ -10,6 +10,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/embedded/leaf"
@@ -22,6 +23,12 @@ type settings struct {
 	Instance string       `json:"instance"`
 	Hub      *hubSettings `json:"hub,omitempty"`
 	Joined   *Token       `json:"joined,omitempty"`
+
+	// Other machines drop a receipt unless its number is higher than the last that they heard, but a
+	// log that is restored uses its numbers again. So ReceiptBase is added to each, and rises whenever
+	// the log is no longer the one named by Log.
+	Log         string `json:"log,omitempty"`
+	ReceiptBase uint64 `json:"receipt_base,omitempty"`
 }
 
 type hubSettings struct {
@@ -48,10 +55,20 @@ type keyring struct {
 	now  settings
 }
 
-func openKeyring(dir home.Dir) (*keyring, error) {
+func openKeyring(dir home.Dir, logID string) (*keyring, error) {
 	k := &keyring{path: dir.Path(home.Links), now: settings{Instance: bus.RandomHex(16)}}
-	if err := home.ReadJSON(k.path, &k.now); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	switch err := home.ReadJSON(k.path, &k.now); {
+	case errors.Is(err, fs.ErrNotExist):
+		k.now.Log = logID
+	case err != nil:
 		return nil, fmt.Errorf("%s cannot be read (%w); restore it, or delete it to end this machine's links", k.path, err)
+	case k.now.Log != logID:
+		// A count of restores would be restored too. The clock is not, and it runs faster than any log grows.
+		k.now.Log, k.now.ReceiptBase = logID, max(uint64(time.Now().UnixMicro()), k.now.ReceiptBase)
+		// A full disk must not stop the start. The next one raises the base again.
+		if err := home.WriteJSON(k.path, k.now); err != nil {
+			slog.Warn("the links' settings were not saved", "error", err)
+		}
 	}
 	return k, nil
 }
