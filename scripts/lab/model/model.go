@@ -26,6 +26,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	script   func(Request) Reply
+	outage   Outage
 	requests []Request
 	store    store
 	arrived  chan struct{} // closed and replaced at each request
@@ -99,9 +100,9 @@ func (s *Server) Wait(ctx context.Context, match func(Request) bool) (Request, e
 	}
 }
 
-// Told matches a step of a turn that brings text to the model: it is among the Fresh items.
+// Told matches a step of a turn that brings text to the model: it is among the Fresh items, and was not Refused.
 func Told(text string) func(Request) bool {
-	return func(r Request) bool { return !r.Side && r.Fresh().Has(text) }
+	return func(r Request) bool { return !r.Side && !r.Refused && r.Fresh().Has(text) }
 }
 
 // A reader parses a body, and reports whether the reply is to be streamed.
@@ -129,6 +130,10 @@ func (s *Server) serve(read reader, write func(*stream, Reply)) http.HandlerFunc
 		reply := script(request)
 		out := &stream{w: w, ctx: r.Context(), request: request, streamed: streamed}
 		out.await(reply.Hold)
+		if reply.Outage.Kind != "" {
+			reply.Outage.write(w, request.API)
+			return
+		}
 		if reply.Status != 0 {
 			writeError(w, reply.Status, cmp.Or(reply.Text, "scripted failure"))
 			return
@@ -141,11 +146,16 @@ func (s *Server) record(request *Request) func(Request) Reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	request.Seq = len(s.requests)
+	outage := s.outage
+	request.Refused = outage.standsAt(request.At)
 	s.store.share(request)
 	s.requests = append(s.requests, *request)
 	close(s.arrived)
 	s.arrived = make(chan struct{})
-	if s.script == nil {
+	switch {
+	case request.Refused:
+		return func(Request) Reply { return Reply{Outage: outage} }
+	case s.script == nil:
 		return s.Play
 	}
 	return s.script

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 )
@@ -37,6 +38,35 @@ func TestPlainReplies(t *testing.T) {
 		}
 		if got := s.Requests()[len(s.Requests())-1]; got.Model != "m" || got.Count("old") != 1 || got.Has("ok") || !got.Side {
 			t.Errorf("%s was recorded as %+v", path, got)
+		}
+	}
+}
+
+func TestStandingOutage(t *testing.T) {
+	s, err := Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	post := func(path string) (status int, reply []byte) {
+		response, err := http.Post(s.URL+path, "application/json", strings.NewReader("{}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer response.Body.Close()
+		reply, _ = io.ReadAll(response.Body)
+		return response.StatusCode, reply
+	}
+	for _, path := range []string{"/v1/messages", "/v1/chat/completions", "/v1/responses", "/v1beta/models/m:generateContent"} {
+		for outage, least := range map[Outage]int{UsageLimit(time.Hour): 429, Overload: 503, LostLogin: 401, FullContext: 400} {
+			s.Refuse(outage)
+			if status, reply := post(path); status < least || !json.Valid(reply) || !s.Requests()[len(s.Requests())-1].Refused {
+				t.Errorf("%s gave %d %s for %s", path, status, reply, outage.Kind)
+			}
+		}
+		s.Refuse(UsageLimit(-time.Minute))
+		if status, reply := post(path); status != http.StatusOK {
+			t.Errorf("after the reset, %s gave %d %s", path, status, reply)
 		}
 	}
 }

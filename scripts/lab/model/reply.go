@@ -26,6 +26,8 @@ type Reply struct {
 
 	// Status, if set, fails the request with that HTTP status, and Text as the error's message.
 	Status int
+	// Outage, if set, refuses this one request. Server.Refuse makes one stand.
+	Outage Outage
 	// Usage is 10 tokens in and 5 out, unless set.
 	Usage Usage
 

@@ -104,6 +104,8 @@ type Request struct {
 	Side bool
 	// Compaction is true of a side request for a summary to replace the conversation.
 	Compaction bool
+	// Refused is true of a request that came during a standing Outage, so that no model read it.
+	Refused bool
 }
 
 // AfterTool reports whether the request brings the result of a tool call.
