@@ -12,9 +12,6 @@ import (
 	"supercode/handlers/harness/stdio"
 )
 
-// steerPoint is the title under which our extension reports a finished tool.
-const steerPoint = "supercode:steer"
-
 // dialog is a question from one of the user's extensions. pi itself asks none.
 type dialog struct {
 	harness.Request
@@ -33,8 +30,9 @@ func (c *conn) asked(e event, line []byte) {
 	case "select":
 		d.Summary += " (" + strings.Join(e.Options, ", ") + ")"
 	case "input", "editor":
-	default:
-		return // a notice, which takes no answer
+	default: // a notice, which takes no answer
+		c.untrusted = c.untrusted || harness.Parse[string](e.Message) == untrustedNotice
+		return
 	}
 	c.dialogs[e.ID] = d
 	c.Request(bus.RequestRaised, &d.Request)

@@ -4,8 +4,6 @@ package pi
 import (
 	"cmp"
 	"context"
-	_ "embed"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,8 +18,7 @@ import (
 // Name is the harness's name, as in --harness, and its program's.
 const Name = "pi"
 
-//go:embed extension.js
-var extension []byte
+const loginCommand = "pi, and then /login"
 
 // Harness is pi, hosted through `pi --mode rpc`.
 type Harness struct{}
@@ -29,19 +26,23 @@ type Harness struct{}
 // Info implements harness.Harness.
 func (Harness) Info() harness.Info {
 	return harness.Info{
-		Name:         Name,
-		Program:      Name,
-		Capabilities: harness.AllCapabilities(),
-		Variables:    append(stdio.ProviderVariables(), "PI_"),
-		Identity:     []string{"PI_CODING_AGENT"},
-		Promptless:   func([]string) bool { return true },
+		Name:            Name,
+		Program:         Name,
+		Capabilities:    harness.AllCapabilities(),
+		Tools:           true,
+		MayLackTools:    true, // under --no-mcp, or an extension that replaces its MCP
+		ToolResultBytes: 20 << 10,
+		Variables:       append(stdio.ProviderVariables(), "PI_"),
+		Identity:        []string{"PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL"},
+		Promptless:      func([]string) bool { return true },
 	}
 }
 
 // Start implements harness.Harness.
 func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
 	path := filepath.Join(spec.Scratch, "supercode-pi.js")
-	if err := os.WriteFile(path, extension, 0o600); err != nil {
+	source := extensionSettings{MCP: spec.MCP, MCPEnv: spec.MCPEnv}.extension(hostedScript)
+	if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 		return nil, err
 	}
 	home := h.Home(spec.Getenv)
@@ -58,9 +59,7 @@ func (h Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 	})
 	select {
 	case <-c.ready:
-		if c.Session().Model == "" {
-			err = errors.New("pi is logged out: it has no model; run `pi` and then /login, or give the agent a provider's key with --env")
-		}
+		err = c.unfit()
 	case <-c.Ended:
 		err = c.Err()
 	case <-ctx.Done():
@@ -80,7 +79,7 @@ func modelArgs(agent bus.Agent) []string {
 	return []string{"--model", agent.Model}
 }
 
-// stored gives the session's transcript, if there is one. pi writes none until the model has answered.
+// stored gives the session's transcript, if there is one. pi writes none before its first input.
 func stored(home string, session bus.Session) string {
 	if session.ID == "" {
 		return ""
@@ -123,7 +122,9 @@ func (h Harness) Identify(host proc.Description, getenv func(string) string, _ [
 		return nil
 	}
 	session := stdio.ProcessSession(Name, h.Home(getenv), host, getenv)
-	// The extension's variable names its process, so that a nested pi does not inherit the session.
-	session.ID = cmp.Or(getenv(fmt.Sprint("SUPERCODE_PI_", host.PID)), session.ID)
+	if id := getenv("PI_SESSION_ID"); harness.ValidID(id) {
+		session.ID, session.Transcript = id, getenv("PI_SESSION_FILE")
+	}
+	session.Promptless = true
 	return session
 }

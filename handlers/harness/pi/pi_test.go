@@ -1,17 +1,20 @@
 package pi
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -20,11 +23,14 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// asker is a user's extension that asks before some commands.
-const asker = `export default (pi) => pi.on("tool_call", async (event, ctx) => {
-  if (!event.input.command.includes("touch")) return;
-  if (await ctx.ui.select(event.input.command, ["Yes", "No"]) !== "Yes") return {block: true, reason: "refused"};
-});`
+// asker is a user's extension that refuses some input, and asks before some commands.
+const asker = `export default (pi) => {
+  pi.on("input", ({text}) => ({action: text.includes("forbidden") ? "handled" : "continue"}));
+  pi.on("tool_call", async (event, ctx) => {
+    if (!event.input.command.includes("touch")) return;
+    if (await ctx.ui.select(event.input.command, ["Yes", "No"]) !== "Yes") return {block: true, reason: "refused"};
+  });
+};`
 
 const settings = `{"defaultProvider": "mock", "defaultModel": "mock-model",
   "retry": {"baseDelayMs": 1, "provider": {"maxRetries": 0}}, "compaction": {"keepRecentTokens": 1}}`
@@ -58,9 +64,84 @@ func TestPi(t *testing.T) {
 
 	t.Run("a retry is part of the turn", func(t *testing.T) {
 		first(model.Reply{Status: 503})
-		if turn := s.Turn(t, "cue-retry"); turn.Text != "ok" || told(t, "cue-retry").Model != "other-model" {
+		s.Begin(t, "cue-retry")
+		if pause := s.Await(t, harness.ModelPaused).Pause; pause.Kind != bus.Unreachable || !pause.SelfResumes || pause.Until.IsZero() {
+			t.Errorf("the pause is %+v", pause)
+		}
+		if turn := s.End(t, bus.TurnCompleted); turn.Text != "ok" || told(t, "cue-retry").Model != "other-model" {
 			t.Errorf("the turn is %+v", turn)
 		}
+	})
+
+	t.Run("a turn has its cost and context", func(t *testing.T) {
+		first(model.Reply{Usage: model.Usage{Input: 1000, Output: 100}})
+		if turn := s.Turn(t, "cue-cost"); turn.Cost != 3*1000+15*100 || turn.Context != (bus.Context{Used: 1100, Size: 128_000}) {
+			t.Errorf("the turn is %+v", turn)
+		}
+	})
+
+	t.Run("an outage is a pause, live and in the transcript", func(t *testing.T) {
+		for _, outage := range []model.Outage{model.UsageLimit(time.Hour), model.Overload, model.LostLogin, model.FullContext} {
+			offset := harness.TranscriptEnd(s.Session().Transcript)
+			w.Model.Refuse(outage)
+			s.Seen = nil
+			id := s.Begin(t, "cue-outage")
+			live := s.End(t, bus.TurnFailed)
+			w.Model.Recover()
+			var stored []bus.Turn
+			must.Get(Harness{}.History(s.Session().Transcript, offset, func(e harness.Event) {
+				if e.Kind == bus.TurnEnded {
+					stored = append(stored, *e.End)
+				}
+			}))(t)
+			if len(stored) != 1 || s.Fate[id] != bus.InputTaken || len(s.Of(harness.ModelHeard)) > 0 {
+				t.Fatalf("the transcript has the ends %+v\n%s", stored, s)
+			}
+			for _, pause := range []*bus.Pause{live.Pause, stored[0].Pause} {
+				if pause == nil || pause.Kind != outage.Kind || !pause.Until.Equal(outage.Until) || pause.SelfResumes {
+					t.Errorf("%+v gave %+v, from %q", outage, pause, live.Error)
+				}
+			}
+		}
+	})
+
+	t.Run("an input that an extension refuses fails alone", func(t *testing.T) {
+		pause := make(chan struct{})
+		first(model.Reply{Text: "at length", Pause: pause})
+		s.Begin(t, "cue-talk")
+		s.Await(t, bus.TextDelta)
+		refused, other := s.Steer(t, "the-forbidden-word"), s.Steer(t, "the-harmless-word")
+		close(pause)
+		for s.Fate[other] == "" {
+			s.Await(t, bus.TurnEnded)
+		}
+		if s.Fate[refused] != harness.InputBlocked || told(t, "the-harmless-word").Has("forbidden") {
+			t.Errorf("its fate is %q", s.Fate[refused])
+		}
+	})
+
+	t.Run("an interrupt takes back a steer that pi has queued", func(t *testing.T) {
+		quick, slow := hosted.NewGate(t, w), hosted.NewGate(t, w)
+		first(model.Reply{Shell: quick.Command, Guarded: slow.Command})
+		s.Begin(t, "cue-two-tools")
+		quick.Reached(t)
+		slow.Reached(t)
+		steer := s.Steer(t, "the-queued-steer")
+		quick.Release(t)
+		s.Await(t, bus.ToolEnded)
+		must.Pass(t, s.Interrupt(t.Context()))
+		s.End(t, bus.TurnInterrupted)
+		s.Turn(t, "cue-after-tools")
+		if s.Fate[steer] != harness.InputDropped || strings.Contains(s.Recalled(t, 0), "the-queued-steer") {
+			t.Errorf("its fate is %q\n%s", s.Fate[steer], s)
+		}
+	})
+
+	t.Run("it compacts when told to", func(t *testing.T) {
+		w.Model.Script(nil)
+		must.Pass(t, s.Conn.(harness.Compactor).Compact(t.Context()))
+		s.Await(t, bus.Compacted)
+		s.End(t, bus.TurnCompleted)
 	})
 
 	t.Run("an interrupt in mid-text leaves no steer behind", func(t *testing.T) {
@@ -116,6 +197,29 @@ func TestPi(t *testing.T) {
 			t.Errorf("the model got %q", got.Text())
 		}
 	})
+}
+
+func TestAProjectsExtensionIsNeverSkippedInSilence(t *testing.T) {
+	w := world.ForTest(t, "pi")
+	must.Pass(t, os.MkdirAll(w.Workspace+"/.pi/extensions", 0o700))
+	must.Pass(t, os.WriteFile(w.Workspace+"/.pi/extensions/asker.js", []byte(asker), 0o600))
+	spec := hosted.Spec(t, w)
+	conn, err := Harness{}.Start(world.Context(t), spec)
+	if err == nil {
+		conn.Close()
+	}
+	if err == nil || !strings.Contains(err.Error(), "--approve") {
+		t.Fatalf("a project that nobody has judged gave %v", err)
+	}
+
+	for trusted, want := range map[bool]bus.OutputKind{true: harness.InputBlocked, false: bus.InputTaken} {
+		must.Pass(t, os.WriteFile(w.Home+"/.pi/agent/trust.json", fmt.Appendf(nil, "{%q: %t}", w.Workspace, trusted), 0o600))
+		s := hosted.Start(t, Harness{}, spec)
+		id := s.Begin(t, "the-forbidden-word")
+		if s.Await(t, bus.TurnEnded); s.Fate[id] != want {
+			t.Errorf("trusted is %t, and the input's fate %q", trusted, s.Fate[id])
+		}
+	}
 }
 
 func TestSummarize(t *testing.T) {

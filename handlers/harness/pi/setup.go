@@ -4,7 +4,7 @@ import "supercode/handlers/harness"
 
 // Releases implements harness.Versioned.
 func (Harness) Releases() harness.Releases {
-	return harness.Releases{Tested: "0.73.1"}
+	return harness.Releases{Tested: "1.11.0", Least: "1.1.0", Lacks: "mail in its terminal"}
 }
 
 // LoginProbe implements harness.Authenticated.

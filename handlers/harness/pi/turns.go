@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 )
+
+const blockedReason = "one of pi's extensions kept it from the model"
 
 func (c *conn) receive(line []byte) {
 	e := harness.Parse[event](line)
@@ -20,31 +23,46 @@ func (c *conn) receive(line []byte) {
 	case "extension_ui_request":
 		c.asked(e, line)
 	case "agent_start":
-		if c.working = true; c.turn == nil {
+		c.working = true
+		if c.turn == nil {
 			c.begin("") // an extension did
 		}
 		if c.interrupted { // the first abort came too soon
-			c.send(command{Type: "abort"})
+			c.abort()
 		}
-	case "auto_retry_start", "compaction_start":
+	case "auto_retry_start":
 		c.working = true
-	case "agent_end":
-		c.rest()
+		if c.turn != nil {
+			retry := stdio.RetryOf(0, e.ErrorMessage, time.Now().Add(time.Duration(e.DelayMs)*time.Millisecond))
+			c.Emit(harness.Event{Output: bus.Output{Kind: harness.ModelPaused}, Pause: retry})
+		}
+	case "compaction_start":
+		c.working = true
+	case "agent_end", "agent_settled":
+		c.askIfIdle()
 	case "auto_retry_end":
 		if !e.Success {
-			c.rest()
+			c.askIfIdle()
 		}
 	case "compaction_end":
-		if e.Result.Summary != "" {
-			c.Output(bus.Output{Kind: bus.Compacted, Text: e.Result.Summary})
-		}
-		if !e.WillRetry {
-			c.rest()
-		}
+		c.compacted(e)
 	default:
-		if c.turn != nil {
+		if c.turn != nil && e.ParentToolCallID == "" {
 			c.step(e)
 		}
+	}
+}
+
+func (c *conn) compacted(e event) {
+	if e.Result.Summary != "" {
+		c.Output(bus.Output{Kind: bus.Compacted, Text: e.Result.Summary})
+		if c.turn != nil {
+			e.Result.Usage.addTo(c.turn)
+			c.turn.Context.Used = e.Result.EstimatedTokensAfter
+		}
+	}
+	if !e.WillRetry {
+		c.askIfIdle()
 	}
 }
 
@@ -61,9 +79,14 @@ func (c *conn) step(e event) {
 		switch m := harness.Parse[message](e.Message); {
 		case m.Role == "assistant":
 			m.addTo(c.turn)
+			if m.answered() {
+				c.Output(bus.Output{Kind: harness.ModelHeard})
+			}
+		case m.Role == "toolResult":
+			m.Usage.addTo(c.turn) // that of a model which the tool called
 		case m.Role == "user" && len(c.sent) > 0: // not by its text, which an extension may rewrite
 			c.settle(&c.sent, bus.InputTaken)
-		case m.Role == "user":
+		case m.Role == "user", m.Role == "custom":
 			c.Output(bus.Output{Kind: bus.InputTaken, Text: m.Content.text()})
 		}
 	case "tool_execution_start":
@@ -73,9 +96,8 @@ func (c *conn) step(e event) {
 	}
 }
 
-// rest asks whether the turn is over. pi announces a retry or a compaction only
-// after agent_end, but before it answers another command.
-func (c *conn) rest() {
+// askIfIdle asks whether the turn is over. A retry, a compaction or an extension may carry it on.
+func (c *conn) askIfIdle() {
 	c.working = false
 	c.send(command{Type: "get_state"})
 }
@@ -87,17 +109,36 @@ func (c *conn) responded(e event) {
 		if c.turn != nil && !c.working && !c.prompting && !e.Data.IsStreaming {
 			c.end()
 		}
-	case "prompt":
+	case "prompt", "compact":
 		c.prompting = false
-		if !e.Success && c.turn != nil {
-			c.turn.Status, c.turn.Error = bus.TurnFailed, e.Error
-			c.settle(&c.sent, harness.InputDropped)
+		if c.turn != nil {
+			c.commanded(e)
 		}
-		if c.paused != "" {
-			c.proceed(c.paused)
-			c.paused = ""
+		if c.waitingTool != "" {
+			c.proceed(c.waitingTool)
+			c.waitingTool = ""
 		}
 		c.send(command{Type: "get_state"}) // it may have started nothing
+	}
+}
+
+// commanded takes pi's answer to a prompt or a compaction.
+func (c *conn) commanded(e event) {
+	switch {
+	case !e.Success:
+		fail(c.turn, e.Error)
+		c.settle(&c.sent, harness.InputDropped)
+	case e.Command == "compact":
+		c.turn.Status = bus.TurnCompleted
+	case e.Data.Disposition != "handled":
+	case len(c.sent) == 1:
+		c.Emit(harness.Event{Output: bus.Output{Kind: harness.InputBlocked, Input: c.sent[0].id, Text: c.sent[0].text}, Reason: blockedReason})
+		c.sent = nil
+	default: // the extension may object to only one of them
+		for i := range c.sent {
+			c.sent[i].alone = true
+		}
+		c.sent, c.held = nil, append(c.sent, c.held...)
 	}
 }
 
@@ -109,6 +150,7 @@ func (c *conn) observe(now state) {
 	c.session.ID, c.session.Transcript = now.SessionID, now.SessionFile
 	if cmp.Or(now.Model.ID, "unknown") != "unknown" {
 		c.session.Model = now.Model.Provider + "/" + now.Model.ID
+		c.window = now.Model.ContextWindow
 		c.sees = slices.Contains(now.Model.Input, "image")
 	}
 	switch {
@@ -128,10 +170,14 @@ func (c *conn) begin(input string) {
 func (c *conn) prompt() {
 	var texts []string
 	var images []stdio.Block
-	for _, in := range c.held {
+	count := len(c.held)
+	if c.held[0].alone {
+		count = 1
+	}
+	c.sent, c.held, c.prompting = c.held[:count:count], c.held[count:], true
+	for _, in := range c.sent {
 		texts, images = append(texts, in.text), slices.Concat(images, in.images)
 	}
-	c.sent, c.held, c.prompting = c.held, nil, true
 	c.send(command{Type: "prompt", Message: new(stdio.Literal(strings.Join(texts, "\n\n"))), Images: images, Behavior: "steer"})
 }
 
@@ -141,7 +187,7 @@ func (c *conn) toolFinished(id string) {
 		c.proceed(id)
 		return
 	}
-	c.paused = id
+	c.waitingTool = id
 	c.prompt()
 }
 
@@ -160,10 +206,13 @@ func (c *conn) end() {
 	c.withdrawDialogs()
 	c.settle(&c.sent, harness.InputDropped)
 	if c.interrupted {
-		turn.Status, turn.Error = bus.TurnInterrupted, ""
+		turn.Status, turn.Error, turn.Pause = bus.TurnInterrupted, "", nil
 		c.settle(&c.held, harness.InputDropped)
 	} else if turn.Status == "" {
 		turn.Status, turn.Error = bus.TurnFailed, "pi did not call its model; one of its extensions may have kept the input"
+	}
+	if turn.Context.Used > 0 {
+		turn.Context.Size = c.window
 	}
 	c.turn, c.interrupted = nil, false
 	c.Output(bus.Output{Kind: bus.TurnEnded, End: turn})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strings"
+	"time"
 
 	"supercode/bus"
 	"supercode/handlers/harness/stdio"
@@ -21,7 +22,7 @@ type command struct {
 	Cancelled bool          `json:"cancelled,omitempty"`
 }
 
-// event is a line from pi, or of its transcript.
+// event is a line from pi.
 type event struct {
 	Type, ID string
 	// Message is a message, or the text of a dialog.
@@ -34,25 +35,42 @@ type event struct {
 	Update struct{ Type, Delta string } `json:"assistantMessageEvent"`
 
 	ToolCallID, ToolName string
-	Args                 json.RawMessage
-	IsError              bool
-	Result               struct {
-		Content content
-		Summary string
+	// ParentToolCallID marks a call that a script made, whose result the model does not get.
+	ParentToolCallID string
+	Args             json.RawMessage
+	IsError          bool
+	Result           struct {
+		Content              content
+		Summary              string
+		Usage                usage
+		EstimatedTokensAfter int64
 	}
-	WillRetry bool
-	Summary   string
+	WillRetry    bool
+	ErrorMessage string
+	DelayMs      int64
 
 	Method, Title string
 	Options       []string
 }
 
+// entry is a line of a transcript.
+type entry struct {
+	Type, CustomType, Summary string
+	Timestamp                 time.Time
+	Message                   message
+	Content                   content
+	Data                      message
+}
+
+// state is the data of a response.
 type state struct {
+	Disposition            string // what became of a prompt
 	SessionID, SessionFile string
 	IsStreaming            bool
 	Model                  struct {
-		Provider, ID string
-		Input        []string
+		Provider, ID  string
+		Input         []string
+		ContextWindow int64
 	}
 }
 
@@ -60,9 +78,22 @@ type message struct {
 	Role                     string
 	Content                  content
 	StopReason, ErrorMessage string
-	Usage                    struct{ Input, Output, CacheRead, CacheWrite int64 }
+	Usage                    usage
 	ToolCallID, ToolName     string
 	IsError                  bool
+}
+
+type usage struct {
+	Input, Output, CacheRead, CacheWrite int64
+	Cost                                 struct{ Total float64 }
+}
+
+func (u usage) input() int64 { return u.Input + u.CacheRead + u.CacheWrite }
+
+func (u usage) addTo(turn *bus.Turn) {
+	turn.Tokens.Input += u.input()
+	turn.Tokens.Output += u.Output
+	turn.Cost += stdio.Micros(u.Cost.Total)
 }
 
 type part struct {
@@ -89,16 +120,28 @@ func (c content) text() string {
 	return text.String()
 }
 
+// answered reports whether an assistant's message is a model's whole reply, and not pi's note of a failure.
+func (m message) answered() bool { return m.StopReason != "error" && m.StopReason != "aborted" }
+
 // addTo makes an assistant's message the latest step of a turn.
 func (m message) addTo(turn *bus.Turn) {
 	turn.Text = cmp.Or(m.Content.text(), turn.Text)
-	turn.Tokens.Input += m.Usage.Input + m.Usage.CacheRead + m.Usage.CacheWrite
-	turn.Tokens.Output += m.Usage.Output
-	turn.Status, turn.Error = bus.TurnCompleted, ""
+	turn.Context.Used = cmp.Or(m.Usage.input()+m.Usage.Output, turn.Context.Used)
+	m.Usage.addTo(turn)
+	m.conclude(turn)
+}
+
+// conclude gives a turn the status that it has if the message is its last.
+func (m message) conclude(turn *bus.Turn) {
+	turn.Status, turn.Error, turn.Pause = bus.TurnCompleted, "", nil
 	switch m.StopReason {
 	case "aborted":
 		turn.Status = bus.TurnInterrupted
 	case "error":
-		turn.Status, turn.Error = bus.TurnFailed, m.ErrorMessage
+		fail(turn, m.ErrorMessage)
 	}
+}
+
+func fail(turn *bus.Turn, reason string) {
+	turn.Status, turn.Error, turn.Pause = bus.TurnFailed, reason, stdio.PauseOf(0, reason, loginCommand)
 }

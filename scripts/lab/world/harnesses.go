@@ -76,7 +76,10 @@ func (w *World) pi() error {
 	return errors.Join(
 		write(dir+"/models.json", fmt.Sprintf(`{"providers": {"mock": {
   "baseUrl": "%s/v1", "api": "openai-completions", "apiKey": %q,
-  "models": [{"id": "mock-model", "input": ["text", "image"]}, {"id": "other-model", "input": ["text", "image"]}, {"id": "text-model"}]
+  "models": [
+    {"id": "mock-model", "input": ["text", "image"]}, {"id": "text-model"},
+    {"id": "other-model", "input": ["text", "image"], "cost": {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}}
+  ]
 }}}
 `, w.Model.URL, Key)),
 		write(dir+"/settings.json", `{"defaultProvider": "mock", "defaultModel": "mock-model"}`+"\n"))

@@ -34,7 +34,7 @@ func TestEachSendsAsItself(t *testing.T) {
 		ways    []model.Reply
 		nests   bool
 	}{
-		{harness: "pi", ways: []model.Reply{shell}},
+		{harness: "pi", ways: []model.Reply{tool, shell}},
 		{harness: "opencode", ways: []model.Reply{tool, shell}},
 		{harness: "gemini", ways: []model.Reply{tool, shell}, nests: true},
 		// The daemon knows only the pid of the wrapper.
