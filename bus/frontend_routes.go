@@ -8,10 +8,14 @@ var FindEndpoint = Route[Target, Endpoint]{Subject: "ctl.runtime.observe", Owner
 
 // Endpoint is a runtime's receipt. Whoever has it acts as the owner on that runtime, and on no other.
 type Endpoint struct {
+	// Name is supercode-live:// and an opaque id. It opens nothing, so it may be shown.
+	Name      string `json:"endpoint"`
 	BaseURL   string `json:"base_url"`
 	Token     string `json:"token"`
 	SessionID string `json:"session_id"`
-	Source    Source `json:"source"`
+	// RuntimeSessionID is what the descriptor gives as its session_id.
+	RuntimeSessionID string `json:"runtime_session_id"`
+	Source           Source `json:"source"`
 }
 
 // Source is the session behind an Endpoint.

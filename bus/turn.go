@@ -62,6 +62,7 @@ const (
 	Compacted     OutputKind = "compacted"      // Text, if there is a summary
 	RequestRaised OutputKind = "request"        // Approval
 	RequestClosed OutputKind = "request_closed" // Approval
+	TokensUsed    OutputKind = "usage"          // Tokens: the turn log puts it before a TurnEnded that has some
 	TurnEnded     OutputKind = "turn_ended"     // End
 	InputRefused  OutputKind = "input_refused"  // Input, Text: a person's input that will never run, and why
 	RuntimeEnded  OutputKind = "runtime_ended"  // Text: why
@@ -82,6 +83,7 @@ type Output struct {
 	Thought  string    `json:"thought,omitempty"` // the same for all of one stretch of thinking
 	Tool     *Tool     `json:"tool,omitempty"`
 	Approval *Approval `json:"approval,omitempty"`
+	Tokens   Tokens    `json:"tokens,omitzero"`
 	End      *Turn     `json:"end,omitempty"`
 }
 

@@ -20,6 +20,7 @@ const (
 )
 
 // fitted yields an output with its long fields clipped or, if it is a long delta, in pieces.
+// A turn's tokens become an output of their own, since the frontend protocol gives them a number.
 // It changes nothing that out points to.
 func fitted(out bus.Output) iter.Seq[bus.Output] {
 	return func(yield func(bus.Output) bool) {
@@ -31,6 +32,9 @@ func fitted(out bus.Output) iter.Seq[bus.Output] {
 			if out.Text = out.Text[len(piece.Text):]; !yield(piece) {
 				return
 			}
+		}
+		if out.End != nil && out.End.Tokens != (bus.Tokens{}) && !yield(bus.Output{Kind: bus.TokensUsed, At: out.At, Turn: out.Turn, Tokens: out.End.Tokens}) {
+			return
 		}
 		out.Text = clipText(out.Text, maxText)
 		if out.Tool != nil {

@@ -5,15 +5,17 @@ type Kind string
 
 // The kinds of Event that the protocol defines.
 const (
-	UserMessage         Kind = "user_message"
-	TurnStarted         Kind = "turn_started"
-	TextDelta           Kind = "text_delta"
-	ToolCallStarted     Kind = "tool_call_started"
-	ToolCallCompleted   Kind = "tool_call_completed"
-	RequestRaised       Kind = "request"
-	TurnSucceeded       Kind = "turn_succeeded"
-	TurnFailed          Kind = "turn_failed"
-	TurnInterrupted     Kind = "turn_interrupted"
+	UserMessage       Kind = "user_message"
+	TurnStarted       Kind = "turn_started"
+	TextDelta         Kind = "text_delta"
+	ToolCallStarted   Kind = "tool_call_started"
+	ToolCallCompleted Kind = "tool_call_completed"
+	RequestRaised     Kind = "request"
+	TurnSucceeded     Kind = "turn_succeeded"
+	TurnFailed        Kind = "turn_failed"
+	TurnInterrupted   Kind = "turn_interrupted"
+	Usage             Kind = "usage"
+	// RuntimeDisconnected is final: a client disables its input.
 	RuntimeDisconnected Kind = "runtime_disconnected"
 )
 
@@ -22,6 +24,8 @@ const (
 	TurnOpening   Kind = "turn_opening"
 	RequestClosed Kind = "request_closed"
 	InputRefused  Kind = "input_refused"
+	// RuntimeStopped says that the process has ended. Input starts another.
+	RuntimeStopped Kind = "runtime_stopped"
 )
 
 // Event is one frame of the stream.
@@ -45,6 +49,9 @@ type Payload struct {
 	Arguments string  `json:"arguments,omitempty"`
 	Output    *string `json:"output,omitempty"`
 	IsError   *bool   `json:"is_error,omitempty"`
+
+	InputTokens  *int64 `json:"input_tokens,omitempty"`
+	OutputTokens *int64 `json:"output_tokens,omitempty"`
 
 	Request   *Request `json:"request,omitempty"`
 	RequestID int64    `json:"request_id,omitempty"`

@@ -48,7 +48,13 @@ type Display struct {
 
 // Extensions is what a Descriptor has beyond the protocol.
 type Extensions struct {
-	Supercode Details `json:"supercode"`
+	SessionInput SessionInput `json:"session_input"`
+	Supercode    Details      `json:"supercode"`
+}
+
+// SessionInput says when a runtime takes input.
+type SessionInput struct {
+	Joins bool `json:"joins"` // a client may send it while a turn runs
 }
 
 // Details is supercode's extension of a Descriptor.
@@ -67,8 +73,8 @@ const MaxHistory = 10_000
 type AttachParams struct {
 	// Limit bounds the messages of the history.
 	Limit *int `json:"limit,omitempty"`
-	// AfterSequence makes that the history's cursor, so that the replay has all that follows it.
-	AfterSequence *uint64 `json:"after_sequence,omitempty"`
+	// AfterSequence makes that the history's cursor, so that the replay has all that follows it. Zero means none.
+	AfterSequence uint64 `json:"after_sequence,omitempty"`
 }
 
 // Snapshot is a runtime as of SnapshotCursor: History up to HistoryCursor, then Replay.

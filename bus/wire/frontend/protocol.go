@@ -5,6 +5,8 @@ package frontend
 import (
 	"encoding/json"
 	"fmt"
+
+	"supercode/bus/wire/jsonrpc"
 )
 
 // The paths below a base URL, and the headers of a request.
@@ -88,15 +90,6 @@ const (
 	Transport          ErrorName = "transport"
 )
 
-// The codes of an Error, which are JSON-RPC's own.
-const (
-	CodeParse     = -32700
-	CodeRequest   = -32600
-	CodeMethod    = -32601
-	CodeParams    = -32602
-	CodeOtherwise = -32000
-)
-
 // Error is a refusal or a failure.
 type Error struct {
 	Name        ErrorName  `json:"name"`
@@ -110,11 +103,14 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// serverError is JSON-RPC's code for any failure that has none of its own.
+const serverError = -32000
+
 // Errorf makes an Error of that name.
 func Errorf(name ErrorName, format string, args ...any) *Error {
-	code := CodeOtherwise
+	code := serverError
 	if name == InvalidArgument {
-		code = CodeParams
+		code = jsonrpc.InvalidParams
 	}
 	return &Error{Name: name, Code: code, Message: fmt.Sprintf(format, args...)}
 }

@@ -1,4 +1,5 @@
-// Package jsonrpc is one end of a JSON-RPC connection, over any transport that carries whole messages.
+// Package jsonrpc is JSON-RPC: one end of a connection over any transport that
+// carries whole messages, and the serving of one call over HTTP.
 package jsonrpc
 
 import (
@@ -148,13 +149,13 @@ func Go[Result, Params any](p *Peer, method string, params Params, done func(Res
 // Call sends a call and waits for its response. ctx also bounds a write that
 // the other end does not read; that write ends with the transport.
 func Call[Result, Params any](ctx context.Context, p *Peer, method string, params Params) (Result, error) {
-	type response struct {
+	type outcome struct {
 		result Result
 		err    error
 	}
-	responded := make(chan response, 1)
+	responded := make(chan outcome, 1)
 	if ctx.Err() == nil {
-		go Go(p, method, params, func(result Result, err error) { responded <- response{result, err} })
+		go Go(p, method, params, func(result Result, err error) { responded <- outcome{result, err} })
 	}
 	select {
 	case r := <-responded:

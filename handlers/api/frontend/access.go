@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"supercode/bus"
@@ -55,16 +56,27 @@ func errUnauthenticated() error {
 	return protocol.Errorf(protocol.Unauthenticated, "this token does not open this runtime, or its agent was reset or deleted; `supercode agent endpoint NAME` prints the one that does")
 }
 
-// visit is one request of a client whose token was good.
-type visit struct {
-	*Server
-	agent
-	id          string // the client's
-	permissions []protocol.Permission
-	lease       *lease
+// session is what the clients of one agent share, until it is reset.
+type session struct {
+	reset time.Time // the one that began it
+	lease *lease
+	// closing is the stretch of output that the latest call of close has caused.
+	closing atomic.Pointer[stretch]
 }
 
-func (s *Server) admit(r *http.Request) (*visit, error) {
+// stretch is the outputs numbered above after and up to through.
+type stretch struct{ after, through uint64 }
+
+// request is one request of a client whose token was good.
+type request struct {
+	server      *Server
+	agent       agent
+	session     *session
+	client      string // its id
+	permissions []protocol.Permission
+}
+
+func (s *Server) admit(r *http.Request) (*request, error) {
 	agent, err := s.agent(r.PathValue("mailbox"))
 	if err != nil {
 		return nil, err
@@ -72,50 +84,48 @@ func (s *Server) admit(r *http.Request) (*visit, error) {
 	if !hmac.Equal([]byte(httpserve.Bearer(r)), []byte(agent.token)) {
 		return nil, errUnauthenticated()
 	}
-	return &visit{Server: s, agent: agent, lease: s.leaseOf(agent)}, nil
+	return &request{server: s, agent: agent, session: s.sessionOf(agent)}, nil
 }
 
-func (s *Server) leaseOf(a agent) *lease {
+func (s *Server) sessionOf(a agent) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := s.leases[a.Mailbox]
-	if l == nil || l.session.Before(a.reset) {
-		l = newLease(a.reset)
-		s.leases[a.Mailbox] = l
+	if known := s.sessions[a.Mailbox]; known == nil || known.reset.Before(a.reset) {
+		s.sessions[a.Mailbox] = &session{reset: a.reset, lease: newLease()}
 	}
-	return l
+	return s.sessions[a.Mailbox]
 }
 
 // introduce reads who the client is and which permissions it keeps, and refuses it if it lacks the one needed.
-func (v *visit) introduce(header http.Header, needed protocol.Permission) error {
-	v.id = header.Get(protocol.ClientHeader)
-	if err := bus.CheckLine("client id", v.id, bus.MaxKey); err != nil {
+func (q *request) introduce(header http.Header, needed protocol.Permission) error {
+	q.client = header.Get(protocol.ClientHeader)
+	if err := bus.CheckLine("client id", q.client, bus.MaxKey); err != nil {
 		return err
 	}
 	all := protocol.Permissions()
 	asked := header.Values(protocol.PermissionsHeader)
 	if len(asked) == 0 {
-		v.permissions = all
+		q.permissions = all
 	}
 	for _, word := range strings.FieldsFunc(strings.ToLower(strings.Join(asked, ",")), func(r rune) bool { return r == ',' || r == ' ' }) {
 		if !slices.Contains(all, protocol.Permission(word)) {
 			return protocol.Errorf(protocol.InvalidArgument, "%q is not a permission; use observe, interact, approve or terminate", word)
 		}
-		v.permissions = append(v.permissions, protocol.Permission(word))
+		q.permissions = append(q.permissions, protocol.Permission(word))
 	}
-	v.lease.see(v.id)
-	return v.require(needed)
+	q.session.lease.see(q.client)
+	return q.require(needed)
 }
 
-func (v *visit) may(permission protocol.Permission) bool {
-	return permission == anyone || slices.Contains(v.permissions, permission)
+func (q *request) may(permission protocol.Permission) bool {
+	return permission == anyone || slices.Contains(q.permissions, permission)
 }
 
 // anyone stands for the permission of a method that needs none.
 const anyone protocol.Permission = ""
 
-func (v *visit) require(permission protocol.Permission) error {
-	if v.may(permission) {
+func (q *request) require(permission protocol.Permission) error {
+	if q.may(permission) {
 		return nil
 	}
 	err := protocol.Errorf(protocol.Unauthorized, "this needs the permission %q, which the client's %s header leaves out", permission, strings.ToLower(protocol.PermissionsHeader))

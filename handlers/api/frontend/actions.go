@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"context"
+	"math"
 
 	"supercode/bus"
 	"supercode/bus/attachment"
@@ -10,24 +11,24 @@ import (
 )
 
 // control makes a call that needs the lease.
-func control[Request, Reply any](ctx context.Context, v *visit, route bus.Route[Request, Reply], request Request) (reply Reply, err error) {
-	err = v.lease.act(v.id, func() error {
-		reply, err = client.Call(ctx, v.Client, route, request)
+func control[Request, Reply any](ctx context.Context, q *request, route bus.Route[Request, Reply], params Request) (reply Reply, err error) {
+	err = q.session.lease.act(q.client, func() error {
+		reply, err = client.Call(ctx, q.server.Client, route, params)
 		return err
 	})
 	return reply, err
 }
 
-func (v *visit) input(ctx context.Context, prompt protocol.Prompt, mode bus.Mode) (bus.Accepted, error) {
+func (q *request) input(ctx context.Context, prompt protocol.Prompt, mode bus.Mode) (bus.Accepted, error) {
 	// The runtime checks this too, but a text can be too large to reach it.
 	if len(prompt.Prompt) > bus.MaxBody {
 		return bus.Accepted{}, bus.CheckBody(prompt.Prompt)
 	}
-	images, err := attachment.Save(v.Home, prompt.ImageURLs)
+	images, err := attachment.Save(q.server.Home, prompt.ImageURLs)
 	if err != nil {
 		return bus.Accepted{}, err
 	}
-	accepted, err := control(ctx, v, bus.SubmitInput, bus.Input{Name: v.Address, Text: prompt.Prompt, Images: images, Mode: mode})
+	accepted, err := control(ctx, q, bus.SubmitInput, bus.Input{Name: q.agent.Address, Text: prompt.Prompt, Images: images, Mode: mode})
 	// If the client went away, the input may run all the same. The next daemon sweeps up otherwise.
 	if err != nil && ctx.Err() == nil {
 		attachment.Discard(images)
@@ -35,25 +36,25 @@ func (v *visit) input(ctx context.Context, prompt protocol.Prompt, mode bus.Mode
 	return accepted, err
 }
 
-func (v *visit) sendInput(ctx context.Context, prompt protocol.Prompt) (protocol.Accepted, error) {
-	accepted, err := v.input(ctx, prompt, bus.Wake)
+func (q *request) sendInput(ctx context.Context, prompt protocol.Prompt) (protocol.Accepted, error) {
+	accepted, err := q.input(ctx, prompt, bus.Wake)
 	return protocol.Accepted{Accepted: true, InputID: accepted.ID, Outcome: string(accepted.Outcome)}, err
 }
 
-func (v *visit) steer(ctx context.Context, prompt protocol.Prompt) (protocol.Queued, error) {
-	accepted, err := v.input(ctx, prompt, bus.Queue)
+func (q *request) steer(ctx context.Context, prompt protocol.Prompt) (protocol.Queued, error) {
+	accepted, err := q.input(ctx, prompt, bus.Queue)
 	return protocol.Queued{Queued: true, InputID: accepted.ID}, err
 }
 
 // submit waits for the end of the turn that takes its input. That turn goes on if the client leaves.
-func (v *visit) submit(ctx context.Context, prompt protocol.Prompt) (protocol.Reply, error) {
-	from := v.Turns.Last(v.Mailbox)
-	accepted, err := v.input(ctx, prompt, bus.Wake)
+func (q *request) submit(ctx context.Context, prompt protocol.Prompt) (protocol.Reply, error) {
+	from := q.server.Turns.Last(q.agent.Mailbox)
+	accepted, err := q.input(ctx, prompt, bus.Wake)
 	if err != nil {
 		return protocol.Reply{}, err
 	}
 	reply, turn := protocol.Reply{InputID: accepted.ID}, ""
-	for out, err := range v.Turns.Follow(ctx, v.Mailbox, from) {
+	for out, err := range q.server.Turns.Follow(ctx, q.agent.Mailbox, from) {
 		switch {
 		case err != nil:
 			return reply, err
@@ -80,20 +81,23 @@ func turnError(end bus.Turn) error {
 	}
 }
 
-func (v *visit) interrupt(ctx context.Context, params protocol.InterruptParams) (protocol.Interrupted, error) {
+func (q *request) interrupt(ctx context.Context, params protocol.InterruptParams) (protocol.Interrupted, error) {
 	if err := bus.CheckLine("expected_turn", params.ExpectedTurn, bus.MaxKey); err != nil {
 		return protocol.Interrupted{}, err
 	}
-	reply, err := control(ctx, v, bus.InterruptTurn, bus.Interrupt{Name: v.Address, Turn: params.ExpectedTurn})
+	reply, err := control(ctx, q, bus.InterruptTurn, bus.Interrupt{Name: q.agent.Address, Turn: params.ExpectedTurn})
 	return protocol.Interrupted(reply), err
 }
 
 // close ends the process. The agent, its session and the token stay, and the next input resumes it.
-func (v *visit) close(ctx context.Context, _ protocol.None) (protocol.Closed, error) {
-	_, err := client.Call(ctx, v.Client, bus.StopRuntime, bus.Target{Name: v.Address})
+func (q *request) close(ctx context.Context, _ protocol.None) (protocol.Closed, error) {
+	after := q.server.Turns.Last(q.agent.Mailbox)
+	q.session.closing.Store(&stretch{after, math.MaxUint64})
+	_, err := client.Call(ctx, q.server.Client, bus.StopRuntime, bus.Target{Name: q.agent.Address})
+	q.session.closing.Store(&stretch{after, q.server.Turns.Last(q.agent.Mailbox)})
 	return protocol.Closed{Closed: true}, err
 }
 
-func (v *visit) unsupported(context.Context, protocol.None) (protocol.None, error) {
+func (q *request) unsupported(context.Context, protocol.None) (protocol.None, error) {
 	return protocol.None{}, protocol.Errorf(protocol.UnsupportedAction, "this runtime has no operations or tasks, as its descriptor says")
 }

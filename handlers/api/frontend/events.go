@@ -27,12 +27,14 @@ func eventOf(out bus.Output) protocol.Event {
 		p.Type, p.Request = protocol.RequestRaised, new(requestOf(*out.Approval))
 	case bus.RequestClosed:
 		p.Type, p.RequestID = protocol.RequestClosed, out.Approval.Number
+	case bus.TokensUsed:
+		p.Type, p.InputTokens, p.OutputTokens = protocol.Usage, &out.Tokens.Input, &out.Tokens.Output
 	case bus.TurnEnded:
 		p.Type, p.Reply, p.Message = endOf(out.End.Status), out.End.Text, out.End.Error
 	case bus.InputRefused:
 		p.Type, p.Message = protocol.InputRefused, out.Text
 	case bus.RuntimeEnded:
-		p.Type, p.Message = protocol.RuntimeDisconnected, out.Text
+		p.Type, p.Message = protocol.RuntimeStopped, out.Text
 	default:
 		p.Text = &out.Text
 	}
@@ -63,6 +65,6 @@ func requestOf(approval bus.Approval) protocol.Request {
 func displayedKinds() []protocol.Kind {
 	return []protocol.Kind{
 		protocol.UserMessage, protocol.TurnStarted, protocol.TextDelta, protocol.ToolCallStarted, protocol.ToolCallCompleted,
-		protocol.RequestRaised, protocol.TurnSucceeded, protocol.TurnFailed, protocol.TurnInterrupted, protocol.RuntimeDisconnected,
+		protocol.RequestRaised, protocol.Usage, protocol.TurnSucceeded, protocol.TurnFailed, protocol.TurnInterrupted, protocol.RuntimeDisconnected,
 	}
 }

@@ -5,7 +5,8 @@ package frontend
 
 import (
 	"context"
-	"iter"
+	"crypto/sha256"
+	"encoding/hex"
 	"log/slog"
 	"net"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/httpserve"
+	"supercode/bus/turnlog"
 	protocol "supercode/bus/wire/frontend"
 	"supercode/projections"
 )
@@ -24,13 +26,6 @@ const (
 	door     = "frontend"
 	basePath = "/runtimes/"
 )
-
-// TurnLog is stream TURNS, as turnlog.Log gives it.
-type TurnLog interface {
-	Last(mailbox string) uint64
-	Before(ctx context.Context, mailbox string, before uint64, limit int) (outputs []bus.Output, older, truncated bool, err error)
-	Follow(ctx context.Context, mailbox string, after uint64) iter.Seq2[bus.Output, error]
-}
 
 // Pinner keeps a runtime from being stopped for idleness, until release is called.
 type Pinner interface {
@@ -43,7 +38,7 @@ type Options struct {
 	Store  *projections.Store
 	Client *client.Client
 	Cues   *service.Cues
-	Turns  TurnLog
+	Turns  *turnlog.Log
 	Host   Pinner
 	// Stopping ends when the daemon begins to stop. The door stays open until the runtimes have ended.
 	Stopping context.Context
@@ -54,15 +49,15 @@ type Server struct {
 	Options
 	opened chan net.Listener
 
-	mu      sync.Mutex
-	address string // empty until it listens
-	secret  []byte
-	leases  map[string]*lease // by mailbox
+	mu       sync.Mutex
+	address  string // empty until it listens
+	secret   []byte
+	sessions map[string]*session // by mailbox
 }
 
 // New gives a Server, and adds its routes to mux.
 func New(mux *service.Mux, options Options) *Server {
-	s := &Server{Options: options, opened: make(chan net.Listener, 1), leases: map[string]*lease{}}
+	s := &Server{Options: options, opened: make(chan net.Listener, 1), sessions: map[string]*session{}}
 	service.Handle(mux, bus.OpenEndpoint, s.openEndpoint)
 	service.Handle(mux, bus.FindEndpoint, s.findEndpoint)
 	return s
@@ -137,8 +132,10 @@ func (s *Server) receipt(mailbox string) (bus.Endpoint, error) {
 		return bus.Endpoint{}, err
 	}
 	agent, err := s.agent(mailbox)
+	digest := sha256.Sum256([]byte(agent.token))
 	return bus.Endpoint{
-		BaseURL: s.address + basePath + agent.Mailbox, Token: agent.token, SessionID: agent.SessionID,
+		Name: "supercode-live://" + hex.EncodeToString(digest[:16]), BaseURL: s.address + basePath + agent.Mailbox, Token: agent.token,
+		SessionID: agent.SessionID, RuntimeSessionID: agent.SessionID,
 		Source: bus.Source{Harness: agent.Harness, SessionID: agent.SessionID, Workspace: agent.Cwd},
 	}, err
 }

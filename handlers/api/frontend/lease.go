@@ -14,8 +14,6 @@ const leaseTTL = 30 * time.Second
 
 // lease is the control of one runtime. It needs no timer: whoever asks finds it expired.
 type lease struct {
-	session time.Time // the reset that began its session
-
 	mu      sync.Mutex
 	holder  string // the last one, even after expires
 	expires time.Time
@@ -30,8 +28,8 @@ type presence struct {
 	streams int
 }
 
-func newLease(session time.Time) *lease {
-	return &lease{session: session, clients: map[string]*presence{}}
+func newLease() *lease {
+	return &lease{clients: map[string]*presence{}}
 }
 
 // see notes a client's call. It gives nil for a client with no id.
@@ -57,17 +55,24 @@ func (l *lease) sweep() {
 }
 
 // watch lists a client among the observers for as long as its stream is open.
+// When its last stream ends it has disconnected, and that frees its lease.
 func (l *lease) watch(client string) (leave func()) {
 	p := l.see(client)
-	count := func(n int) {
+	if p == nil {
+		return func() {}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p.streams++
+	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if p != nil {
-			p.streams += n
+		p.streams--
+		// After a detach, the id may be a new client's.
+		if p.streams == 0 && l.clients[client] == p && l.holder == client {
+			l.holder = ""
 		}
 	}
-	count(1)
-	return func() { count(-1) }
 }
 
 func (l *lease) held() bool { return l.holder != "" && (l.acting > 0 || time.Now().Before(l.expires)) }
@@ -113,7 +118,8 @@ func (l *lease) act(client string, action func() error) error {
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.acting--; err == nil && l.holder == client {
+	l.acting--
+	if err == nil && l.holder == client {
 		l.expires = time.Now().Add(leaseTTL)
 	}
 	return err

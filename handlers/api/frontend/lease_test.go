@@ -12,7 +12,7 @@ import (
 
 func TestALeaseLastsAsLongAsItIsRenewed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLease(time.Time{})
+		l := newLease()
 		expect := func(err error, name protocol.ErrorName, holder string) {
 			t.Helper()
 			got := ""
@@ -49,7 +49,7 @@ func TestALeaseLastsAsLongAsItIsRenewed(t *testing.T) {
 
 func TestObserversAreThoseSeenLatelyOrStreaming(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLease(time.Time{})
+		l := newLease()
 		l.see("caller")
 		leave := l.watch("streamer")
 		for _, want := range []int{2, 1} {
@@ -62,4 +62,21 @@ func TestObserversAreThoseSeenLatelyOrStreaming(t *testing.T) {
 			t.Error("a client that has left is still listed")
 		}
 	})
+}
+
+func TestAControllerLosesTheLeaseWithItsLastStream(t *testing.T) {
+	l := newLease()
+	first, second, observer := l.watch("a"), l.watch("a"), l.watch("b")
+	if err := l.acquire("a", false); err != nil {
+		t.Fatal(err)
+	}
+	first()
+	observer()
+	if l.snapshot().Controller == nil {
+		t.Error("the lease went while its holder had a stream")
+	}
+	second()
+	if controller := l.snapshot().Controller; controller != nil {
+		t.Errorf("%s holds the lease with no stream", controller.ClientID)
+	}
 }

@@ -31,13 +31,13 @@ type past struct {
 }
 
 // past reads that many outputs at first. Each read may have JetStream load a whole block, so a good guess pays.
-func (v *visit) past(ctx context.Context, last uint64, guess int) *past {
+func (q *request) past(ctx context.Context, last uint64, guess int) *past {
 	return &past{
 		guess:   guess,
 		before:  last + 1,
-		belongs: func(out bus.Output) bool { return !out.At.Before(v.reset) },
+		belongs: func(out bus.Output) bool { return !out.At.Before(q.agent.reset) },
 		read: func(before uint64, limit int) ([]bus.Output, bool, bool, error) {
-			return v.Turns.Before(ctx, v.Mailbox, before, limit)
+			return q.server.Turns.Before(ctx, q.agent.Mailbox, before, limit)
 		},
 	}
 }
@@ -102,7 +102,8 @@ func (p *past) since(after, last uint64) (int, error) {
 		if out == nil || out.Seq != last-uint64(i) {
 			return 0, turnlog.ErrCursor
 		}
-		if bytes += size(out); bytes > maxPart {
+		bytes += size(out)
+		if bytes > maxPart {
 			return 0, protocol.Errorf(protocol.InvalidArgument, "over 32 MiB follows that cursor; open the stream from it, or attach again without it")
 		}
 	}

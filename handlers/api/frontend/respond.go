@@ -14,19 +14,19 @@ import (
 )
 
 // approvals gives the requests of this runtime that wait.
-func (v *visit) approvals() ([]bus.Approval, error) {
-	return projections.Query(v.Store, func(view *projections.View) ([]bus.Approval, error) {
-		return slices.DeleteFunc(view.Approvals(), func(a bus.Approval) bool { return a.Mailbox != v.Mailbox }), nil
+func (q *request) approvals() ([]bus.Approval, error) {
+	return projections.Query(q.server.Store, func(view *projections.View) ([]bus.Approval, error) {
+		return slices.DeleteFunc(view.Approvals(), func(a bus.Approval) bool { return a.Mailbox != q.agent.Mailbox }), nil
 	})
 }
 
-func (v *visit) respond(ctx context.Context, params protocol.RespondParams) (protocol.Accepted, error) {
+func (q *request) respond(ctx context.Context, params protocol.RespondParams) (protocol.Accepted, error) {
 	response := params.Response
-	return protocol.Accepted{Accepted: true}, v.lease.act(v.id, func() error {
+	return protocol.Accepted{Accepted: true}, q.session.lease.act(q.client, func() error {
 		if response.Kind == "" {
 			return protocol.Errorf(protocol.InvalidArgument, `respond needs a "response" with a kind and a request_id`)
 		}
-		approvals, err := v.approvals()
+		approvals, err := q.approvals()
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (v *visit) respond(ctx context.Context, params protocol.RespondParams) (pro
 		}
 		verdict, err := verdictOn(approvals[i], response)
 		if err == nil {
-			_, err = client.Call(ctx, v.Client, bus.AnswerApproval, verdict)
+			_, err = client.Call(ctx, q.server.Client, bus.AnswerApproval, verdict)
 		}
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	protocol "supercode/bus/wire/frontend"
+	"supercode/bus/wire/jsonrpc"
 )
 
 // FuzzRPCBody checks that any body gets a well-formed answer, and that no response allows what it does not say to.
@@ -23,24 +24,29 @@ func FuzzRPCBody(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		call, m, err := parseCall(bytes.NewReader(body))
-		answer := protocol.Answer{ID: call.ID}
+		var m method
+		var result json.RawMessage
+		call, err := jsonrpc.ReadRequest(bytes.NewReader(body))
+		if err == nil {
+			m, err = findMethod(call.Method)
+		}
 		if err == nil {
 			// Every method reads its params alike, and this one needs no runtime.
-			m = offer(protocol.Respond, m.needs, func(_ *visit, _ context.Context, p protocol.RespondParams) (protocol.Accepted, error) {
+			m = offer(protocol.Respond, m.needs, func(_ *request, _ context.Context, p protocol.RespondParams) (protocol.Accepted, error) {
 				verdict, err := verdictOn(bus.Approval{Kind: bus.Question}, p.Response)
 				if err == nil && verdict.Decision != bus.Deny && p.Response.Action != protocol.Accept {
 					t.Errorf("%+v became %+v", p.Response, verdict)
 				}
 				return protocol.Accepted{}, err
 			})
-			answer.Result, err = m.serve(nil, t.Context(), call.Params)
-		}
-		if err != nil {
-			answer.Error = (&Server{Options: Options{Stopping: t.Context()}}).explain(err)
+			result, err = m.serve(nil, t.Context(), call.Params)
 		}
 		written := httptest.NewRecorder()
-		writeAnswer(written, answer)
+		if err != nil {
+			(&Server{Options: Options{Stopping: t.Context()}}).refuse(written, call.ID, m.name, err)
+		} else {
+			jsonrpc.WriteResult(written, call.ID, result)
+		}
 		var read protocol.Answer
 		if err := json.Unmarshal(written.Body.Bytes(), &read); err != nil || written.Code != http.StatusOK || (read.Error == nil) == (read.Result == nil) {
 			t.Fatalf("the answer is %d %s (%v)", written.Code, written.Body, err)

@@ -18,29 +18,33 @@ const (
 	longTurn = 4096
 )
 
-func (v *visit) describe(ctx context.Context, _ protocol.None) (protocol.Descriptor, error) {
-	past := v.past(ctx, v.Turns.Last(v.Mailbox), 1)
-	return v.descriptor(ctx, past)
+func (q *request) describe(ctx context.Context, _ protocol.None) (protocol.Descriptor, error) {
+	past := q.past(ctx, q.server.Turns.Last(q.agent.Mailbox), 1)
+	return q.descriptor(ctx, past)
 }
 
 // descriptor reads the turn's state from the output, which the log of events trails by a moment.
-func (v *visit) descriptor(ctx context.Context, past *past) (protocol.Descriptor, error) {
-	runtime, err := client.Call(ctx, v.Client, bus.DescribeRuntime, bus.Target{Name: v.Address})
-	can, acts := runtime.Capabilities, v.may(protocol.Interact)
+func (q *request) descriptor(ctx context.Context, past *past) (protocol.Descriptor, error) {
+	runtime, err := client.Call(ctx, q.server.Client, bus.DescribeRuntime, bus.Target{Name: q.agent.Address})
+	can, acts := runtime.Capabilities, q.may(protocol.Interact)
 	d := protocol.Descriptor{
 		SchemaVersion: 2, SessionID: runtime.SessionID, SourceHarness: runtime.Harness, Model: runtime.Model,
 		ActiveModules: []string{}, Commands: []json.RawMessage{}, Operations: []json.RawMessage{},
 		TurnState: protocol.TurnIdle, ConnectionState: protocol.Connected,
 		Actions: protocol.Actions{
 			Submit: can.Input && acts, Interrupt: can.Interrupt && acts, Steer: can.Steer && acts,
-			Respond: can.Respond && v.may(protocol.Approve), Detach: true, Close: v.may(protocol.Terminate),
+			Respond: can.Respond && q.may(protocol.Approve), Detach: true, Close: q.may(protocol.Terminate),
 		},
 		Display: protocol.Display{EventKinds: displayedKinds()},
-		Extensions: protocol.Extensions{Supercode: protocol.Details{
-			Agent: runtime.Name, Images: can.Images, TurnID: past.openTurn(), Stopped: runtime.State == bus.SessionStopped,
-		}},
+		Extensions: protocol.Extensions{
+			// Input that cannot steer a turn waits for the next, so a client need never hold any back.
+			SessionInput: protocol.SessionInput{Joins: true},
+			Supercode: protocol.Details{
+				Agent: runtime.Name, Images: can.Images, TurnID: past.openTurn(), Stopped: runtime.State == bus.SessionStopped,
+			},
+		},
 	}
-	if v.stopping() {
+	if q.server.stopping() {
 		d.ConnectionState, d.Actions = protocol.ShuttingDown, protocol.Actions{Detach: true}
 	}
 	if d.Extensions.Supercode.TurnID != "" {
@@ -52,7 +56,7 @@ func (v *visit) descriptor(ctx context.Context, past *past) (protocol.Descriptor
 	return d, err
 }
 
-func (v *visit) attach(ctx context.Context, params protocol.AttachParams) (s protocol.Snapshot, err error) {
+func (q *request) attach(ctx context.Context, params protocol.AttachParams) (s protocol.Snapshot, err error) {
 	limit := defaultHistory
 	if params.Limit != nil {
 		limit = *params.Limit
@@ -60,18 +64,18 @@ func (v *visit) attach(ctx context.Context, params protocol.AttachParams) (s pro
 	if limit < 0 || limit > protocol.MaxHistory {
 		return s, protocol.Errorf(protocol.InvalidArgument, "the limit is from 0 to %d messages, not %d", protocol.MaxHistory, limit)
 	}
-	s.SnapshotCursor = v.Turns.Last(v.Mailbox)
-	past := v.past(ctx, s.SnapshotCursor, outputsPerMessage*limit)
-	if s.Descriptor, err = v.descriptor(ctx, past); err != nil {
+	s.SnapshotCursor = q.server.Turns.Last(q.agent.Mailbox)
+	past := q.past(ctx, s.SnapshotCursor, outputsPerMessage*limit)
+	if s.Descriptor, err = q.descriptor(ctx, past); err != nil {
 		return s, err
 	}
-	if s.PendingRequests, err = v.pending(past, s.SnapshotCursor); err != nil {
+	if s.PendingRequests, err = q.pending(past, s.SnapshotCursor); err != nil {
 		return s, err
 	}
 	replayed := 0
-	if params.AfterSequence == nil {
+	if params.AfterSequence == 0 {
 		replayed = past.unfinished(s.SnapshotCursor)
-	} else if replayed, err = past.since(*params.AfterSequence, s.SnapshotCursor); err != nil {
+	} else if replayed, err = past.since(params.AfterSequence, s.SnapshotCursor); err != nil {
 		return s, err
 	}
 	s.HistoryCursor, s.Replay = s.SnapshotCursor-uint64(replayed), make([]protocol.Event, replayed)
@@ -84,8 +88,8 @@ func (v *visit) attach(ctx context.Context, params protocol.AttachParams) (s pro
 
 // pending gives the requests that were open at last. A request is logged before
 // its output and closed there after it, so the log may have one too many.
-func (v *visit) pending(past *past, last uint64) ([]protocol.Request, error) {
-	approvals, err := v.approvals()
+func (q *request) pending(past *past, last uint64) ([]protocol.Request, error) {
+	approvals, err := q.approvals()
 	if out := past.at(0); out != nil && out.Seq == last {
 		approvals = slices.DeleteFunc(approvals, func(a bus.Approval) bool {
 			return a.Since.After(out.At) || out.Kind == bus.RequestClosed && out.Approval.ID == a.ID

@@ -89,7 +89,8 @@ func (c *Conn) restore(snapshot protocol.Snapshot) {
 		c.beginTurn(snapshot.Descriptor.Extensions.Supercode.TurnID)
 	}
 	for _, event := range snapshot.Replay {
-		if c.tap(event); event.Kind != protocol.RequestRaised {
+		c.tap(event)
+		if event.Kind != protocol.RequestRaised {
 			c.translate(event)
 		}
 	}

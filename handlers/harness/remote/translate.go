@@ -46,7 +46,7 @@ func (c *Conn) translate(event protocol.Event) {
 		c.endTurn(bus.Turn{ID: p.TurnID, Status: bus.TurnFailed, Text: p.Reply, Error: p.Message})
 	case protocol.TurnInterrupted:
 		c.endTurn(bus.Turn{ID: p.TurnID, Status: bus.TurnInterrupted, Text: p.Reply, Error: p.Message})
-	case protocol.RuntimeDisconnected:
+	case protocol.RuntimeStopped, protocol.RuntimeDisconnected:
 		// A turn that is open stays so: the next daemon resumes it, or says that it failed.
 		c.closeRequests()
 		out.Kind, out.Text = bus.RuntimeEnded, p.Message

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"supercode/bus"
 	protocol "supercode/bus/wire/frontend"
@@ -33,10 +34,13 @@ func TestProtocol(t *testing.T) {
 }
 
 func (s *stage) wire(t *testing.T) {
+	receipt := s.Must(t, "agent", "endpoint", "reviewer", "--json")
+	must.Contain(t, "the receipt", receipt, `"endpoint":"supercode-live://`)
+	must.Contain(t, "the receipt", receipt, `"runtime_session_id":"`+s.receipt.SessionID+`"`)
 	describe := rpc("frontend.v2.describe", "{}")
 	s.answers(t, "/rpc", describe, nil, http.StatusOK, `"id":"x"`, `"schema_version":2`, `"session_id":"`+s.receipt.SessionID+`"`,
 		`"source_harness":"claude-code"`, `"emulation_profile":null`, `"active_modules":[]`, `"commands":[]`, `"operations":[]`,
-		`"turn_state":"idle"`, `"connection_state":"connected"`, `"event_kinds":["user_message"`, `"opaque_fallback"`,
+		`"turn_state":"idle"`, `"connection_state":"connected"`, `"event_kinds":["user_message"`, `"opaque_fallback"`, `"session_input":{"joins":true}`,
 		`"actions":{"submit":true,"interrupt":true,"steer":true,"respond":true,"detach":true,"close":true}`)
 	s.answers(t, "/rpc", rpc("frontend.attach", `{"limit":10000}`), nil, http.StatusOK,
 		`"history":[]`, `"replay":[]`, `"pending_requests":[]`, `"history_cursor":0`, `"snapshot_cursor":0`)
@@ -61,8 +65,8 @@ func (s *stage) wire(t *testing.T) {
 		s.answers(t, "/rpc", body, nil, http.StatusOK, `"error":{"name":"`+name+`"`)
 	}
 	s.answers(t, "/rpc", strings.Repeat(" ", bus.MaxHTTPRequest+1), nil, http.StatusOK, "32 MiB")
-	s.answers(t, "/frontend/events?after_sequence=99", "", nil, http.StatusOK, `"not_found"`, "attach again")
-	s.answers(t, "/frontend/events?after_sequence=-1", "", nil, http.StatusOK, `"invalid_argument"`)
+	s.answers(t, "/frontend/events?after_sequence=99", "", nil, http.StatusGone, `"not_found"`, "attach again")
+	s.answers(t, "/frontend/events?after_sequence=-1", "", nil, http.StatusBadRequest, `"invalid_argument"`)
 	if lease := call(t, s.client(t, "other"), protocol.ReadLease, protocol.None{}); lease.Controller != nil {
 		t.Errorf("a failed action left the lease with %s", lease.Controller.ClientID)
 	}
@@ -86,7 +90,7 @@ func (s *stage) permissions(t *testing.T) {
 			t.Errorf("%+v does not name %s and its operation", got.err, got.want)
 		}
 	}
-	s.answers(t, "/frontend/events", "", []string{"x-supercode-permissions", "interact, approve"}, http.StatusOK, `"unauthorized"`)
+	s.answers(t, "/frontend/events", "", []string{"x-supercode-permissions", "interact, approve"}, http.StatusForbidden, `"unauthorized"`)
 }
 
 func (s *stage) turn(t *testing.T) {
@@ -94,7 +98,7 @@ func (s *stage) turn(t *testing.T) {
 	stream := watch(t, c, nil)
 	reply := call(t, c, protocol.Submit, say("do:tool"))
 	events := stream.until(t, protocol.TurnSucceeded)
-	want := "user_message turn_started text_delta tool_call_started tool_call_completed text_delta turn_succeeded"
+	want := "user_message turn_started text_delta tool_call_started tool_call_completed text_delta usage turn_succeeded"
 	if got := kinds(events); got != want || reply.Reply != "That is done." {
 		t.Fatalf("got %q and the events %s", reply.Reply, got)
 	}
@@ -108,7 +112,11 @@ func (s *stage) turn(t *testing.T) {
 		snapshot.HistoryCursor != stream.last || snapshot.SnapshotCursor != stream.last || snapshot.Descriptor.TurnState != protocol.TurnIdle {
 		t.Errorf("the snapshot is %+v", snapshot)
 	}
-	if replay := call(t, c, protocol.Attach, protocol.AttachParams{AfterSequence: new(uint64(0))}).Replay; kinds(replay) != want {
+	if usage := events[len(events)-2].Payload; *usage.InputTokens <= 0 || *usage.OutputTokens <= 0 || usage.TurnID != events[1].Payload.TurnID {
+		t.Errorf("the usage is %+v", usage)
+	}
+	s.answers(t, "/rpc", rpc("frontend.v2.attach", `{"after_sequence":0}`), nil, http.StatusOK, `"history":[{"role":"user","content":"do:tool"}`, `"replay":[]`)
+	if replay := call(t, c, protocol.Attach, protocol.AttachParams{AfterSequence: events[0].Sequence}).Replay; kinds(replay) != want {
 		t.Errorf("the replay is %s", kinds(replay))
 	}
 	refused(t, protocol.Execution, c, protocol.Submit, say("do:fail"))
@@ -181,6 +189,14 @@ func (s *stage) lease(t *testing.T) {
 	refused(t, protocol.ControllerRequired, first, protocol.AcquireControl, none)
 	if last := s.Told(t, "claims a free lease"); last.Has("out of turn") {
 		t.Error("a refused input reached the model")
+	}
+
+	// Nothing announces that the daemon has noticed the end of the controller's stream.
+	stream.Close()
+	for began := time.Now(); call(t, first, protocol.ReadLease, none).Controller != nil; time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > 20*time.Second {
+			t.Fatal("a controller that has disconnected keeps the lease")
+		}
 	}
 }
 
@@ -258,9 +274,18 @@ func (s *stage) tokens(t *testing.T) {
 	call(t, c, protocol.Close, protocol.None{})
 	stream.until(t, protocol.RuntimeDisconnected)
 	call(t, c, protocol.Submit, say("resume"))
+	if late := watch(t, c, new(stream.last-1)).until(t, protocol.TurnSucceeded); late[0].Kind != protocol.RuntimeStopped {
+		t.Errorf("a stream that began after the close has %s", kinds(late))
+	}
+	s.Must(t, "agent", "stop", "reviewer")
+	if got := kinds(stream.until(t, protocol.RuntimeStopped)); strings.Contains(got, "disconnected") {
+		t.Errorf("a stop gave %s", got)
+	}
 
 	s.Must(t, "agent", "reset", "reviewer")
-	for _, err := stream.Next(); err == nil; _, err = stream.Next() {
+	stream.until(t, protocol.RuntimeDisconnected)
+	if event, err := stream.Next(); err == nil {
+		t.Errorf("after a reset came %+v", event)
 	}
 	refused(t, protocol.Unauthenticated, c, protocol.Describe, protocol.None{})
 	old := s.receipt

@@ -32,7 +32,7 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 
 	resumed := watch(t, c, &cursor)
 	deltas := 0
-	for _, event := range resumed.until(t, protocol.RuntimeDisconnected) {
+	for _, event := range resumed.until(t, protocol.RuntimeStopped) {
 		if event.Kind == protocol.TextDelta {
 			deltas += strings.Count(*event.Payload.Text, "\n")
 		}
@@ -66,7 +66,7 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	must.Pass(t, err)
 	defer after.Close()
 	carried := &watcher{Stream: after, last: resumed.last}
-	carried.until(t, protocol.RuntimeDisconnected)
+	carried.until(t, protocol.RuntimeStopped)
 	if started := carried.next(t, protocol.TurnStarted); started.TurnID != turn {
 		t.Errorf("turn %s was resumed as %s", turn, started.TurnID)
 	}

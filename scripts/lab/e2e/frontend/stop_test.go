@@ -39,7 +39,7 @@ func TestAFrontendIsToldOfAStop(t *testing.T) {
 	refused(t, protocol.Transport, c, protocol.SendInput, say("too late"))
 	call(t, c, protocol.Detach, protocol.None{})
 	thaw()
-	if why := stream.next(t, protocol.RuntimeDisconnected).Message; why != "the daemon stopped" {
+	if why := stream.next(t, protocol.RuntimeStopped).Message; why != "the daemon stopped" {
 		t.Errorf("the runtime ended because %q", why)
 	}
 	must.Pass(t, stop.Wait().Err())
