@@ -40,7 +40,9 @@ type TenantTurn struct {
 	ID      string `json:"id"` // the tenant's own
 	Mailbox string `json:"mailbox"`
 	Input   string `json:"input,omitempty"` // the id of its Input
-	After   uint64 `json:"after,omitempty"` // all its output is numbered above this
+	// Digest stands for its text and attachments, so that a retry can be told from another message.
+	Digest string `json:"digest,omitempty"`
+	After  uint64 `json:"after,omitempty"` // all its output is numbered above this
 
 	Asked *Asked  `json:"asked,omitempty"`
 	End   *Ending `json:"end,omitempty"`
@@ -62,6 +64,9 @@ type Ending struct {
 	Error   string     `json:"error,omitempty"`
 	Through uint64     `json:"through,omitempty"` // no output of it is numbered above this
 	Recap   *Recap     `json:"recap,omitempty"`   // of a completed turn
+	// Unsupported marks a turn that failed, at At, for an attachment which the agent cannot read.
+	Unsupported bool      `json:"unsupported,omitempty"`
+	At          time.Time `json:"at,omitzero"`
 }
 
 // Recap is a completed turn in short.

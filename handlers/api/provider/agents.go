@@ -45,7 +45,7 @@ type deleteResult struct {
 }
 
 func (c *call) list(ctx context.Context, _ bus.None) (result listResult, _ error) {
-	agents, err := c.agents(ctx, c.key)
+	agents, err := c.tenant.agents(ctx, c.key)
 	for _, agent := range agents {
 		result.Agents = append(result.Agents, listedAgent(agent))
 	}
@@ -53,36 +53,45 @@ func (c *call) list(ctx context.Context, _ bus.None) (result listResult, _ error
 }
 
 func (c *call) create(ctx context.Context, p createParams) (bus.TenantAgent, error) {
-	return c.makeAgent(ctx, c.key, p)
+	return c.tenant.makeAgent(ctx, c.key, p)
 }
 
 func (c *call) rename(ctx context.Context, p renameParams) (bus.TenantAgent, error) {
-	if _, err := c.agent(p.AgentID); err != nil {
+	if _, err := c.agentToChange(p.AgentID); err != nil {
 		return bus.TenantAgent{}, err
 	}
 	name, err := bus.CleanName(p.Name)
 	if err != nil {
 		return bus.TenantAgent{}, err
 	}
-	return client.Call(ctx, c.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: c.name, Agent: bus.Agent{ID: p.AgentID, Name: name}, Rename: true})
+	return client.Call(ctx, c.door.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: c.tenant.name, Agent: bus.Agent{ID: p.AgentID, Name: name}, Rename: true})
 }
 
 func (c *call) delete(_ context.Context, p agentParams) (deleteResult, error) {
-	c.roster.Lock()
-	defer c.roster.Unlock()
-	agent, err := c.agent(p.AgentID)
+	c.tenant.roster.Lock()
+	defer c.tenant.roster.Unlock()
+	agent, err := c.agentToChange(p.AgentID)
 	if err != nil {
 		return deleteResult{}, err
 	}
-	all, err := c.known()
+	all, err := c.tenant.known()
 	if err == nil && len(all) == 1 {
 		err = faultf(invalidRequest, "%s is your only agent, and there must be one; create another first", agent.Known.Name)
 	}
 	if err == nil {
 		// The roster stays locked until the outcome is known, even if the client hangs up.
-		_, err = client.Call(c.ctx, c.Client, bus.DeleteAgent, bus.Target{Name: agent.Address})
+		_, err = client.Call(c.door.ctx, c.door.Client, bus.DeleteAgent, bus.Target{Name: agent.Address})
 	}
 	return deleteResult{Deleted: true}, err
+}
+
+// agentToChange is agent for a rename or a delete, where the protocol calls an unknown one an invalid request.
+func (c *call) agentToChange(id string) (projections.Owned, error) {
+	agent, err := c.tenant.agent(id)
+	if bus.CodeOf(err) == bus.NotFound {
+		err = faultf(invalidRequest, "%v", err)
+	}
+	return agent, err
 }
 
 // agent finds one of the tenant's own.
@@ -90,11 +99,11 @@ func (t *tenant) agent(id string) (projections.Owned, error) {
 	if strings.TrimSpace(id) == "" {
 		return projections.Owned{}, faultf(invalidRequest, "agentId is missing; agent.list gives the ids")
 	}
-	return projections.Query(t.Store, func(v *projections.View) (projections.Owned, error) { return v.Owned(t.name, id) })
+	return projections.Query(t.door.Store, func(v *projections.View) (projections.Owned, error) { return v.Owned(t.name, id) })
 }
 
 func (t *tenant) known() ([]bus.TenantAgent, error) {
-	return projections.Query(t.Store, func(v *projections.View) (known []bus.TenantAgent, _ error) {
+	return projections.Query(t.door.Store, func(v *projections.View) (known []bus.TenantAgent, _ error) {
 		for _, agent := range v.AllOwned(t.name) {
 			known = append(known, agent.Known)
 		}
@@ -123,7 +132,7 @@ func (t *tenant) makeAgent(ctx context.Context, k *key, p createParams) (made bu
 	}
 	// A counted suffix would tell a tenant that somebody else has used the name.
 	agent := bus.Agent{ID: cmp.Or(bus.Slug(name), "agent") + "-" + bus.RandomHex(4), Name: name, Description: p.Description, Harness: k.Harness}
-	root := t.path(t.settings().WorkspaceRoot)
+	root := t.door.path(t.door.settings().WorkspaceRoot)
 	agent.Cwd = filepath.Join(root, agent.ID)
 	if err = os.MkdirAll(root, 0o700); err == nil {
 		err = os.Mkdir(agent.Cwd, 0o700)
@@ -132,16 +141,16 @@ func (t *tenant) makeAgent(ctx context.Context, k *key, p createParams) (made bu
 		return made, fmt.Errorf("the agent's directory cannot be made; check provider.workspace_root in config.toml: %w", err)
 	}
 	// Each agent has a copy, since deleting an agent removes its variables, as revoking a key does.
-	variables, err := t.Home.Environment(k.Environment)
+	variables, err := t.door.Home.Environment(k.Environment)
 	if err == nil {
-		agent.Environment, err = t.Home.SaveEnvironment(variables)
+		agent.Environment, err = t.door.Home.SaveEnvironment(variables)
 	}
 	if err == nil {
-		made, err = client.Call(ctx, t.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: t.name, Agent: agent})
+		made, err = client.Call(ctx, t.door.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: t.name, Agent: agent})
 	}
 	// If the call was cut short, the agent may exist, and need them.
 	if err != nil && ctx.Err() == nil {
-		_, _ = os.Remove(agent.Cwd), t.Home.RemoveEnvironment(agent.Environment)
+		_, _ = os.Remove(agent.Cwd), t.door.Home.RemoveEnvironment(agent.Environment)
 	}
 	return made, err
 }

@@ -34,7 +34,7 @@ func (t *turn) answer(text string) (bus.Asked, error) {
 	} else if isClearYes(text) {
 		verdict.Decision, verdict.Text = bus.Allow, ""
 	}
-	switch _, err := client.Call(t.tenant.ctx, t.tenant.Client, bus.AnswerApproval, verdict); {
+	switch _, err := client.Call(t.tenant.door.ctx, t.tenant.door.Client, bus.AnswerApproval, verdict); {
 	case bus.CodeOf(err) == bus.NotFound:
 		return asked, faultf(invalidRequest, "this answer was not used: the request was answered elsewhere or withdrawn meanwhile; send the same turnId without resume to see how the turn went on")
 	case err != nil:

@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,6 +23,9 @@ type cancelResult struct {
 
 // cancelTurn replies once the turn and its tools have stopped.
 func (t *tenant) cancelTurn(ctx context.Context, p cancelParams) (cancelResult, error) {
+	if strings.TrimSpace(p.TurnID) == "" {
+		return cancelResult{}, faultf(invalidRequest, "turnId is missing; give the one that the turn was sent with")
+	}
 	if checkTurnID(p.TurnID) != nil {
 		return cancelResult{Cancelled: true}, nil // no turn can ever have that id
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"supercode/bus"
+	"supercode/bus/wire/jsonrpc"
 )
 
 // The codes of a fault.
@@ -37,6 +38,9 @@ var (
 func faultOf(err error) *fault {
 	if f, ok := errors.AsType[*fault](err); ok {
 		return f
+	}
+	if malformed, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		return &fault{invalidRequest, malformed.Message}
 	}
 	switch bus.CodeOf(err) {
 	case bus.Invalid:

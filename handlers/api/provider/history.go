@@ -13,6 +13,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/turnlog"
+	"supercode/bus/wire/jsonrpc"
 )
 
 const (
@@ -22,9 +23,22 @@ const (
 )
 
 type historyParams struct {
-	AgentID string `json:"agentId"`
-	Limit   *int   `json:"limit"`
-	Before  string `json:"before"`
+	AgentID string    `json:"agentId"`
+	Limit   pageLimit `json:"limit"`
+	Before  string    `json:"before"`
+}
+
+// pageLimit is how many events a page may have, or zero for no limit.
+type pageLimit int
+
+// UnmarshalJSON takes a number, also in a string, and rounds it down. Whatever is then not positive counts as absent.
+func (l *pageLimit) UnmarshalJSON(text []byte) error {
+	number, _ := strconv.ParseFloat(strings.Trim(string(text), `" `), 64) // 0 for what is no number
+	*l = 0
+	if number >= 1 {
+		*l = pageLimit(min(number, maxPageEvents))
+	}
+	return nil
 }
 
 type historyResult struct {
@@ -38,11 +52,11 @@ type historyResult struct {
 func cursor(mailbox string, seq uint64) string { return mailbox + "." + strconv.FormatUint(seq, 10) }
 
 func (c *call) history(ctx context.Context, p historyParams) error {
-	agent, err := c.agent(p.AgentID)
+	agent, err := c.tenant.agent(p.AgentID)
 	if err != nil {
 		return err
 	}
-	before := c.Turns.Last(agent.ID) + 1
+	before := c.door.Turns.Last(agent.ID) + 1
 	if p.Before != "" {
 		digits, ours := strings.CutPrefix(p.Before, agent.ID+".")
 		seq, err := strconv.ParseUint(digits, 10, 64)
@@ -51,23 +65,20 @@ func (c *call) history(ctx context.Context, p historyParams) error {
 		}
 		before = min(before, seq)
 	}
-	if p.Limit == nil {
+	if p.Limit == 0 {
 		c.w.Header().Set("Content-Type", "application/json")
 		out := bufio.NewWriterSize(c.w, 32<<10)
-		fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":`, encode(c.ID))
-		if err := writeHistory(ctx, out, c.Turns, agent.ID, before); err != nil {
+		fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":`, encode(c.id))
+		if err := writeHistory(ctx, out, c.door.Turns, agent.ID, before); err != nil {
 			panic(http.ErrAbortHandler) // a broken connection is the only way left to say that the reply is not whole
 		}
 		fmt.Fprintln(out, "}")
 		_ = out.Flush() // a client that has gone needs no reply
 		return nil
 	}
-	if *p.Limit < 1 {
-		return faultf(invalidRequest, "limit must be 1 or more; leave it out to get everything")
-	}
-	page, err := readPage(ctx, c.Turns, agent.ID, before, min(*p.Limit, maxPageEvents))
+	page, err := readPage(ctx, c.door.Turns, agent.ID, before, int(p.Limit))
 	if err == nil {
-		respond(c, response[historyResult]{Result: &page})
+		jsonrpc.WriteResult(c.w, c.id, page)
 	}
 	return err
 }
@@ -130,7 +141,8 @@ func readPage(ctx context.Context, turns *turnlog.Log, mailbox string, before ui
 		// A turn has a few outputs that show nothing, and a long text many that show one event.
 		batch := max(2*(limit-len(runs))+8, min(size/8, 512))
 		outputs, more, trimmed, err := turns.Before(ctx, mailbox, before, batch)
-		if older = more; err != nil {
+		older = more
+		if err != nil {
 			return page, err
 		}
 		for _, out := range slices.Backward(outputs) {

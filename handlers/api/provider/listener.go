@@ -25,7 +25,8 @@ type listener struct {
 func (d *Door) listen(settings home.Provider) (err error) {
 	switch was := d.settings(); {
 	case d.listener == nil:
-		if d.listener, err = d.bind(settings); err != nil {
+		d.listener, err = d.bind(settings)
+		if err != nil {
 			return err
 		}
 	case was.Listen != settings.Listen || was.TLSCert != settings.TLSCert || was.TLSKey != settings.TLSKey:

@@ -73,7 +73,8 @@ func (d *Door) Prepare(context.Context) error {
 	}
 	d.admin.Lock()
 	defer d.admin.Unlock()
-	if d.problem = d.loadKeys(); d.problem == nil && len(d.keys) > 0 {
+	d.problem = d.loadKeys()
+	if d.problem == nil && len(d.keys) > 0 {
 		d.problem = d.listen(d.settings())
 	}
 	if d.problem != nil {

@@ -2,6 +2,8 @@ package provider
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -81,5 +83,49 @@ func TestExcerpt(t *testing.T) {
 		if got := excerpt(text, 4); got != want {
 			t.Errorf("%q gives %q, not %q", text, got, want)
 		}
+	}
+}
+
+func TestAKeyNeedsNoScheme(t *testing.T) {
+	r := newRig(t, 1<<30)
+	for header, want := range map[string]int{r.app.Key: http.StatusOK, "bearer " + r.app.Key: http.StatusOK, "Basic " + r.app.Key: http.StatusUnauthorized} {
+		request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(`{"method":"agent.list"}`))
+		request.Header.Set("Authorization", header)
+		reply := httptest.NewRecorder()
+		if r.ServeHTTP(reply, request); reply.Code != want {
+			t.Errorf("%.7s… gave %d %s", header, reply.Code, reply.Body)
+		}
+	}
+}
+
+func TestAnOddLimitIsRoundedDownOrAbsent(t *testing.T) {
+	r := newRig(t, 1<<30)
+	agent := r.newAgent()
+	for _, text := range []string{"a", "b", "c"} {
+		must.Have(r.turn(agent, text, nil))
+	}
+	for limit, want := range map[string]int{`2`: 2, `"2"`: 2, `2.9`: 2, `"1.5"`: 1, `1e99`: 3, `0`: 3, `0.5`: 3, `-1`: 3, `"x"`: 3, `"NaN"`: 3, `null`: 3, `true`: 3, `[1]`: 3} {
+		response := must.Have(r.app.Post(t.Context(), strings.NewReader(fmt.Sprintf(`{"method":"agent.history","params":{"agentId":%q,"limit":%s}}`, agent, limit))))
+		page, err := remote.ReadResult(response)
+		response.Body.Close()
+		if err != nil || len(page.Events) != want {
+			t.Errorf("the limit %s gave %d events (%v)", limit, len(page.Events), err)
+		}
+	}
+}
+
+func TestATurnIDIsForOneMessage(t *testing.T) {
+	r := newRig(t, 1<<30)
+	first := remote.Params{AgentID: r.newAgent(), TurnID: "t", Message: remote.Message{Text: "one"}}
+	must.Have(r.app.Turn(t.Context(), first))
+	for _, message := range []remote.Message{{Text: "two"}, {Text: "one", Attachments: []remote.Attachment{{Data: []byte("x")}}}} {
+		other := first
+		other.Message = message
+		if events, err := r.app.Turn(t.Context(), other); remote.Code(err) != invalidRequest {
+			t.Errorf("%+v gave %s (%v)", message, events.Kinds(), err)
+		}
+	}
+	if events, err := r.app.Turn(t.Context(), first); err != nil || events.Last(turnCompleted).Kind == "" {
+		t.Errorf("a retry gave %s (%v)", events.Kinds(), err)
 	}
 }

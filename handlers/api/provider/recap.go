@@ -34,18 +34,18 @@ type recapResult struct {
 }
 
 func (c *call) recap(ctx context.Context, p agentParams) (recapResult, error) {
-	agent, err := c.agent(p.AgentID)
+	agent, err := c.tenant.agent(p.AgentID)
 	if err != nil {
 		return recapResult{}, err
 	}
 	read := func(v *projections.View) (bus.Recap, error) { return v.Recap(agent.ID), nil }
-	recap, err := projections.Query(c.Store, read)
+	recap, err := projections.Query(c.door.Store, read)
 	if err == nil && recap.Headline == "" {
 		// The recap of a tenant's own turn may be on its way.
-		if pending := c.byNative(recap.Turn); pending != nil {
+		if pending := c.tenant.byNative(recap.Turn); pending != nil {
 			_ = await(ctx, pending.ended)
 		}
-		recap, err = projections.Query(c.Store, read)
+		recap, err = projections.Query(c.door.Store, read)
 	}
 	if recap.Headline == "" {
 		recap.Headline, recap.Text = headline(recap.Text), excerpt(recap.Text, maxRecapText)

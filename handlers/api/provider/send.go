@@ -18,8 +18,10 @@ type message struct {
 	Text        string `json:"text"`
 	Attachments []struct {
 		Data string `json:"data"`
-	} `json:"attachments"`
+	} `json:"attachments,omitempty"`
 }
+
+func (m message) digest() string { return digest(string(encode(m))) }
 
 func checkTurnID(id string) error {
 	if strings.TrimSpace(id) == "" {
@@ -46,15 +48,15 @@ func (c *call) send(ctx context.Context, p sendParams) error {
 	if err := p.check(); err != nil {
 		return err
 	}
-	agent, err := c.agent(p.AgentID)
+	agent, err := c.tenant.agent(p.AgentID)
 	if err != nil {
 		return err
 	}
 	var t *turn
 	if p.Resume {
-		t, err = c.find(p.TurnID)
+		t, err = c.tenant.find(p.TurnID)
 	} else {
-		t, err = c.begin(p.TurnID, agent, p.Message)
+		t, err = c.tenant.begin(p.TurnID, agent, p.Message)
 	}
 	switch {
 	case err != nil:
@@ -63,6 +65,8 @@ func (c *call) send(ctx context.Context, p sendParams) error {
 		return faultf(notFound, "there is no turn %q to resume; send it without resume to start one", p.TurnID)
 	case t.Mailbox != agent.ID:
 		return faultf(invalidRequest, "the turnId %q was used for another agent; make up a new one for each turn", p.TurnID)
+	case !p.Resume && t.Digest != "" && t.Digest != p.Message.digest():
+		return faultf(invalidRequest, "the turnId %q was used for another message; make up a new one for each turn, or set resume to answer a prompt", p.TurnID)
 	}
 	if err := await(ctx, t.accepted); err != nil {
 		return err

@@ -3,11 +3,8 @@ package provider
 import (
 	"cmp"
 	"context"
-	"io"
 	"iter"
-	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"supercode/bus"
@@ -15,42 +12,24 @@ import (
 	"supercode/projections"
 )
 
-// keepAlive is how often a stream gets a comment, so that no proxy takes a long tool call for a dead connection.
-const keepAlive = 15 * time.Second
-
 // stream shows one client a turn, from position on.
 type stream struct {
-	*call
+	call     *call
+	out      *httpserve.Stream
 	turn     *turn
 	track    tracker
 	position uint64
 	started  bool // turn_started is not owed
 	recaps   bool // recap_end is owed
-	writing  sync.Mutex
 }
 
 // serve ends with exactly one terminal event.
 func (s *stream) serve(ctx context.Context) {
-	httpserve.BeginEvents(s.w)
-	_ = http.NewResponseController(s.w).Flush() // the next write fails too
-
-	alive, stop := context.WithCancel(ctx)
-	var pinging sync.WaitGroup
-	pinging.Go(func() {
-		for ticks := time.Tick(keepAlive); ; {
-			select {
-			case <-ticks:
-				s.write(func() { _, _ = io.WriteString(s.w, httpserve.KeepAlive) })
-			case <-alive.Done():
-				return
-			}
-		}
-	})
+	s.out = httpserve.OpenStream(s.call.w)
 	terminal, err := s.relay(ctx)
-	stop()
-	pinging.Wait()
+	s.out.Close()
 	if err != nil {
-		terminal = event{Kind: turnFailed, Error: s.explain(err)}
+		terminal = event{Kind: turnFailed, Error: s.call.explain(err)}
 	}
 	if s.recaps {
 		s.emit(event{Kind: recapEnd})
@@ -58,16 +37,10 @@ func (s *stream) serve(ctx context.Context) {
 	s.emit(terminal)
 }
 
-// write sends a frame at once. It leaves a failure to the server, which then ends the request's context.
-func (s *stream) write(frame func()) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	frame()
-	_ = http.NewResponseController(s.w).Flush()
-}
-
+// emit leaves a failure to the server, which then ends the request's context.
 func (s *stream) emit(e event) {
-	s.write(func() { _ = httpserve.WriteEvent(s.w, httpserve.Label{}, e) })
+	_ = httpserve.WriteEvent(s.out, httpserve.Label{}, e)
+	s.out.Flush()
 }
 
 // relay sends everything but the terminal event, which it returns.
@@ -99,6 +72,10 @@ func (s *stream) relay(ctx context.Context) (event, error) {
 	case bus.TurnInterrupted:
 		return event{Kind: turnCancelled}, nil
 	default:
+		if end.Unsupported {
+			s.begin(end.At)
+			return event{Kind: turnFailed, Error: &fault{unsupported, end.Error}}, nil
+		}
 		return event{Kind: turnFailed, Error: &fault{internal, cmp.Or(end.Error, "the harness gave no reason")}}, nil
 	}
 }
@@ -110,7 +87,7 @@ func (s *stream) outputs(ctx context.Context) iter.Seq2[bus.Output, error] {
 		defer cancel()
 		defer context.AfterFunc(s.turn.silent, cancel)()
 		if s.turn.silent.Err() == nil {
-			for out, err := range follow(live, s.Turns, s.turn.Mailbox, s.position) {
+			for out, err := range follow(live, s.call.door.Turns, s.turn.Mailbox, s.position) {
 				if err != nil && s.turn.silent.Err() != nil {
 					break
 				}
@@ -119,15 +96,19 @@ func (s *stream) outputs(ctx context.Context) iter.Seq2[bus.Output, error] {
 				}
 			}
 		}
-		s.Turns.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
+		s.call.door.Turns.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
+	}
+}
+
+func (s *stream) begin(at time.Time) {
+	if !s.started {
+		s.started = true
+		s.emit(event{Kind: turnStarted, TurnID: s.turn.ID, AgentID: s.turn.Mailbox, At: at.UTC().Truncate(time.Millisecond)})
 	}
 }
 
 func (s *stream) show(out bus.Output) {
-	if !s.started {
-		s.started = true
-		s.emit(event{Kind: turnStarted, TurnID: s.turn.ID, AgentID: s.turn.Mailbox, At: out.At.UTC().Truncate(time.Millisecond)})
-	}
+	s.begin(out.At)
 	if e, shown := content(out); shown && e.Kind != userMessage {
 		s.emit(e)
 	}
@@ -148,6 +129,6 @@ func (s *stream) beginRecap() {
 
 // waits takes a request that cannot be looked up for one that waits, so that no stream hangs on it.
 func (s *stream) waits(approval string) bool {
-	waits, err := projections.Look(s.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
+	waits, err := projections.Look(s.call.door.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
 	return waits || err != nil
 }

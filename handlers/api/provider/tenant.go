@@ -14,7 +14,7 @@ const maxWaiting = 32
 
 // tenant is what is under way for one tenant. Every way to an agent or a turn leads through it.
 type tenant struct {
-	*Door
+	door *Door
 	name string
 	// roster is held by whoever acts on the number of its agents.
 	roster sync.Mutex
@@ -30,7 +30,7 @@ func (d *Door) tenant(name string) *tenant {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.tenants[name] == nil {
-		d.tenants[name] = &tenant{Door: d, name: name, live: map[string]*turn{}, newest: map[string]*turn{}}
+		d.tenants[name] = &tenant{door: d, name: name, live: map[string]*turn{}, newest: map[string]*turn{}}
 	}
 	return d.tenants[name]
 }
@@ -61,7 +61,7 @@ func (t *tenant) findLocked(id string) (*turn, error) {
 }
 
 func (t *tenant) recorded(id string) (bus.TenantTurn, error) {
-	return projections.Query(t.Store, func(v *projections.View) (bus.TenantTurn, error) {
+	return projections.Query(t.door.Store, func(v *projections.View) (bus.TenantTurn, error) {
 		record, _ := v.TenantTurn(t.name, id)
 		return record, nil
 	})
@@ -74,7 +74,7 @@ func (t *tenant) begin(id string, agent projections.Owned, m message) (*turn, er
 	if known, err := t.findLocked(id); err != nil || known != nil {
 		return known, err
 	}
-	fresh := newTurn(t, bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), After: t.Turns.Last(agent.ID)})
+	fresh := newTurn(t, bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), Digest: m.digest(), After: t.door.Turns.Last(agent.ID)})
 	if t.early.has(id, time.Now()) {
 		fresh.withdraw()
 	} else if t.waiting() >= maxWaiting {
@@ -96,7 +96,7 @@ func (t *tenant) waiting() (n int) {
 
 // launch keeps a turn among the live ones while drive runs. The caller holds turnsMu.
 func (t *tenant) launch(live *turn, drive func()) error {
-	err := t.spawn(func() {
+	err := t.door.spawn(func() {
 		drive()
 		t.turnsMu.Lock()
 		defer t.turnsMu.Unlock()

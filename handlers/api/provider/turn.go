@@ -2,11 +2,11 @@ package provider
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/attachment"
@@ -62,7 +62,7 @@ func (t *turn) finish(end bus.Ending) {
 // record logs a change to the turn.
 func (t *turn) record(change bus.TenantTurn) error {
 	change.Tenant, change.ID, change.Mailbox = t.Tenant, t.ID, t.Mailbox
-	_, err := client.Call(t.tenant.ctx, t.tenant.Client, bus.RecordTenantTurn, change)
+	_, err := client.Call(t.tenant.door.ctx, t.tenant.door.Client, bus.RecordTenantTurn, change)
 	return err
 }
 
@@ -84,7 +84,11 @@ func (t *turn) run(agent projections.Owned, m message, ahead *turn) {
 		t.conclude(bus.Ending{Status: bus.TurnInterrupted})
 	default:
 		// The machine's name for the agent can show that another tenant has the same.
-		t.conclude(failure(strings.ReplaceAll(err.Error(), agent.Name(), agent.Known.Name)))
+		end := failure(strings.ReplaceAll(err.Error(), agent.Name(), agent.Known.Name))
+		if bus.CodeOf(err) == bus.Unsupported {
+			end.Unsupported, end.At = true, time.Now()
+		}
+		t.conclude(end)
 	}
 }
 
@@ -104,12 +108,15 @@ func (t *turn) submit(agent projections.Owned, m message, ahead *turn) error {
 			urls[i] = "data:;base64," + attached.Data // its bytes say what it is
 		}
 	}
-	images, err := attachment.Save(t.tenant.Home, urls)
+	images, err := attachment.Save(t.tenant.door.Home, urls)
+	if bus.CodeOf(err) == bus.Invalid {
+		return bus.Errorf(bus.Unsupported, "an attachment cannot be given to the agent: %v", err)
+	}
 	if err != nil {
-		return fmt.Errorf("an attachment cannot be given to the agent: %w", err)
+		return err
 	}
 	input := bus.Input{Name: agent.Address, ID: t.Input, Text: m.Text, Images: images, Mode: bus.AfterTurn}
-	if _, err = client.Call(t.tenant.ctx, t.tenant.Client, bus.SubmitInput, input); err != nil {
+	if _, err = client.Call(t.tenant.door.ctx, t.tenant.door.Client, bus.SubmitInput, input); err != nil {
 		attachment.Discard(images)
 	}
 	return err
@@ -118,7 +125,7 @@ func (t *turn) submit(agent projections.Owned, m message, ahead *turn) error {
 // adopt carries on with a turn that an earlier daemon accepted. It goes on only if the runtime still has it open.
 func (t *turn) adopt() {
 	// A turn's end is in TURNS before it is in the log, so this order misses none.
-	open, err := projections.Query(t.tenant.Store, func(v *projections.View) (string, error) {
+	open, err := projections.Query(t.tenant.door.Store, func(v *projections.View) (string, error) {
 		if b, _ := v.Mailbox(t.Mailbox); b.Turn != nil {
 			return b.Turn.ID, nil
 		}
@@ -128,7 +135,7 @@ func (t *turn) adopt() {
 		t.conclude(failure(err.Error()))
 		return
 	}
-	last := t.tenant.Turns.Last(t.Mailbox)
+	last := t.tenant.door.Turns.Last(t.Mailbox)
 	t.watch(func(position uint64, track *tracker) bool {
 		return position >= last && (open == "" || track.turn != open)
 	})
@@ -150,7 +157,7 @@ func (t *turn) watch(lost func(position uint64, track *tracker) bool) {
 	switch {
 	case end.Status == bus.TurnCompleted:
 		close(t.over) // a cancel need not wait for the recap
-		end.Recap = t.tenant.summarize(t.TenantTurn, track)
+		end.Recap = t.tenant.door.summarize(t.TenantTurn, track)
 	case t.withdrawn.Err() != nil:
 		end.Status, end.Error = bus.TurnInterrupted, ""
 	}
@@ -163,7 +170,7 @@ func (t *turn) follow(track *tracker, lost func(position uint64, track *tracker)
 	if lost(t.After, track) {
 		return end
 	}
-	for out, err := range follow(t.tenant.ctx, t.tenant.Turns, t.Mailbox, t.After) {
+	for out, err := range follow(t.tenant.door.ctx, t.tenant.door.Turns, t.Mailbox, t.After) {
 		if err != nil {
 			end.Error = "the turn's output cannot be read: " + err.Error()
 			break
@@ -187,20 +194,20 @@ func (t *turn) follow(track *tracker, lost func(position uint64, track *tracker)
 
 func (t *turn) interrupt() {
 	address := bus.Address{Kind: bus.AgentKind, ID: t.Mailbox}
-	address.Machine, _ = projections.Look(t.tenant.Store, func(v *projections.View) string { return v.Machine().Name })
+	address.Machine, _ = projections.Look(t.tenant.door.Store, func(v *projections.View) string { return v.Machine().Name })
 	which := bus.Interrupt{Name: address.String(), Input: t.Input}
 	// A turn that was resumed after a restart is known only by its own id.
 	if native := t.native.Load(); native != nil {
 		which.Input, which.Turn = "", *native
 	}
-	if _, err := client.Call(t.tenant.ctx, t.tenant.Client, bus.InterruptTurn, which); err != nil {
+	if _, err := client.Call(t.tenant.door.ctx, t.tenant.door.Client, bus.InterruptTurn, which); err != nil {
 		slog.Warn("a tenant's turn was not interrupted", "agent", t.Mailbox, "error", err)
 	}
 }
 
 // conclude logs the end. At shutdown the turn stays open instead, and the next daemon finds out what became of it.
 func (t *turn) conclude(end bus.Ending) {
-	if t.tenant.ctx.Err() != nil {
+	if t.tenant.door.ctx.Err() != nil {
 		end = failure(errStopping.Message)
 	} else if err := t.record(bus.TenantTurn{End: &end}); err != nil {
 		slog.Error("the end of a tenant's turn was not recorded", "agent", t.Mailbox, "error", err)

@@ -138,7 +138,10 @@ func (r *run) attachments(t *testing.T) {
 
 	send.TurnID = r.Model.Cue()
 	send.Message = remote.Message{Text: send.TurnID, Attachments: append(send.Message.Attachments, remote.Attachment{MediaType: "application/pdf", Data: []byte("%PDF-1.4")})}
-	must.Contain(t, "the failure", r.turn(t, send, "turn_failed").Last("turn_failed").Error.Message, "not a PNG")
+	events := r.turn(t, send, "turn_failed")
+	same(t, "the stream", events.Kinds(), "turn_started turn_failed")
+	same(t, "the code", events[1].Error.Code, "unsupported")
+	must.Contain(t, "the failure", events[1].Error.Message, "not a PNG")
 	left, err := os.ReadDir(r.State.Path("attachments"))
 	if err != nil || len(left) > 0 || r.runs(send.TurnID) > 0 {
 		t.Errorf("it ran %d times, and left %v: %v", r.runs(send.TurnID), left, err)

@@ -52,12 +52,14 @@ func TestTenantsAndKeys(t *testing.T) {
 	until(t, stream, "text_delta")
 	must.Contain(t, "the agent's variables and directory", stream.Events.Last("tool_end").Output, "alpha's own\n"+s.Home+"/supercode-agents/"+alpha.agent)
 
-	for _, method := range []string{"agent.send", "agent.history", "agent.rename", "agent.delete", "agent.recap"} {
+	for method, code := range map[string]string{
+		"agent.send": "not_found", "agent.history": "not_found", "agent.recap": "not_found", "agent.rename": "invalid_request", "agent.delete": "invalid_request",
+	} {
 		params := beta.say(text)
 		params.Name, params.AgentID = "Mine", "nobody"
-		unknown := beta.refused(t, "not_found", method, params)
+		unknown := beta.refused(t, code, method, params)
 		for _, params.AgentID = range []string{alpha.agent, strings.ToUpper(alpha.agent), "private", "Planner", "owner"} {
-			same(t, "the refusal", beta.refused(t, "not_found", method, params), strings.Replace(unknown, "nobody", params.AgentID, 1))
+			same(t, "the refusal", beta.refused(t, code, method, params), strings.Replace(unknown, "nobody", params.AgentID, 1))
 		}
 	}
 	beta.refused(t, "not_found", "agent.send", beta.answer(text, "yes"))
@@ -130,8 +132,9 @@ func TestRequestsAndNames(t *testing.T) {
 	send := `{"method":"agent.send","params":{"agentId":"` + a.agent + `",`
 	for body, want := range map[string]string{
 		`{"jsonrpc":"2.0","id":7,"method":"agent.list","params":{"limit":"x"},"more":1}`: `"id":7,"result"`,
-		"\ufeff" + `{"id":"x","method":"turn.cancel"}`:                                   `"id":"x","result":{"cancelled":true}`,
+		"\ufeff" + `{"id":"x","method":"turn.cancel","params":{"turnId":"u"}}`:           `"id":"x","result":{"cancelled":true}`,
 
+		`{"method":"turn.cancel"}`:      `"invalid_request","message":"turnId`,
 		`{"id":8,"method":"agent.fly"}`: `"id":8,"error":{"code":"unsupported"`,
 		`{"method":`:                    `"id":null,"error":{"code":"invalid_request"`,
 		`[]`:                            `"invalid_request"`,
@@ -160,7 +163,6 @@ func TestRequestsAndNames(t *testing.T) {
 	for _, key := range []string{"", a.Key + "0"} {
 		app{Client: remote.Client{URL: a.URL, Key: key}}.refused(t, "unauthenticated", "agent.list", remote.Params{})
 	}
-	a.refused(t, "invalid_request", "agent.history", remote.Params{AgentID: a.agent, Limit: -1})
 	a.refused(t, "invalid_request", "agent.history", remote.Params{AgentID: a.agent, Limit: 1, Before: "yesterday"})
 	a.refused(t, "invalid_request", "agent.send", a.answer("hello", "yes"))
 	a.refused(t, "invalid_request", "agent.delete", remote.Params{AgentID: a.agent})
