@@ -27,7 +27,8 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 	conn := s.join(t, remote.Options{Observe: true, Tap: func(event protocol.Event) { tapped = append(tapped, event.Sequence) }})
 	first.Close()
 	call(t, c, protocol.Submit, say("do:flood"))
-	s.Must(t, "daemon", "restart")
+	s.Must(t, "daemon", "stop")
+	s.Must(t, "daemon", "start")
 	c.Close()
 
 	resumed := watch(t, c, &cursor)
@@ -53,12 +54,13 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 		t.Fatalf("the receipt went from %+v to %+v", s.receipt, again)
 	}
 
+	await(t, conn, bus.RuntimeEnded)
+
 	// A crash in mid-turn.
 	call(t, c, protocol.SendInput, say("do:pause"))
 	turn := resumed.next(t, protocol.TextDelta).TurnID
 	call(t, c, protocol.Attach, protocol.AttachParams{}) // which waits until the output is in the stream
 	must.Pass(t, s.KillDaemon())
-	await(t, conn, bus.RuntimeEnded)
 	s.Model.Script(nil)
 	s.Must(t, "who")
 	c.Close()
