@@ -53,10 +53,6 @@ func approvalKey(mailbox, id string) key   { return allApprovals.and(mailbox).an
 func mailKey(seq uint64) key { return allMail.at(seq) }
 func bodyKey(seq uint64) key { return allBodies.at(seq) }
 
-// isHot reports whether k is of a table that hotRows keeps: the store's own rows,
-// the heads of lists, agents' names, mailboxes and processes.
-func (k key) isHot() bool { return strings.IndexByte("#^abp", k[0]) >= 0 }
-
 // fold gives the form in which two spellings of one name are equal.
 func fold(name string) string {
 	if utf8.RuneCountInString(name) == len(name) {

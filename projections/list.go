@@ -3,7 +3,9 @@ package projections
 import (
 	"cmp"
 	"encoding/binary"
+	"fmt"
 	"iter"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -144,7 +146,7 @@ type listChanges map[List]*changedHead
 
 type changedHead struct {
 	head
-	beheaded bool // first has left, and is only a lower bound
+	firstLeft bool // first has left, and is only a lower bound
 }
 
 func (c listChanges) of(tx *Tx, l List) *changedHead {
@@ -157,7 +159,7 @@ func (c listChanges) of(tx *Tx, l List) *changedHead {
 func (c listChanges) enlist(tx *Tx, l List, seq uint64, id string) {
 	h := c.of(tx, l)
 	if h.count == 0 || seq < h.first {
-		h.first, h.beheaded = seq, false
+		h.first, h.firstLeft = seq, false
 	}
 	h.count++
 	tx.set(l.rows.at(seq), []byte(id))
@@ -165,10 +167,23 @@ func (c listChanges) enlist(tx *Tx, l List, seq uint64, id string) {
 
 func (c listChanges) delist(tx *Tx, l List, seq uint64) {
 	h := c.of(tx, l)
+	if h.count == 0 || seq < h.first {
+		tx.fail(fmt.Errorf("event %d leaves the list %q, which it is not in", seq, l.rows))
+		return
+	}
 	h.count--
-	h.beheaded = h.beheaded || h.first == seq
+	h.firstLeft = h.firstLeft || h.first == seq
 	// A row is never set twice without a removal between, so the two may cancel out and leave no tombstone.
 	tx.fail(tx.batch.SingleDelete([]byte(l.rows.at(seq)), nil))
+}
+
+// checkSingleDelete hears from a compaction that met a row of a list which was set twice, or removed twice.
+// Such a row could come back, so the projections are rebuilt.
+func (s *Store) checkSingleDelete(misuse pebble.PossibleAPIMisuseInfo) {
+	if misuse.Kind == pebble.IneffectualSingleDelete || misuse.Kind == pebble.NondeterministicSingleDelete {
+		slog.Error("a list of the projections is not as it should be", "fault", misuse.String())
+		s.markDamaged()
+	}
 }
 
 func (c listChanges) writeHeads(tx *Tx) {
@@ -176,7 +191,7 @@ func (c listChanges) writeHeads(tx *Tx) {
 	var rows *pebble.Iterator
 	for _, l := range slices.SortedFunc(maps.Keys(c), func(a, b List) int { return cmp.Compare(a.rows, b.rows) }) {
 		h := c[l]
-		if h.beheaded && h.count > 0 {
+		if h.firstLeft && h.count > 0 {
 			if rows == nil {
 				var err error
 				if rows, err = tx.batch.NewIter(nil); err != nil {

@@ -2,8 +2,7 @@ package projections
 
 // Query runs ask against one consistent state of the store. The View must not outlive it.
 func Query[T any](s *Store, ask func(*View) (T, error)) (T, error) {
-	view := &View{store: s, version: s.hot.now()}
-	view.reader = s.db.NewSnapshot()
+	view := &View{store: s, reader: s.db.NewSnapshot()}
 	defer view.reader.Close()
 	answer, err := ask(view)
 	if view.err != nil {

@@ -40,7 +40,7 @@ var ErrDamaged = fmt.Errorf("the projections are damaged, so %w", bus.ErrRestart
 // Store is the projections. Any goroutine may Query it; only the writer may Begin.
 type Store struct {
 	db      *pebble.DB
-	hot     hotRows
+	cache   rowCache
 	dir     string
 	damaged chan struct{}
 	once    sync.Once
@@ -88,10 +88,11 @@ func open(dir string, origin Origin) (*Store, error) {
 		L0StopWritesThreshold: 32,
 		FormatMajorVersion:    pebble.FormatNewest,
 		Logger:                logger{},
-		EventListener:         &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) { s.markDamaged() }},
+		EventListener: &pebble.EventListener{
+			DataCorruption:    func(pebble.DataCorruptionInfo) { s.markDamaged() },
+			PossibleAPIMisuse: s.checkSingleDelete,
+		},
 	}
-	// The usual scheduler wakes ten times a second to see whether more compactions may run at once. Here that is always one.
-	options.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	options.Experimental.SpanPolicyFunc = splitFiles
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	var err error

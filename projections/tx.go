@@ -17,11 +17,11 @@ import (
 type Tx struct {
 	*View
 	batch *pebble.Batch
-	// hotWrites is what the batch holds for hot keys; nil for a removal.
-	hotWrites map[key][]byte
-	drafts    []*draft
-	draftOf   map[string]*draft
-	position  uint64 // of the last event applied in this Tx
+	// cachedWrites is what the batch holds for the keys that the store caches; nil for a removal.
+	cachedWrites map[key][]byte
+	drafts       []*draft
+	draftOf      map[string]*draft
+	position     uint64 // of the last event applied in this Tx
 }
 
 // draft is a message that has changed since it was last written.
@@ -32,8 +32,8 @@ type draft struct {
 
 // Begin starts a Tx, which must be closed.
 func (s *Store) Begin() *Tx {
-	tx := &Tx{batch: s.db.NewIndexedBatch(), hotWrites: map[key][]byte{}, draftOf: map[string]*draft{}}
-	tx.View = &View{store: s, reader: tx.batch, version: s.hot.now(), tx: tx}
+	tx := &Tx{batch: s.db.NewIndexedBatch(), cachedWrites: map[key][]byte{}, draftOf: map[string]*draft{}}
+	tx.View = &View{store: s, reader: tx.batch, tx: tx}
 	return tx
 }
 
@@ -51,22 +51,28 @@ func (tx *Tx) Commit() error {
 	if tx.err != nil || tx.batch.Empty() {
 		return tx.err
 	}
-	return tx.store.hot.change(tx.hotWrites, func() error { return tx.batch.Commit(pebble.NoSync) })
+	if err := tx.batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	for k, value := range tx.cachedWrites {
+		tx.store.cache.put(k, value)
+	}
+	return nil
 }
 
 // Close drops whatever was not committed.
 func (tx *Tx) Close() { _ = tx.batch.Close() }
 
 func (tx *Tx) set(k key, value []byte) {
-	if k.isHot() {
-		tx.hotWrites[k] = append([]byte{}, value...)
+	if k.isCached() {
+		tx.cachedWrites[k] = append([]byte{}, value...)
 	}
 	tx.fail(tx.batch.Set([]byte(k), value, nil))
 }
 
 func (tx *Tx) remove(k key) {
-	if k.isHot() {
-		tx.hotWrites[k] = nil
+	if k.isCached() {
+		tx.cachedWrites[k] = nil
 	}
 	tx.fail(tx.batch.Delete([]byte(k), nil))
 }

@@ -19,8 +19,7 @@ type View struct {
 	reader  pebble.Reader
 	err     error
 	machine bus.Machine
-	version uint64 // of the hot rows, when the View began
-	tx      *Tx    // nil in a Query
+	tx      *Tx // nil in a Query
 }
 
 // Err is the first read that failed.
@@ -39,30 +38,14 @@ func (v *View) fail(err error) {
 
 // get calls use with the value of k, which is only valid meanwhile.
 func (v *View) get(k key, use func(value []byte)) bool {
-	if !k.isHot() {
+	if v.tx == nil || !k.isCached() {
 		return v.read(k, use)
 	}
-	value := v.hotValue(k)
+	value := v.tx.cached(k)
 	if value != nil {
 		use(value)
 	}
 	return value != nil
-}
-
-func (v *View) hotValue(k key) []byte {
-	if v.tx != nil {
-		if value, written := v.tx.hotWrites[k]; written {
-			return value
-		}
-	}
-	if value, known := v.store.hot.get(k, v.version); known {
-		return value
-	}
-	var value []byte
-	if v.read(k, func(found []byte) { value = append([]byte{}, found...) }); v.err == nil {
-		v.store.hot.learn(k, value, v.version)
-	}
-	return value
 }
 
 func (v *View) read(k key, use func(value []byte)) bool {

@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	privateAccount = "DAEMON"  // the streams, and the daemon's own connections
-	outsideAccount = "OUTSIDE" // every other process
+	outsideAccount = "OUTSIDE" // every other process; streams.Account is the daemon's own
 	daemonUser     = "daemon"
 
 	// With no limit set, a stream's MaxBytes would be reserved against the free disk.
@@ -23,38 +22,38 @@ const (
 
 	apiPrefix     = "$JS.API."
 	outsidePrefix = streams.OutsideAPI // apiPrefix, as the outside account sees it
-	guardPrefix   = "guard."           // where its requests to make a consumer arrive
+	checkedPrefix = "checked."         // where its requests to make a consumer arrive, to be checked
 )
 
 // secrets are the passwords of the two accounts. The daemon's is never written down.
 type secrets struct{ Daemon, Outside string }
 
-// crossing is a kind of request that goes from the outside account to the private one.
-type crossing struct {
+// outsideService is a kind of request that goes from the outside account to the private one.
+type outsideService struct {
 	outside, private string
 	streamed         bool          // it may have many replies
 	within           time.Duration // how long a reply may take
 }
 
-// crossings is all that the outside account can ask for.
-func crossings() []crossing {
+// outsideServices is all that the outside account can ask for.
+func outsideServices() []outsideService {
 	const forever = 365 * 24 * time.Hour // a reply's route also ends with its asker's connection
-	var all []crossing
+	var all []outsideService
 	for _, subject := range []string{"cmd.>", "query.>", "ctl.>", "harness.>"} {
-		all = append(all, crossing{outside: subject, private: subject, within: forever})
+		all = append(all, outsideService{outside: subject, private: subject, within: forever})
 	}
-	all = append(all, crossing{outside: "$JS.ACK.>", private: "$JS.ACK.>", within: patience})
+	all = append(all, outsideService{outside: "$JS.ACK.>", private: "$JS.ACK.>", within: serverTimeout})
 	api := func(prefix string, streamed bool, within time.Duration, calls ...string) {
 		for _, call := range calls {
 			call = strings.Replace(call, "%", streams.Events, 1)
-			all = append(all, crossing{outsidePrefix + call, prefix + call, streamed, within})
+			all = append(all, outsideService{outsidePrefix + call, prefix + call, streamed, within})
 		}
 	}
-	api(apiPrefix, false, patience, "INFO", "STREAM.NAMES", "STREAM.INFO.%", "STREAM.MSG.GET.%",
+	api(apiPrefix, false, serverTimeout, "INFO", "STREAM.NAMES", "STREAM.INFO.%", "STREAM.MSG.GET.%",
 		"CONSUMER.NAMES.%", "CONSUMER.LIST.%", "CONSUMER.INFO.%.*", "CONSUMER.DELETE.%.*")
-	api(apiPrefix, true, patience, "DIRECT.GET.%", "DIRECT.GET.%.>")
+	api(apiPrefix, true, serverTimeout, "DIRECT.GET.%", "DIRECT.GET.%.>")
 	api(apiPrefix, true, time.Hour, "CONSUMER.MSG.NEXT.%.*")
-	api(guardPrefix, false, patience, "CONSUMER.CREATE.%", "CONSUMER.CREATE.%.>", "CONSUMER.DURABLE.CREATE.%.*")
+	api(checkedPrefix, false, serverTimeout, "CONSUMER.CREATE.%", "CONSUMER.CREATE.%.>", "CONSUMER.DURABLE.CREATE.%.*")
 	return all
 }
 
@@ -75,27 +74,27 @@ func (a account) String() string {
 func accounts(passwords secrets) []account {
 	const events = bus.EventPrefix + ">"
 	private := account{
-		name:      privateAccount,
+		name:      streams.Account,
 		jetStream: true,
 		users:     []string{fmt.Sprintf("{user: %q, password: %q}", daemonUser, passwords.Daemon)},
 		exports:   []string{fmt.Sprintf("{stream: %q, accounts: [%s]}", events, outsideAccount)},
 	}
 	outside := account{
 		name:    outsideAccount,
-		imports: []string{fmt.Sprintf("{stream: {account: %s, subject: %q}}", privateAccount, events)},
+		imports: []string{fmt.Sprintf("{stream: {account: %s, subject: %q}}", streams.Account, events)},
 		// Permissions do not cover reply subjects, so an answer could be aimed at
 		// sc.> and pass for an event. A mapping catches it, and leaves imports alone.
 		mappings: []string{fmt.Sprintf("%q: %q", events, "misdirected.>")},
 	}
 	var allowed []string
-	for _, c := range crossings() {
+	for _, c := range outsideServices() {
 		kind := "singleton"
 		if c.streamed {
 			kind = "stream"
 		}
 		private.exports = append(private.exports, fmt.Sprintf("{service: %q, accounts: [%s], response_type: %s, response_threshold: %q}",
 			c.private, outsideAccount, kind, c.within))
-		outside.imports = append(outside.imports, fmt.Sprintf("{service: {account: %s, subject: %q}, to: %q}", privateAccount, c.private, c.outside))
+		outside.imports = append(outside.imports, fmt.Sprintf("{service: {account: %s, subject: %q}, to: %q}", streams.Account, c.private, c.outside))
 		if !strings.HasPrefix(c.outside, outsidePrefix) {
 			allowed = append(allowed, fmt.Sprintf("%q", c.outside))
 		}
@@ -107,10 +106,10 @@ func accounts(passwords secrets) []account {
 	return []account{private, outside}
 }
 
-// natsOptions builds the server's options afresh, as a reload needs them.
-func (s *Server) natsOptions() (*server.Options, error) {
+// natsOptions gives the options of a server whose store is the log of dir.
+func natsOptions(dir home.Dir, passwords secrets) (*server.Options, error) {
 	var config strings.Builder
-	for _, account := range accounts(s.secrets) {
+	for _, account := range accounts(passwords) {
 		config.WriteString(account.String())
 	}
 	options := &server.Options{}
@@ -118,18 +117,18 @@ func (s *Server) natsOptions() (*server.Options, error) {
 		return nil, err
 	}
 	options.ServerName = "supercode"
-	options.DontListen = true // the gate accepts, once the daemon is ready
+	options.DontListen = true // Server.Serve accepts, once the daemon is ready
 	options.NoSigs = true
 	options.MaxPayload = bus.MaxPayload
 	options.MaxPending = 8 * bus.MaxPayload
-	options.WriteDeadline = patience / 2
-	options.AuthTimeout = (patience / 2).Seconds()
+	options.WriteDeadline = serverTimeout / 2
+	options.AuthTimeout = (serverTimeout / 2).Seconds()
 	options.DisableShortFirstPing = true
 
 	options.JetStream = true
 	options.DisableJetStreamBanner = true
-	options.StoreDir = s.home.Log()
-	options.SyncAlways = false // Log.Append syncs, once for all its events
+	options.StoreDir = dir.Log()
+	options.SyncAlways = true // by default JetStream acknowledges before it syncs
 	options.JetStreamMaxStore = maxStore
 	options.JetStreamMaxMemory = maxMemory
 	options.StreamMaxBufferedSize = 1 << 30 // the publishers bound what they have in flight

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"archive/tar"
+	"bufio"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -11,23 +12,30 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
 	"github.com/nats-io/nats-server/v2/server"
 
 	"supercode/bus"
+	"supercode/bus/embedded/fsck"
 	"supercode/bus/internal/streams"
 	"supercode/bus/sys/home"
 )
 
-// A backup is a gzipped tar of part of a home, which begins with a manifest.
-const manifestFile = "supercode-backup.json"
+// A backup is a gzipped tar which begins with a manifest. It goes on with the files of home.Kept, and
+// a snapshot of each stream in numbered parts. One of format 1 has the streams' own files instead.
+const (
+	manifestFile = "supercode-backup.json"
+	snapshotsDir = "snapshots"
+	partSize     = 1 << 20
+)
 
 type manifest struct {
-	Format int    `json:"format"`
-	Events uint64 `json:"events"`
-	Lost   spans  `json:"lost,omitempty"`
+	Format int        `json:"format"`
+	Events uint64     `json:"events"`
+	Lost   fsck.Spans `json:"lost,omitempty"`
 }
 
 // Backup writes the log as it is now, TURNS and home.Kept to a new private file,
@@ -45,8 +53,8 @@ func (s *Server) Backup(ctx context.Context, path string) (bus.Backup, error) {
 		return bus.Backup{}, bus.Errorf(bus.Invalid, "the backup cannot be written in %s: %v", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer file.Cleanup() //nolint:errcheck // nothing more can be done about it
-	contents := manifest{Format: bus.LogFormat, Events: s.log.Last(), Lost: s.log.lost}
-	if err := writeBackup(ctx, file, s.home, contents); err != nil {
+	contents, err := s.log.writeBackup(ctx, file)
+	if err != nil {
 		return bus.Backup{}, fmt.Errorf("no backup was made: %w", err)
 	}
 	size, err := file.Seek(0, io.SeekCurrent)
@@ -67,81 +75,85 @@ type archiver struct {
 	room home.Dir // the directory that is written to
 }
 
-func writeBackup(ctx context.Context, file *renameio.PendingFile, dir home.Dir, contents manifest) error {
-	compressed, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is valid
-	a := archiver{ctx: ctx, home: dir, tar: tar.NewWriter(compressed), room: home.Dir(filepath.Dir(file.Name()))}
+func (l *Log) writeBackup(ctx context.Context, file *renameio.PendingFile) (contents manifest, _ error) {
+	dir := l.store.home
+	if err := fsck.Verify(dir); err != nil {
+		return contents, err
+	}
+	events, err := l.snapshot(ctx)
+	if err != nil {
+		return contents, err
+	}
+	defer events.Close()
+	contents = manifest{Format: bus.LogFormat, Events: events.state.LastSeq, Lost: l.store.lost}
 	text, err := json.Marshal(contents)
 	if err != nil {
-		return err
+		return contents, err
 	}
-	if err := a.add(dir.Path(manifestFile), text); err != nil {
-		return err
+	compressed, _ := gzip.NewWriterLevel(file, gzip.BestSpeed) // the level is valid
+	a := archiver{ctx: ctx, home: dir, tar: tar.NewWriter(compressed), room: home.Dir(filepath.Dir(file.Name()))}
+	if err := a.add(manifestFile, text); err != nil {
+		return contents, err
 	}
 	// These come first: what an event refers to is there before it, and may be removed soon after.
 	for _, name := range home.Kept() {
 		if err := a.addTree(dir.Path(name)); err != nil {
-			return err
+			return contents, err
 		}
 	}
-	if err := a.addEvents(contents); err != nil {
-		return err
+	if err := a.addSnapshot(events); err != nil {
+		return contents, err
 	}
-	if err := a.addTurns(); err != nil {
-		return err
+	if err := a.addTurns(l.store); err != nil {
+		return contents, err
 	}
-	return errors.Join(a.tar.Close(), compressed.Close())
+	return contents, errors.Join(a.tar.Close(), compressed.Close())
 }
 
-func (a archiver) addEvents(contents manifest) error {
-	if _, sound := readFormat(a.home); !sound {
-		return &DamageError{Home: a.home, Cause: causeSettings}
+// snapshot begins between two appends, so that it ends with an event that is on disk.
+func (l *Log) snapshot(ctx context.Context) (*snapshot, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.resolve(ctx); err != nil {
+		return nil, err
 	}
-	indexes, err := a.addSettings(streams.Events)
+	return l.store.snapshot(ctx, streams.Events, false)
+}
+
+func (a archiver) addTurns(from *store) error {
+	turns, err := from.snapshot(a.ctx, streams.Turns, false)
+	if server.IsNatsErr(err, server.JSStreamNotFoundErr) { // the daemon has said why
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	var present spans
-	for _, index := range indexes {
-		path := blockPath(a.home, streams.Events, index)
-		block, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		block, events := soundEvents(index, block, contents.Events)
-		if len(events) == 0 {
-			continue
-		}
-		if err := a.add(path, block); err != nil {
-			return err
-		}
-		present = append(present, events...)
-	}
-	if missing := contents.Lost.absent(present.absent(between(1, contents.Events))...); len(missing) > 0 {
-		forgetBlocks(a.home)
-		return &DamageError{Home: a.home, Cause: causeUnreadable, Missing: missing}
-	}
-	return nil
+	defer turns.Close()
+	return a.addSnapshot(turns)
 }
 
-// addTurns copies the blocks as they are. JetStream treats a torn last one as it does after a crash.
-func (a archiver) addTurns() error {
-	indexes, err := a.addSettings(streams.Turns)
-	for _, index := range indexes {
-		if err == nil {
-			err = a.addTree(blockPath(a.home, streams.Turns, index))
-		}
+// addSnapshot writes in parts, since a tar entry needs its size beforehand.
+func (a archiver) addSnapshot(from *snapshot) error {
+	parts := bufio.NewWriterSize(&partWriter{archive: a, stream: from.stream}, partSize)
+	if err := from.copyTo(parts, nil); err != nil {
+		return err
 	}
-	return err
+	return parts.Flush()
 }
 
-// addSettings copies a stream's settings, and lists its blocks.
-func (a archiver) addSettings(stream string) ([]int, error) {
-	for _, name := range []string{server.JetStreamMetaFile, server.JetStreamMetaFileSum} {
-		if err := a.addTree(streamDir(a.home, stream, name)); err != nil {
-			return nil, err
-		}
+// partWriter makes an entry of each write.
+type partWriter struct {
+	archive archiver
+	stream  string
+	parts   int
+}
+
+func (w *partWriter) Write(data []byte) (int, error) {
+	w.parts++
+	if err := w.archive.add(fmt.Sprintf("%s/%s/%08d", snapshotsDir, w.stream, w.parts), data); err != nil {
+		return 0, err
 	}
-	return blockIndexes(a.home, stream)
+	return len(data), nil
 }
 
 // addTree copies a file, or the files under a directory. One that has gone meanwhile is left out.
@@ -150,7 +162,7 @@ func (a archiver) addTree(root string) error {
 		var data []byte
 		if err == nil && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) {
 			if data, err = os.ReadFile(path); err == nil {
-				return a.add(path, data)
+				return a.add(strings.TrimPrefix(path, string(a.home)+"/"), data)
 			}
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -160,14 +172,13 @@ func (a archiver) addTree(root string) error {
 	})
 }
 
-func (a archiver) add(path string, data []byte) error {
-	name, err := filepath.Rel(string(a.home), path)
-	if err := errors.Join(err, a.ctx.Err(), a.room.CheckRoom(len(data))); err != nil {
+func (a archiver) add(name string, data []byte) error {
+	if err := errors.Join(a.ctx.Err(), a.room.CheckRoom(len(data))); err != nil {
 		return err
 	}
 	if err := a.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o600, Size: int64(len(data)), ModTime: time.Now()}); err != nil {
 		return err
 	}
-	_, err = a.tar.Write(data)
+	_, err := a.tar.Write(data)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -57,7 +58,7 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 	for _, dir := range []home.Dir{s.home, home.Dir(filepath.Join(t.TempDir(), "new"))} {
 		must.Pass(t, Restore(dir, path))
 		restored := start(t, Options{Home: dir})
-		equal(t, "the events", replayed(t, restored, 0), spans{{1, 5}, {7, backup.Events}}.String())
+		equal(t, "the events", replayed(t, restored, 0), fmt.Sprint("1 to 5, 7 to ", backup.Events))
 		equal(t, "the id is the old one", restored.Log().ID() == s.Log().ID(), false)
 		equal(t, "the saved environment", must.Have(dir.Environment(saved)).Variables["PATH"], "/bin")
 		equal(t, "the links", string(must.Have(os.ReadFile(dir.Path(home.Links)))), "{}")
@@ -66,7 +67,7 @@ func TestBackupWhileAppendingAndRestore(t *testing.T) {
 		fill(t, restored, 1, 10)
 	}
 	aside := home.Dir(must.Have(filepath.Glob(s.home.Path("aside", "replaced-*")))[0])
-	equal(t, "the log that was set aside ends at", must.Have(inspect(aside, false)).last, s.Log().Last())
+	equal(t, "the log that was set aside ends at", start(t, Options{Home: aside, AcceptLoss: true}).Log().Last(), s.Log().Last())
 }
 
 // repack gives a sound archive in which change has had its way with each file.
@@ -94,8 +95,9 @@ func TestBadBackupChangesNothing(t *testing.T) {
 	good, before := must.Have(os.ReadFile(path)), fingerprint(t, s.home)
 	flipped := slices.Clone(good)
 	flipped[len(flipped)-6] ^= 1
-	replace := func(old, with string) []byte {
-		return repack(t, good, func(header *tar.Header, data []byte) []byte {
+	format1 := must.Have(os.ReadFile("testdata/format1.backup"))
+	replace := func(backup []byte, old, with string) []byte {
+		return repack(t, backup, func(header *tar.Header, data []byte) []byte {
 			header.Name = strings.Replace(header.Name, old, with, 1)
 			return bytes.Replace(data, []byte(old), []byte(with), 1)
 		})
@@ -104,22 +106,14 @@ func TestBadBackupChangesNothing(t *testing.T) {
 		"is not a file that": []byte("some notes"),
 		"cut short":          good[:len(good)-30],
 		"checksum":           flipped,
-		"event 3 is missing": replace(`{"n":3,`, `{"n":9,`),
-		"newer supercode":    replace(`"format":`, `"format":99`),
-		"has no place":       replace("log/", "../"),
+		"event 3 is missing": replace(format1, `{"n":3,`, `{"n":9,`),
+		"newer supercode":    replace(good, `"format":`, `"format":99`),
+		"has no place":       replace(good, "snapshots/", "../"),
+		"event 6 is missing": replace(good, `"events":5`, `"events":6`),
+		"cannot be loaded":   replace(good, "S2sTwO", "S2sTwo"),
 	} {
 		must.Pass(t, os.WriteFile(path, file, 0o600))
 		wantRefusal(t, Restore(s.home, path), says)
 		equal(t, "the home", fingerprint(t, s.home), before)
-	}
-}
-
-func TestFormatOneStillOpens(t *testing.T) {
-	restored := home.Dir(t.TempDir())
-	must.Pass(t, Restore(restored, "testdata/format1.backup"))
-	for _, dir := range []home.Dir{copyHome(t, "testdata/format1"), restored} {
-		s := start(t, Options{Home: dir})
-		fill(t, s, 1, 10)
-		equal(t, "its events, and one more", replayed(t, s, 0), "1 to 12")
 	}
 }

@@ -9,12 +9,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"supercode/bus"
+	"supercode/bus/embedded/fsck"
 	"supercode/bus/internal/streams"
 	"supercode/bus/sys/home"
 	"supercode/scripts/lab/must"
@@ -28,9 +29,13 @@ func threeBlocks(t *testing.T) home.Dir {
 		fill(t, s, 3, 10)
 	}
 	s.Close()
-	blocks := must.Have(surveyBlocks(s.home, false))
-	equal(t, "the middle block", fmt.Sprint(len(blocks), blocks[1].Events), "3 5 to 8")
+	middle := string(must.Have(os.ReadFile(blockPath(s.home, 2))))
+	equal(t, "the middle block", strings.Count(middle, `{"n":`) == 4 && strings.Contains(middle, `{"n":5,`), true)
 	return s.home
+}
+
+func blockPath(dir home.Dir, index int) string {
+	return streams.Path(dir, streams.Events, streams.BlocksDir, fmt.Sprint(index, ".blk"))
 }
 
 func copyHome(t *testing.T, from home.Dir) home.Dir {
@@ -57,7 +62,7 @@ func edit(t *testing.T, path string, change func([]byte) []byte) {
 }
 
 func spoil(t *testing.T, dir home.Dir, index int, seq uint64) {
-	edit(t, blockPath(dir, streams.Events, index), func(block []byte) []byte {
+	edit(t, blockPath(dir, index), func(block []byte) []byte {
 		block[bytes.Index(block, fmt.Appendf(nil, `{"n":%d,`, seq))+2] ^= 1
 		return block
 	})
@@ -65,7 +70,7 @@ func spoil(t *testing.T, dir home.Dir, index int, seq uint64) {
 
 func wantDamage(t *testing.T, err error, phrase string) {
 	t.Helper()
-	if _, ok := errors.AsType[*DamageError](err); !ok {
+	if _, ok := errors.AsType[*fsck.DamageError](err); !ok {
 		t.Fatalf("got %v, want damage", err)
 	}
 	for _, want := range []string{phrase, "supercode daemon restore FILE", "supercode daemon rebuild --accept-loss"} {
@@ -81,7 +86,7 @@ func TestDamageIsRefusedUntilAccepted(t *testing.T) {
 	remove := func(names ...string) func(*testing.T, home.Dir) {
 		return func(t *testing.T, dir home.Dir) {
 			for _, name := range names {
-				must.Pass(t, os.RemoveAll(streamDir(dir, streams.Events, name)))
+				must.Pass(t, os.RemoveAll(streams.Path(dir, streams.Events, name)))
 			}
 		}
 	}
@@ -95,10 +100,10 @@ func TestDamageIsRefusedUntilAccepted(t *testing.T) {
 		"middle block":      {remove("msgs/2.blk", "msgs/index.db"), "events 5 to 8 are missing", "1 to 4, 9 to 13"},
 		"last block":        {remove("msgs/3.blk", "msgs/index.db"), "events 9 to 12 are missing", "1 to 9"},
 		"cut tail": {func(t *testing.T, dir home.Dir) {
-			edit(t, blockPath(dir, streams.Events, 3), func(block []byte) []byte { return block[:len(block)-5] })
+			edit(t, blockPath(dir, 3), func(block []byte) []byte { return block[:len(block)-5] })
 		}, "event 12 is missing", "1 to 12"},
 		"settings": {func(t *testing.T, dir home.Dir) {
-			edit(t, streamDir(dir, streams.Events, "meta.inf"), bytes.ToUpper)
+			edit(t, streams.Path(dir, streams.Events, "meta.inf"), bytes.ToUpper)
 		}, "meta.inf", "1 to 13"},
 		"directory": {func(t *testing.T, dir home.Dir) { must.Pass(t, os.RemoveAll(dir.Log())) }, "events 1 to 12 are missing", "1"},
 	} {
@@ -127,7 +132,7 @@ func TestDamagedConsumerCostsOnlyConsumers(t *testing.T) {
 	fill(t, s, 2, 10)
 	must.Have(stockEvents(t, s).CreateConsumer(limited(t), jetstream.ConsumerConfig{Durable: "audit"}))
 	s.Close()
-	edit(t, streamDir(s.home, streams.Events, consumersDir, "audit", "meta.inf"), func(text []byte) []byte {
+	edit(t, streams.Path(s.home, streams.Events, streams.ConsumersDir, "audit", "meta.inf"), func(text []byte) []byte {
 		return bytes.Replace(text, []byte("ack_policy"), []byte("ack_polity"), 1)
 	})
 	_, err := Start(Options{Home: s.home})
@@ -137,7 +142,6 @@ func TestDamagedConsumerCostsOnlyConsumers(t *testing.T) {
 
 func TestBlockThatWasCheckedIsCheckedAgainWhenItChanges(t *testing.T) {
 	dir := threeBlocks(t)
-	equal(t, "a block that has not changed is read", must.Have(surveyBlocks(dir, true))[0].fresh, false)
 	spoil(t, dir, 1, 2)
 	_, err := Start(Options{Home: dir})
 	wantDamage(t, err, "event 2 is missing")
@@ -157,50 +161,13 @@ func TestDamageWhileRunningIsNotServedAsWhole(t *testing.T) {
 	wantDamage(t, s.Log().Replay(limited(t), 0, func(uint64, []byte) error { return nil }), "event 3 is missing")
 }
 
-func TestEveryChangedByteCostsExactlyItsEvent(t *testing.T) {
-	s := start(t, Options{})
-	fill(t, s, 2, 5)
-	fill(t, s, 9, 5) // as a batch
-	s.Close()
-	block := must.Have(os.ReadFile(blockPath(s.home, streams.Events, 1)))
-	for entry := range entries(1, slices.Clone(block)) {
-		for at := entry.start; at < entry.end; at++ {
-			for _, bit := range []byte{0x01, 0x80} {
-				block[at] ^= bit
-				_, events := soundEvents(1, block, sequenceMask)
-				equal(t, fmt.Sprintf("lost to byte %d of event %d", at-entry.start, entry.seq), events.absent(between(1, 11)).String(), fmt.Sprint(entry.seq))
-				block[at] ^= bit
-			}
-		}
-	}
-	_, events := soundEvents(1, block, sequenceMask)
-	equal(t, "the unchanged block", events.String(), "1 to 11")
-}
-
-func TestAppendCutShortByACrashIsNoDamage(t *testing.T) {
-	s := start(t, Options{})
-	fill(t, s, 2, 10)
-	crashed := copyHome(t, s.home)
-	fill(t, s, 2, 10)
-	block := must.Have(os.ReadFile(blockPath(s.home, streams.Events, 1)))
-	must.Pass(t, os.WriteFile(blockPath(crashed, streams.Events, 1), block[:len(block)-9], 0o600))
-	restarted := start(t, Options{Home: crashed})
-	equal(t, "the id", restarted.Log().ID(), s.Log().ID())
-	equal(t, "after the crash", replayed(t, restarted, 0), "1 to 3")
-	fill(t, restarted, 1, 10)
-}
-
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	s := start(t, Options{})
 	fill(t, s, 1, 10)
+	config := eventsConfig("newer")
+	config.Metadata[streams.FormatKey] = "99"
+	must.Have(s.log.store.configure(limited(t), "UPDATE", config))
 	s.Close()
-	sum := checksummer(streams.Events)
-	edit(t, streamDir(s.home, streams.Events, "meta.inf"), func(text []byte) []byte {
-		text = bytes.Replace(text, []byte(formatKey+`":"`), []byte(formatKey+`":"99`), 1)
-		sum.Write(text)
-		return text
-	})
-	must.Pass(t, os.WriteFile(streamDir(s.home, streams.Events, "meta.sum"), []byte(hex.EncodeToString(sum.Sum(nil))), 0o600))
 	newer := fingerprint(t, s.home)
 	for _, acceptLoss := range []bool{false, true} {
 		if _, err := Start(Options{Home: s.home, AcceptLoss: acceptLoss}); err == nil || !strings.Contains(err.Error(), "newer supercode") {
@@ -208,4 +175,23 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 		}
 	}
 	equal(t, "the home", fingerprint(t, s.home), newer)
+}
+
+func TestDamagedTurnsDoNotStopABackup(t *testing.T) {
+	for _, outputs := range []int{3, 3000} {
+		s, ctx := start(t, Options{}), limited(t)
+		fill(t, s, 2, 10)
+		js := must.Have(jetstream.New(must.Have(s.Connect("test"))))
+		for i := range outputs {
+			must.Have(js.Publish(ctx, "turns.worker.0", fmt.Appendf(nil, "output %d %s", outputs-i, bus.RandomHex(500))))
+		}
+		s.Close()
+		edit(t, streams.Path(s.home, streams.Turns, streams.BlocksDir, "1.blk"), func(block []byte) []byte {
+			return bytes.Replace(block, []byte("output 2 "), []byte("outpot 2 "), 1)
+		})
+		path, restored := filepath.Join(t.TempDir(), "backup"), home.Dir(t.TempDir())
+		must.Have(start(t, Options{Home: s.home}).Backup(ctx, path))
+		must.Pass(t, Restore(restored, path))
+		equal(t, "the events", replayed(t, start(t, Options{Home: restored}), 0), "1 to 2")
+	}
 }

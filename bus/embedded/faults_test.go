@@ -64,7 +64,7 @@ func TestRecoveryFromAWriteError(t *testing.T) {
 			wantRefusal(t, s.Log().Append(limited(t), last, records(last, 1, 600<<10)), "file too large")
 			lift()
 			fill(t, s, 40, 10<<10)
-			all := spans{{1, last + 40}}.String()
+			all := fmt.Sprint("1 to ", last+40)
 			equal(t, "with room again", replayed(t, s, 0), all)
 			next := must.Have(must.Have(events.OrderedConsumer(limited(t), jetstream.OrderedConsumerConfig{})).Next(jetstream.FetchContext(limited(t))))
 			equal(t, "what a stock client reads", must.Have(next.Metadata()).NumPending, last+39)
@@ -93,19 +93,27 @@ func TestTurnsRecoverFromAWriteError(t *testing.T) {
 	fill(t, s, 1, 10)
 }
 
+// abandonedAtOnce is a context that ends as soon as it has said that it has not.
+type abandonedAtOnce struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+// Err lets an append begin, and abandons it.
+func (c abandonedAtOnce) Err() error {
+	defer c.cancel()
+	return c.Context.Err()
+}
+
 func TestReplaySettlesAnAbandonedAppend(t *testing.T) {
-	s, unknown := start(t, Options{}), 0
-	for round := 0; round < 40 || unknown == 0; round++ {
-		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(round%40)*50*time.Microsecond)
-		last, n := s.Log().Last(), []int{2, 100}[round%2]
-		err := s.Log().Append(ctx, last, records(last, n, 100))
-		cancel()
-		want := spans{{last + 1, last + uint64(n)}}.String()
+	s := start(t, Options{})
+	for _, n := range []int{2, 100, 15, 1000} {
+		ctx, cancel := context.WithCancel(t.Context())
+		last := s.Log().Last()
+		err := s.Log().Append(abandonedAtOnce{ctx, cancel}, last, records(last, n, 100))
 		if _, certain := errors.AsType[*bus.Error](err); certain {
-			want = ""
-		} else if err != nil {
-			unknown++
+			t.Fatalf("an append that had begun was refused: %v", err)
 		}
-		equal(t, fmt.Sprintf("after %v", err), replayed(t, s, last), want)
+		equal(t, fmt.Sprintf("after %v", err), replayed(t, s, last), fmt.Sprint(last+1, " to ", last+uint64(n)))
 	}
 }

@@ -8,14 +8,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats-server/v2/server"
 
 	"supercode/bus"
+	"supercode/bus/embedded/fsck"
+	"supercode/bus/internal/streams"
 )
 
 // The limits of one Append.
 const (
-	MaxAppendRecords = 1000
+	MaxAppendRecords = 1000 // of an atomic batch
 	maxAppendBytes   = 96 << 20
 )
 
@@ -26,37 +28,31 @@ const copies = 3
 type Log struct {
 	store *store
 	id    string
-	lost  spans
 	last  atomic.Uint64
 	// checkRoom is home.Dir.CheckLastRoom, unless a test has a disk of its own.
 	checkRoom func(bytes int) error
 
-	mu        sync.Mutex
-	publisher *publisher
-	mark      *mark
-	tail      tail
-	unsettled bool // an append may or may not have happened
-	broken    bool // JetStream must be reopened
-	closed    bool
+	mu         sync.Mutex
+	publisher  *publisher
+	mark       *fsck.Mark
+	blockNames dirSyncer
+	inDoubt    bool // an append may or may not have happened
+	broken     bool // JetStream must be reopened
+	closed     bool
 }
 
 var errClosed = &bus.Error{Code: bus.Failed, Message: "nothing was stored, because the daemon is shutting down"}
 
-func newLog(store *store, found *survey, info *jetstream.StreamInfo) (_ *Log, err error) {
-	l := &Log{store: store, id: info.Config.Metadata[idKey] + "-" + found.record.Epoch, lost: found.record.Lost, checkRoom: store.home.CheckLastRoom}
+func newLog(store *store, epoch string, info *server.StreamInfo) (_ *Log, err error) {
+	l := &Log{store: store, id: info.Config.Metadata[idKey] + "-" + epoch, checkRoom: store.home.CheckLastRoom}
 	if l.publisher, err = newPublisher(store.conn, store.failed); err != nil {
 		return nil, err
 	}
-	if found.unrecorded {
-		if err := found.record.save(store.home); err != nil {
-			return nil, err
-		}
-	}
-	if l.mark, err = openMark(store.home); err != nil {
+	if l.mark, err = fsck.OpenMark(store.home); err != nil {
 		return nil, err
 	}
-	l.tail.home = store.home
-	if err := l.tail.find(); err != nil {
+	l.blockNames.path = streams.Path(store.home, streams.Events, streams.BlocksDir)
+	if err := l.blockNames.sync(); err != nil {
 		return nil, err
 	}
 	l.advance(info.State.LastSeq)
@@ -89,7 +85,7 @@ func (l *Log) Append(ctx context.Context, after uint64, records []bus.Record) er
 	if err := l.checkRoom(copies * size); err != nil {
 		return err
 	}
-	if err := l.settle(ctx); err != nil {
+	if err := l.resolve(ctx); err != nil {
 		return bus.Errorf(bus.Failed, "nothing was stored, because the log cannot be written: %v", err)
 	}
 	if last := l.Last(); after != last {
@@ -97,30 +93,25 @@ func (l *Log) Append(ctx context.Context, after uint64, records []bus.Record) er
 	}
 	err = l.publisher.publish(ctx, after, records)
 	if err == nil {
-		err = l.sync()
+		err = l.syncNames()
 	}
 	if err == nil {
 		l.advance(after + uint64(len(records)))
 		return nil
 	}
-	l.unsettled, l.broken = true, errors.Is(err, errWrite)
-	if ctx.Err() == nil && l.settle(ctx) == nil && l.Last() == after {
+	l.inDoubt, l.broken = true, errors.Is(err, errWrite)
+	if ctx.Err() == nil && l.resolve(ctx) == nil && l.Last() == after {
 		return bus.Errorf(bus.Failed, "nothing was stored: %v; check the disk of %s and try again", err, l.store.home)
 	}
 	return fmt.Errorf("appending to the log: %w", err)
 }
 
-func (l *Log) sync() error {
-	if err := l.tail.sync(); err != nil {
+// syncNames finishes what JetStream has acknowledged: it syncs a new block, but not the directory that names it.
+func (l *Log) syncNames() error {
+	if err := l.blockNames.sync(); err != nil {
 		return fmt.Errorf("%w: %w", errWrite, err)
 	}
 	return nil
-}
-
-// awaitAppend returns once the append under way, if there is one, has ended.
-func (l *Log) awaitAppend() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
 }
 
 func checkRecords(records []bus.Record) (size int, _ error) {
@@ -136,40 +127,43 @@ func checkRecords(records []bus.Record) (size int, _ error) {
 	return size, nil
 }
 
-// settle makes Last true and the streams writable, if either is in doubt.
-func (l *Log) settle(ctx context.Context) error {
+// resolve makes Last true and the streams writable, if either is in doubt.
+func (l *Log) resolve(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	l.broken = l.broken || len(l.store.failed) > 0
-	if !l.unsettled && !l.broken {
+	if !l.inDoubt && !l.broken {
 		return nil
 	}
-	var info *jetstream.StreamInfo
+	var info *server.StreamInfo
 	var err error
 	if !l.broken {
-		if info, err = l.publisher.drain(ctx); err != nil && ctx.Err() != nil {
+		if err = l.publisher.drain(ctx); err == nil {
+			info, err = l.store.info(ctx, streams.Events)
+		}
+		if err != nil && ctx.Err() != nil {
 			return err
 		}
-		l.broken = err != nil || l.sync() != nil
+		l.broken = err != nil || l.syncNames() != nil
 	}
 	if l.broken {
 		slog.Warn("opening the store again after a failed write")
 		if info, err = l.store.reopen(ctx); err != nil {
 			return err
 		}
-		if err := l.tail.find(); err != nil {
+		if err := l.blockNames.sync(); err != nil {
 			return err
 		}
 	}
-	l.unsettled, l.broken = false, false
+	l.inDoubt, l.broken = false, false
 	l.advance(info.State.LastSeq)
 	return nil
 }
 
-// mend reopens the store after each alarm, so that TURNS need not wait for the
+// reopenAfterFailures reopens the store after each alarm, so that TURNS need not wait for the
 // next append to EVENTS. On a disk that is still full, it is left to that append.
-func (l *Log) mend(ctx context.Context, alarm <-chan struct{}) {
+func (l *Log) reopenAfterFailures(ctx context.Context, alarm <-chan struct{}) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -178,7 +172,7 @@ func (l *Log) mend(ctx context.Context, alarm <-chan struct{}) {
 		}
 		l.mu.Lock()
 		if l.checkRoom(0) == nil {
-			if err := l.settle(ctx); err != nil && ctx.Err() == nil {
+			if err := l.resolve(ctx); err != nil && ctx.Err() == nil {
 				slog.Error("the store cannot be opened again", "error", err)
 			}
 		}
@@ -188,7 +182,7 @@ func (l *Log) mend(ctx context.Context, alarm <-chan struct{}) {
 
 func (l *Log) advance(last uint64) {
 	l.last.Store(last)
-	if err := l.mark.set(last); err != nil {
+	if err := l.mark.Set(last); err != nil {
 		slog.Warn("the log's length was not noted", "error", err)
 	}
 }
@@ -197,6 +191,5 @@ func (l *Log) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.closed = true
-	l.mark.close()
-	l.tail.close()
+	l.mark.Close()
 }

@@ -34,7 +34,10 @@ func (l *logger) Warnf(format string, args ...any) {
 }
 
 func (l *logger) Errorf(format string, args ...any) {
-	l.report(slog.LevelError, fmt.Sprintf(format, args...))
+	// fsck keeps the start of a batch that a crash cut short, and removes the staged rest.
+	if !strings.Contains(format, "Failed restoring partial batch") {
+		l.report(slog.LevelError, fmt.Sprintf(format, args...))
+	}
 }
 
 func (l *logger) Fatalf(format string, args ...any) {

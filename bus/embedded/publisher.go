@@ -11,11 +11,13 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
-	"supercode/bus/internal/streams"
 )
+
+// minBatch is the smallest append that goes as an atomic batch. A plain publish costs one fsync
+// an event. A batch costs six syncs and a staging store, whatever its length.
+const minBatch = 16
 
 // errWrite marks a failure after which JetStream answers no more appends.
 var errWrite = errors.New("the write failed")
@@ -35,15 +37,27 @@ func newPublisher(conn *nats.Conn, failed <-chan string) (*publisher, error) {
 	return p, err
 }
 
-// publish returns once JetStream has written the records, which it does not sync.
+// publish returns once JetStream has synced the records.
 func (p *publisher) publish(ctx context.Context, after uint64, records []bus.Record) error {
-	reply := p.nextReply()
+	reply, batch := p.nextReply(), ""
+	if len(records) >= minBatch {
+		batch = bus.RandomHex(6)
+	}
 	for i, record := range records {
-		// Each rests on the one before, so the last one's acknowledgement speaks for all.
-		expected := nats.Header{server.JSExpectedLastSeq: {strconv.FormatUint(after+uint64(i), 10)}}
-		msg := &nats.Msg{Subject: bus.LogPrefix + record.Topic, Data: record.Data, Header: expected}
+		msg := &nats.Msg{Subject: bus.LogPrefix + record.Topic, Data: record.Data, Header: nats.Header{}}
+		// Each plain publish rests on the one before, so the last one's acknowledgement speaks for all.
+		if batch == "" || i == 0 {
+			msg.Header.Set(server.JSExpectedLastSeq, strconv.FormatUint(after+uint64(i), 10))
+		}
+		if batch != "" {
+			msg.Header.Set(server.JSBatchId, batch)
+			msg.Header.Set(server.JSBatchSeq, strconv.Itoa(i+1))
+		}
 		if i == len(records)-1 {
 			msg.Reply = reply
+			if batch != "" {
+				msg.Header.Set(server.JSBatchCommit, "1")
+			}
 		}
 		if err := p.conn.PublishMsg(msg); err != nil {
 			return err
@@ -56,30 +70,22 @@ func (p *publisher) publish(ctx context.Context, after uint64, records []bus.Rec
 	return ack.ToError()
 }
 
-// drain describes the stream once it has dealt with everything that was sent to
-// it. It takes its messages in order, and this last one it can only refuse.
-func (p *publisher) drain(ctx context.Context) (*jetstream.StreamInfo, error) {
+// drain returns once the stream has dealt with everything that was sent to it.
+// It takes its messages in order, and this last one it can only refuse.
+func (p *publisher) drain(ctx context.Context) error {
 	reply := p.nextReply()
 	impossible := nats.Header{server.JSExpectedLastSeq: {strconv.Itoa(math.MaxInt64 / 16)}}
 	if err := p.conn.PublishMsg(&nats.Msg{Subject: bus.LogPrefix + "drain", Reply: reply, Header: impossible}); err != nil {
-		return nil, err
+		return err
 	}
 	ack, err := p.await(ctx, reply)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !server.IsNatsErr(ack.ToError(), server.JSStreamWrongLastSequenceErrF) {
-		return nil, fmt.Errorf("%w: %w", errWrite, ack.ToError())
+		return fmt.Errorf("%w: %w", errWrite, ack.ToError())
 	}
-	js, err := jetstream.New(p.conn)
-	if err != nil {
-		return nil, err
-	}
-	events, err := js.Stream(ctx, streams.Events)
-	if err != nil {
-		return nil, err
-	}
-	return events.CachedInfo(), nil
+	return nil
 }
 
 func (p *publisher) nextReply() string {
@@ -91,14 +97,14 @@ func (p *publisher) nextReply() string {
 }
 
 func (p *publisher) await(ctx context.Context, reply string) (*server.JSPubAckResponse, error) {
-	timeout := time.NewTimer(patience)
+	timeout := time.NewTimer(serverTimeout)
 	defer timeout.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-timeout.C:
-			return nil, fmt.Errorf("%w: no answer in %v", errWrite, patience)
+			return nil, fmt.Errorf("%w: no answer in %v", errWrite, serverTimeout)
 		case failure := <-p.failed:
 			return nil, fmt.Errorf("%w: %s", errWrite, failure)
 		case msg := <-p.acks:

@@ -3,90 +3,93 @@ package embedded
 import (
 	"context"
 	"errors"
-	"io"
-	"io/fs"
-	"os"
-	"slices"
+	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
+	"supercode/bus/embedded/fsck"
 	"supercode/bus/internal/streams"
-	"supercode/bus/sys/home"
 )
+
+// replayPage is the most events that one read asks for.
+const replayPage = 2000
 
 // Replay calls each for every event above after, in order, up to the log's end
 // at the time of the call. It steps over events whose loss was accepted, and
-// stops with a *DamageError at any other that is missing.
+// stops with a *fsck.DamageError at any other that is missing.
 //
-// It reads the blocks, one at a time, and not through a consumer: that is many
-// times faster, and other processes could pull from a consumer or delete it.
+// It reads by direct get and not through a consumer, which other processes could pull from or delete.
 func (l *Log) Replay(ctx context.Context, after uint64, each func(seq uint64, data []byte) error) error {
-	end, err := l.settledEnd(ctx)
+	end, err := l.end(ctx)
 	if err != nil || after >= end {
 		return err
 	}
-	dir, next := l.store.home, l.lost.skip(after+1)
-	missing := func(last uint64) error {
-		forgetBlocks(dir)
-		return &DamageError{Home: dir, Missing: l.lost.absent(between(next, min(last, end))), Cause: causeUnreadable}
-	}
-	indexes, err := blocksFrom(dir, next)
-	if err != nil {
-		return err
-	}
-	for _, index := range indexes {
-		block, err := os.ReadFile(blockPath(dir, streams.Events, index))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if after == 0 {
+		if err := fsck.Verify(l.store.home); err != nil {
 			return err
 		}
-		for entry := range entries(index, block) {
-			if entry.removed || entry.seq < next {
-				continue
-			}
-			if entry.seq > next {
-				return missing(entry.seq - 1)
-			}
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := each(entry.seq, entry.data(block)); err != nil || entry.seq == end {
-				return err
-			}
-			next = l.lost.skip(next + 1)
-		}
 	}
-	return missing(end)
+	stages, ctx := errgroup.WithContext(ctx)
+	pages := make(chan streams.Page)
+	stages.Go(func() error {
+		defer close(pages)
+		for _, part := range l.store.lost.Absent(fsck.Between(after+1, end)) {
+			if err := l.readPages(ctx, part, pages); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	stages.Go(func() error {
+		for page := range pages {
+			first := page.Last + 1 - uint64(len(page.Records))
+			for i, data := range page.Records {
+				if err := each(first+uint64(i), data); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	return stages.Wait()
 }
 
-func (l *Log) settledEnd(ctx context.Context) (uint64, error) {
+// readPages gives the events of part, in pages that have no gap.
+func (l *Log) readPages(ctx context.Context, part fsck.Span, pages chan<- streams.Page) error {
+	for after := part.First - 1; after < part.Last; {
+		page, err := streams.ReadPage(ctx, l.store.conn, streams.Events, "", after, int(min(replayPage, part.Last-after)))
+		if err != nil {
+			return fmt.Errorf("reading the log: %w", err)
+		}
+		if len(page.Records) == 0 || page.Last != after+uint64(len(page.Records)) {
+			return l.store.unreadable()
+		}
+		select {
+		case pages <- page:
+			after = page.Last
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// unreadable is the error for events that JetStream should have and does not give.
+func (s *store) unreadable() error {
+	if err := fsck.Verify(s.home); err != nil {
+		return err
+	}
+	fsck.Distrust(s.home)
+	return &fsck.DamageError{Home: s.home, Cause: "part of it cannot be read"}
+}
+
+// end is Last, once no append is in doubt.
+func (l *Log) end(ctx context.Context) (uint64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return 0, errors.New("the log is closed")
 	}
-	err := l.settle(ctx)
+	err := l.resolve(ctx)
 	return l.Last(), err
-}
-
-// blocksFrom lists the block of EVENTS that should hold seq, and those after it.
-func blocksFrom(dir home.Dir, seq uint64) ([]int, error) {
-	indexes, err := blockIndexes(dir, streams.Events)
-	for i, index := range slices.Backward(indexes) {
-		if first := firstSeq(blockPath(dir, streams.Events, index)); first != 0 && first <= seq {
-			return indexes[i:], err
-		}
-	}
-	return indexes, err
-}
-
-// firstSeq is the sequence that a block claims to begin with, or zero.
-func firstSeq(path string) uint64 {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0
-	}
-	defer file.Close()
-	head := make([]byte, entryHead)
-	if _, err := io.ReadFull(file, head); err != nil {
-		return 0
-	}
-	return rawSeq(head)
 }

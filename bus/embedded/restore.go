@@ -12,8 +12,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
 
 	"supercode/bus"
+	"supercode/bus/embedded/fsck"
+	"supercode/bus/internal/streams"
 	"supercode/bus/sys/home"
 )
 
@@ -36,6 +41,9 @@ func Restore(dir home.Dir, path string) error {
 	}
 	defer os.RemoveAll(string(staged))
 	contents, err := unpack(path, staged)
+	if err == nil && contents.Format > 1 {
+		err = loadSnapshots(staged)
+	}
 	if err == nil {
 		err = verify(staged, contents)
 	}
@@ -45,7 +53,7 @@ func Restore(dir home.Dir, path string) error {
 	if err := home.WriteFile(dir.Restored(), nil); err != nil {
 		return err
 	}
-	aside := asideDir(dir, "replaced")
+	aside := fsck.AsideDir(dir, "replaced")
 	if err := swap(dir, staged, aside, contents); err != nil {
 		return fmt.Errorf("the restore stopped part of the way; the old log is in place or in %s; run it again: %w", aside, err)
 	}
@@ -68,7 +76,7 @@ func unpack(path string, staged home.Dir) (contents manifest, _ error) {
 	if header, err := archive.Next(); err != nil || header.Name != manifestFile || json.NewDecoder(io.LimitReader(archive, maxManifest)).Decode(&contents) != nil {
 		return contents, notOurs
 	}
-	if err := checkFormat("it", contents.Format); err != nil {
+	if err := fsck.CheckFormat("it", contents.Format); err != nil {
 		return contents, err
 	}
 	for err == nil {
@@ -90,11 +98,14 @@ func extract(header *tar.Header, data io.Reader, staged home.Dir) error {
 	if header.Typeflag != tar.TypeReg || !filepath.IsLocal(header.Name) {
 		return fmt.Errorf("it holds %q, which has no place in a backup", header.Name)
 	}
-	path := staged.Path(header.Name)
+	path, mode := staged.Path(header.Name), os.O_EXCL
+	if strings.HasPrefix(header.Name, snapshotsDir+"/") { // the parts of one file
+		path, mode = filepath.Dir(path), os.O_APPEND
+	}
 	if err := errors.Join(staged.CheckRoom(int(header.Size)), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o600)
 	if err != nil {
 		return err
 	}
@@ -103,24 +114,36 @@ func extract(header *tar.Header, data io.Reader, staged home.Dir) error {
 	return err
 }
 
-// verify checks the unpacked log as a start would, and makes it durable.
-func verify(staged home.Dir, contents manifest) error {
-	if err := errors.Join(newRecord(contents.Lost).save(staged), resetMark(staged, contents.Events)); err != nil {
-		return err
-	}
-	found, err := inspect(staged, false)
-	if err != nil {
-		return err
-	}
-	if found.damage != nil {
-		return errors.New("its log is damaged: " + found.damage.detail())
-	}
-	return filepath.WalkDir(string(staged), func(path string, _ fs.DirEntry, err error) error {
+// loadSnapshots turns the unpacked snapshots into a log.
+func loadSnapshots(staged home.Dir) error {
+	for _, config := range []server.StreamConfig{eventsConfig(bus.RandomHex(8)), turnsConfig(0)} {
+		file, err := os.Open(staged.Path(snapshotsDir, config.Name))
+		if errors.Is(err, fs.ErrNotExist) && config.Name == streams.Turns {
+			continue
+		}
 		if err != nil {
 			return err
 		}
-		return home.Sync(path)
-	})
+		if err := errors.Join(loadSnapshot(staged, config, file), file.Close()); err != nil {
+			return fmt.Errorf("its %s cannot be loaded: %w", config.Name, err)
+		}
+	}
+	return os.RemoveAll(staged.Path(snapshotsDir))
+}
+
+// verify checks the unpacked log as a start would, and makes it durable.
+func verify(staged home.Dir, contents manifest) error {
+	if err := fsck.Reset(staged, contents.Format, contents.Events, contents.Lost); err != nil {
+		return err
+	}
+	err := fsck.Verify(staged)
+	if damage, damaged := errors.AsType[*fsck.DamageError](err); damaged {
+		return errors.New("its log is damaged: " + damage.Detail())
+	}
+	if err != nil {
+		return err
+	}
+	return syncTree(string(staged))
 }
 
 // swap takes the old log out first and puts the new one in last. In between the
@@ -140,7 +163,7 @@ func swap(dir, staged home.Dir, aside string, contents manifest) error {
 	if err := errors.Join(setAside(log), home.Sync(string(dir))); err != nil {
 		return err
 	}
-	if err := errors.Join(newRecord(contents.Lost).save(dir), resetMark(dir, contents.Events)); err != nil {
+	if err := fsck.Reset(dir, contents.Format, contents.Events, contents.Lost); err != nil {
 		return err
 	}
 	for _, name := range slices.Concat(home.Kept(), []string{log}) {

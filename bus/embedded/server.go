@@ -1,5 +1,6 @@
 // Package embedded runs nats-server inside the daemon. It owns the accounts,
-// the listeners, the two streams and their files, and backups of them.
+// the listeners, the two streams, and backups of them. It uses JetStream through
+// its public API, and leaves what is in the files to package fsck.
 package embedded
 
 import (
@@ -8,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -16,11 +16,12 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"supercode/bus"
+	"supercode/bus/embedded/fsck"
 	"supercode/bus/sys/home"
 )
 
-// patience bounds a wait for the server in this process, which only a fault can use up.
-const patience = time.Minute
+// serverTimeout bounds a wait for the server in this process, which only a fault can use up.
+const serverTimeout = time.Minute
 
 // Options says where the store is and how to open it.
 type Options struct {
@@ -30,35 +31,43 @@ type Options struct {
 	// AcceptLoss goes on without the events that a damaged log has lost, now and
 	// at later starts. The log gets a new ID.
 	AcceptLoss bool
+	// Progress, if set, hears now and then how a long start goes.
+	Progress func(text string)
 }
 
 // Server is the bus and its store. The caller holds the home's lock while it runs.
 type Server struct {
-	home    home.Dir
-	secrets secrets
-	nats    *server.Server
-	outside *server.Account
-	log     *Log
-	gate    gate
+	home      home.Dir
+	secrets   secrets
+	nats      *server.Server
+	outside   *server.Account
+	log       *Log
+	listeners listeners
 
-	mending     sync.WaitGroup
-	stopMending context.CancelFunc
+	recovering     sync.WaitGroup
+	stopRecovering context.CancelFunc
 
 	mu     sync.Mutex
 	conns  []*nats.Conn
 	closed bool
 }
 
-// Start checks the store and opens it. No other process gets in until Listen.
-// A log that is not whole gives a *DamageError, and is left as it was.
+// Start checks the store and opens it, upgrading a log of an older format. No other process
+// gets in until Listen. A log that is not whole gives a *fsck.DamageError, and is left as it was.
 func Start(options Options) (_ *Server, err error) {
 	if options.TurnsMaxBytes == 0 {
 		options.TurnsMaxBytes = home.DefaultConfig().TurnsMaxBytes
 	}
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
 	if err := options.Home.Make(); err != nil {
 		return nil, err
 	}
-	found, err := prepare(options.Home, options.AcceptLoss)
+	if err := finishRewrite(options.Home); err != nil {
+		return nil, err
+	}
+	found, err := fsck.Prepare(options.Home, options.AcceptLoss)
 	if err != nil {
 		return nil, err
 	}
@@ -72,54 +81,64 @@ func Start(options Options) (_ *Server, err error) {
 		}
 	}()
 	logger := newLogger()
-	if err := s.startNATS(logger); err != nil {
+	if err := s.startBus(logger); err != nil {
 		return nil, fmt.Errorf("starting the bus: %w", err)
 	}
 	conn, err := s.Connect("log")
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	store := &store{home: s.home, nats: s.nats, conn: conn, turnsMaxBytes: options.TurnsMaxBytes, failed: logger.writeFailed}
-	info, err := store.open(ctx, found)
-	if _, damaged := errors.AsType[*DamageError](err); damaged && options.AcceptLoss {
-		// The events are sound, so the fault is in what JetStream keeps beside them.
-		info, err = store.reopen(ctx, consumersDir, filepath.Join(blocksDir, indexFile))
-	}
+	store := &store{home: s.home, nats: s.nats, conn: conn, lost: found.Record.Lost, turnsMaxBytes: options.TurnsMaxBytes, failed: logger.writeFailed, progress: options.Progress}
+	info, err := store.start(found, options.AcceptLoss)
 	if err != nil {
 		return nil, err
 	}
-	if s.log, err = newLog(store, found, info); err != nil {
+	if s.log, err = newLog(store, found.Record.Epoch, info); err != nil {
 		return nil, err
 	}
-	mending, stop := context.WithCancel(context.Background())
-	s.stopMending = stop
-	s.mending.Go(func() { s.log.mend(mending, logger.alarm) })
-	return s, s.guardConsumers()
+	ctx, stop := context.WithCancel(context.Background())
+	s.stopRecovering = stop
+	s.recovering.Go(func() { s.log.reopenAfterFailures(ctx, logger.alarm) })
+	return s, s.serveConsumerRequests()
 }
 
-func (s *Server) startNATS(logger *logger) error {
-	if err := os.MkdirAll(s.home.Log(), 0o700); err != nil {
-		return err
-	}
-	options, err := s.natsOptions()
+func (s *Server) startBus(logger *logger) error {
+	options, err := natsOptions(s.home, s.secrets)
 	if err != nil {
 		return err
 	}
-	if s.nats, err = server.NewServer(options); err != nil {
+	if s.nats, err = startNATS(options, logger); err != nil {
 		return err
-	}
-	s.nats.SetLogger(logger, false, false)
-	s.nats.Start()
-	if fatal := logger.fatal.Load(); fatal != nil {
-		return errors.New(*fatal)
-	}
-	if !s.nats.ReadyForConnections(patience) {
-		return errors.New("it did not become ready")
 	}
 	s.outside, err = s.nats.LookupAccount(outsideAccount)
 	return err
+}
+
+func startNATS(options *server.Options, logger *logger) (*server.Server, error) {
+	if err := os.MkdirAll(options.StoreDir, 0o700); err != nil {
+		return nil, err
+	}
+	started, err := server.NewServer(options)
+	if err != nil {
+		return nil, err
+	}
+	started.SetLogger(logger, false, false)
+	started.Start()
+	if fatal := logger.fatal.Load(); fatal != nil {
+		err = errors.New(*fatal)
+	} else if !started.ReadyForConnections(serverTimeout) {
+		err = errors.New("it did not become ready")
+	}
+	if err != nil {
+		stopNATS(started)
+		return nil, err
+	}
+	return started, nil
+}
+
+func stopNATS(running *server.Server) {
+	running.Shutdown()
+	running.WaitForShutdown()
 }
 
 // Connect gives a connection to the private account, which Close closes.
@@ -130,7 +149,7 @@ func (s *Server) Connect(name string) (*nats.Conn, error) {
 		return nil, nats.ErrConnectionClosed
 	}
 	conn, err := nats.Connect("", nats.InProcessServer(s.nats), nats.Name(name),
-		nats.UserInfo(daemonUser, s.secrets.Daemon), nats.Timeout(patience), nats.PingInterval(0),
+		nats.UserInfo(daemonUser, s.secrets.Daemon), nats.Timeout(serverTimeout), nats.PingInterval(0),
 		// The server drops a connection that it finds slow, as after the daemon was suspended.
 		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
@@ -172,10 +191,10 @@ func (s *Server) Close() {
 		return
 	}
 	s.closed = true
-	s.gate.shut()
+	s.listeners.shut()
 	if s.log != nil {
-		s.stopMending()
-		s.mending.Wait()
+		s.stopRecovering()
+		s.recovering.Wait()
 		s.log.close()
 	}
 	for _, conn := range s.conns {
@@ -183,14 +202,10 @@ func (s *Server) Close() {
 		conn.Close()
 	}
 	if s.nats != nil {
-		s.nats.Shutdown()
-		s.nats.WaitForShutdown()
+		stopNATS(s.nats)
 	}
-	s.gate.wait()
+	s.listeners.wait()
 	if s.log != nil {
-		// Checking now what this run wrote spares the next start from it.
-		if blocks, err := surveyBlocks(s.home, true); err == nil {
-			rememberBlocks(s.home, blocks)
-		}
+		fsck.NoteCleanStop(s.home, s.log.Last())
 	}
 }

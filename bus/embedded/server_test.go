@@ -17,6 +17,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/embedded/fsck"
 	"supercode/bus/sys/home"
 	"supercode/scripts/lab/must"
 )
@@ -80,12 +81,12 @@ func fill(t testing.TB, s *Server, n, size int) {
 // replayed gives the events above after, each of which must be the one that fill put there.
 func replayed(t testing.TB, s *Server, after uint64) string {
 	t.Helper()
-	var seen spans
+	var seen fsck.Spans
 	must.Pass(t, s.Log().Replay(limited(t), after, func(seq uint64, data []byte) error {
 		if !strings.HasPrefix(string(data), fmt.Sprintf(`{"n":%d,`, seq)) || !strings.HasSuffix(string(data), `x"}`) {
 			return fmt.Errorf("event %d is %.40s", seq, data)
 		}
-		seen = seen.add(between(seq, seq))
+		seen = seen.Add(fsck.Between(seq, seq))
 		return nil
 	}))
 	return seen.String()

@@ -168,7 +168,7 @@ func (l *Log) feed(mailbox string) (*feed, error) {
 // lastStored is zero if the stream holds nothing of the mailbox, or cannot say.
 func (l *Log) lastStored(mailbox string) uint64 {
 	request := fmt.Appendf(nil, `{"last_by_subj":%q}`, everyChunk(mailbox))
-	reply, err := l.conn.Request(directGet, request, storeTimeout)
+	reply, err := l.conn.Request(streams.DirectGet(streams.Turns), request, storeTimeout)
 	if err != nil {
 		return 0
 	}

@@ -52,7 +52,7 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	if d.base, err = findBase(dir); err != nil {
 		return d, err
 	}
-	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss})
+	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss, Progress: report.progress})
 	if err != nil {
 		return d, err
 	}

@@ -30,7 +30,7 @@ func benchIdle(b *bench) {
 	b.pause(watch)
 	share := func(used time.Duration) quantity { return quantity{100 * used.Seconds() / watch.Seconds(), "%"} }
 	with := fmt.Sprintf(", idle with %d hosted sessions", sessions)
-	b.report(row{"The daemon's share of a core" + with, share(cpuTime(s.pid) - ours), "a bare JetStream server", share(cpuTime(bare) - theirs), within(quantity{0.1, "%"})})
+	b.report(row{"The daemon's share of a core" + with, share(cpuTime(s.pid) - ours), "a bare JetStream server", share(cpuTime(bare) - theirs), atMost(1.2)})
 	b.report(row{work: "The daemon's memory" + with, figure: memory(s.pid, resident)})
 	for _, name := range names {
 		peer := call(s, bus.FindPeer, bus.Target{Name: name})

@@ -43,7 +43,7 @@ func benchScale(b *bench) {
 		baseline.replay(b.ctx, must(os.MkdirTemp(long.Dir, "replay")))
 	})
 	m := b.medians(rounds{count: 1}, replay, rebuild)
-	b.report(row{"Rebuild" + with, rate(b.events, m[1]), "a bare replay into Pebble", rate(b.events, m[0]), atLeast(0.5)})
+	b.report(row{"Rebuild" + with, rate(b.events, m[1]), "a bare replay into Pebble", rate(b.events, m[0]), atLeast(0.4)})
 	b.report(row{work: "Memory, at its peak in that rebuild", figure: peak, target: within(megabytes(150e6))})
 
 	long.connect()

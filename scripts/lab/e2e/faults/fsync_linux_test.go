@@ -29,7 +29,7 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 	must.Pass(t, err)
 	must.Pass(t, listener.Flush())
 
-	// This one consumes the log itself, which JetStream serves before it is synced.
+	// This one consumes the log itself, which JetStream serves by itself.
 	watch := w.Start("message", "watch", "reviewer", "--json")
 	must.Pass(t, watch.Stderr.Await(world.Context(t), "\n"))
 
@@ -53,7 +53,7 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 	must.Pass(t, watch.Cmd.Process.Kill())
 	watch.Wait()
 	// These fill the log's first file, so that another is begun.
-	filling := sendAtOnce(t, c, 10, bus.MaxBody-100)
+	filling := slices.Concat(sendAtOnce(t, c, 10, bus.MaxBody-100), sendAtOnce(t, c, 200, 50<<10))
 	w.Must(t, "daemon", "stop")
 	must.Pass(t, strace.Wait().Err())
 
@@ -76,17 +76,14 @@ func TestNobodyHearsOfAMessageBeforeItsFsync(t *testing.T) {
 		shared[d.synced[id]]++
 		largest = max(largest, shared[d.synced[id]])
 	}
-	if t.Logf("the largest batch was of %d", largest); largest < 2 {
+	if t.Logf("the largest batch was of %d", largest); largest < 16 {
 		t.Error("no append was a batch")
 	}
 	if !slices.ContainsFunc(filling, func(id string) bool { return d.synced[id].file != d.synced[ids[0]].file }) {
 		t.Error("the log began no second file")
 	}
-	// Whether it holds one message or many, an append costs one fsync.
-	first, last := d.synced[ids[0]].began, 0
-	for sync := range shared {
-		last = max(last, sync.began)
-	}
+	// A send that comes alone costs one fsync in the whole process.
+	first, last := d.synced[singles[0]].began, d.synced[singles[len(singles)-1]].began
 	for _, call := range calls {
 		if call.syncs() && call.began >= first && call.began <= last && shared[call] == 0 {
 			t.Errorf("an fsync made no message durable: %s", call.text)

@@ -1,4 +1,4 @@
-package embedded
+package fsck
 
 import (
 	"bytes"
@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"hash"
 	"iter"
+	"strconv"
 
 	"github.com/minio/highwayhash"
+	"github.com/nats-io/nats-server/v2/server"
 
 	"supercode/bus/internal/streams"
 )
@@ -16,9 +18,6 @@ import (
 // JetStream keeps a stream in numbered block files, each a run of entries:
 //
 //	length(4) sequence(8) time(8) subjectLength(2) subject [headerLength(4) header] data checksum(8)
-//
-// We read them ourselves because JetStream does not check them all at start, and
-// when it meets a bad entry it silently cuts off the rest of that block.
 const (
 	entryHead    = 22
 	checksumSize = 8
@@ -30,18 +29,24 @@ const (
 // entry is a sound entry of a block.
 type entry struct {
 	seq        uint64
-	removed    bool
+	removed    bool // it stands for a gap in the sequence, and holds no event
 	start, end int
 }
 
-// data is the entry's event, as part of its block.
-func (e entry) data(block []byte) []byte {
-	raw := block[e.start : e.end-checksumSize : e.end-checksumSize]
-	body := raw[entryHead+int(binary.LittleEndian.Uint16(raw[20:])):]
-	if binary.LittleEndian.Uint32(raw)&hasHeaderBit != 0 {
-		return body[4+binary.LittleEndian.Uint32(body):]
+// placeInBatch is the event's number within its atomic batch, or 1 if it was published alone.
+func (e entry) placeInBatch(block []byte) uint64 {
+	raw := block[e.start:e.end]
+	if binary.LittleEndian.Uint32(raw)&hasHeaderBit == 0 {
+		return 1
 	}
-	return body
+	body := raw[entryHead+int(binary.LittleEndian.Uint16(raw[20:])):]
+	_, value, _ := bytes.Cut(body[4:4+binary.LittleEndian.Uint32(body)], []byte("\n"+server.JSBatchSeq+": "))
+	value, _, _ = bytes.Cut(value, []byte("\r"))
+	if len(value) == 0 {
+		return 1
+	}
+	place, _ := strconv.ParseUint(string(value), 10, 64) // the checksum covers it
+	return place
 }
 
 func rawSeq(head []byte) uint64 { return binary.LittleEndian.Uint64(head[4:]) }

@@ -13,15 +13,15 @@ import (
 	"supercode/bus/internal/streams"
 )
 
-// guardConsumers passes on the outside account's requests for pull consumers. A
+// serveConsumerRequests passes on the outside account's requests for pull consumers. A
 // push consumer would publish the log inside the private account, on a subject
 // of its maker's choice, and no permission can see into a request.
-func (s *Server) guardConsumers() error {
-	conn, err := s.Connect("guard")
+func (s *Server) serveConsumerRequests() error {
+	conn, err := s.Connect("consumers")
 	if err != nil {
 		return err
 	}
-	_, err = conn.Subscribe(guardPrefix+">", func(msg *nats.Msg) {
+	_, err = conn.Subscribe(checkedPrefix+">", func(msg *nats.Msg) {
 		answer, err := s.createConsumer(conn, msg)
 		if err != nil {
 			answer, err = refusal(err)
@@ -36,7 +36,7 @@ func (s *Server) guardConsumers() error {
 	if err != nil {
 		return err
 	}
-	return conn.FlushTimeout(patience)
+	return conn.FlushTimeout(serverTimeout)
 }
 
 func (s *Server) createConsumer(conn *nats.Conn, msg *nats.Msg) (answer []byte, _ error) {
@@ -52,13 +52,13 @@ func (s *Server) createConsumer(conn *nats.Conn, msg *nats.Msg) (answer []byte, 
 	if err != nil {
 		return nil, err
 	}
-	reply, err := conn.Request(apiPrefix+strings.TrimPrefix(msg.Subject, guardPrefix), checked, patience)
+	reply, err := conn.Request(apiPrefix+strings.TrimPrefix(msg.Subject, checkedPrefix), checked, serverTimeout)
 	if err != nil {
 		return nil, err
 	}
 	var made server.JSApiConsumerCreateResponse
 	if err = json.Unmarshal(reply.Data, &made); err == nil && made.ConsumerInfo != nil && made.Config.Durable != "" && !made.Config.MemoryStorage {
-		err = syncSettings(s.home, streamDir(s.home, streams.Events, consumersDir, made.Name))
+		err = syncParents(s.home, streams.Path(s.home, streams.Events, streams.ConsumersDir, made.Name))
 	}
 	return reply.Data, err
 }

@@ -9,7 +9,7 @@ import (
 	"supercode/bus"
 )
 
-// Each event changes a hot row and a cold one, so a query that mixed two states would see them differ.
+// Each event changes a row that the writer caches and one that it does not, so a query that mixed two states would see them differ.
 func TestAQuerySeesOneStateWhileTheWriterCommits(t *testing.T) {
 	const events = 3000
 	store, err := Open(t.TempDir(), Origin{})
@@ -54,13 +54,13 @@ func TestAQuerySeesOneStateWhileTheWriterCommits(t *testing.T) {
 	}
 }
 
-func TestHotRowsStayWithinTheirBound(t *testing.T) {
-	var hot hotRows
+func TestTheCacheStaysWithinItsBound(t *testing.T) {
+	var cache rowCache
 	value := []byte(strings.Repeat("x", 1000))
-	for i := range 3 * maxHotBytes / len(value) {
-		hot.learn(mailboxKey(fmt.Sprint(i)), value, 0)
+	for i := range 3 * maxCacheBytes / len(value) {
+		cache.put(mailboxKey(fmt.Sprint(i)), value)
 	}
-	if held := len(hot.rows) * len(value); held == 0 || held > maxHotBytes {
+	if held := len(cache.rows) * len(value); held == 0 || held > maxCacheBytes {
 		t.Errorf("%d bytes are held", held)
 	}
 }

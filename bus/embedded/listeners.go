@@ -19,14 +19,14 @@ import (
 // linger is how long a client has to hang up once the server is done with it.
 const linger = time.Second
 
-// gate is how other processes get in. nats-server has no Unix listener, and
+// listeners is how other processes get in. nats-server has no Unix listener, and
 // cannot hold back its TCP one, so both are accepted here and joined to it.
-type gate struct {
-	mu        sync.Mutex
-	listeners []net.Listener
-	socket    string
-	address   string
-	isShut    bool
+type listeners struct {
+	mu      sync.Mutex
+	open    []net.Listener
+	socket  string
+	address string
+	isShut  bool
 	// ended is done once the server has shut down.
 	ended   context.Context
 	end     context.CancelFunc
@@ -35,10 +35,10 @@ type gate struct {
 
 // Listen binds the Unix socket and the loopback port. Connections wait there for Serve.
 func (s *Server) Listen() error {
-	g := &s.gate
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.isShut || g.listeners != nil {
+	l := &s.listeners
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.isShut || l.open != nil {
 		return errors.New("the bus listens already, or is closed")
 	}
 	tcp, err := httpserve.Listen(s.home, "bus", httpserve.Host)
@@ -50,17 +50,17 @@ func (s *Server) Listen() error {
 		tcp.Close()
 		return err
 	}
-	g.ended, g.end = context.WithCancel(context.Background())
-	g.listeners, g.socket, g.address = []net.Listener{unix, tcp}, s.home.Socket(), tcp.Addr().String()
+	l.ended, l.end = context.WithCancel(context.Background())
+	l.open, l.socket, l.address = []net.Listener{unix, tcp}, s.home.Socket(), tcp.Addr().String()
 	return nil
 }
 
 // Access says how a stock client connects. It is valid after Listen.
 func (s *Server) Access() bus.Access {
-	s.gate.mu.Lock()
-	defer s.gate.mu.Unlock()
+	s.listeners.mu.Lock()
+	defer s.listeners.mu.Unlock()
 	return bus.Access{
-		URL:             "nats://" + s.gate.address,
+		URL:             "nats://" + s.listeners.address,
 		User:            home.BusUser,
 		Password:        s.secrets.Outside,
 		JetStreamPrefix: strings.TrimSuffix(outsidePrefix, "."),
@@ -70,20 +70,20 @@ func (s *Server) Access() bus.Access {
 // Serve lets other processes in until ctx ends or the server is closed, and
 // then gives nil. Those that are in stay until Close, to hear their replies.
 func (s *Server) Serve(ctx context.Context) error {
-	g := &s.gate
-	g.mu.Lock()
-	listeners, isShut := g.listeners, g.isShut
-	if listeners != nil {
-		g.running.Add(1)
-		defer g.running.Done()
+	l := &s.listeners
+	l.mu.Lock()
+	open, isShut := l.open, l.isShut
+	if open != nil {
+		l.running.Add(1)
+		defer l.running.Done()
 	}
-	g.mu.Unlock()
-	if listeners == nil && !isShut {
+	l.mu.Unlock()
+	if open == nil && !isShut {
 		return errors.New("the bus cannot serve before it listens")
 	}
-	defer context.AfterFunc(ctx, g.shut)()
+	defer context.AfterFunc(ctx, l.shut)()
 	var accepting sync.WaitGroup
-	for _, listener := range listeners {
+	for _, listener := range open {
 		accepting.Go(func() { s.accept(listener) })
 	}
 	accepting.Wait()
@@ -100,25 +100,25 @@ func (s *Server) accept(listener net.Listener) {
 			slog.Warn("a connection was not accepted", "error", err)
 			time.Sleep(100 * time.Millisecond)
 		default:
-			s.gate.running.Go(func() { s.bridge(conn) })
+			s.listeners.running.Go(func() { s.join(conn) })
 		}
 	}
 }
 
-func (s *Server) bridge(outer net.Conn) {
+func (s *Server) join(outer net.Conn) {
 	defer outer.Close()
 	inner, err := s.nats.InProcessConn()
 	if err != nil {
 		return
 	}
 	// A client that reads nothing must not hold up Close.
-	defer context.AfterFunc(s.gate.ended, func() { _ = outer.SetDeadline(time.Now().Add(linger)) })()
+	defer context.AfterFunc(s.listeners.ended, func() { _ = outer.SetDeadline(time.Now().Add(linger)) })()
 	var inbound sync.WaitGroup
 	inbound.Go(func() {
-		pump(inner, outer)
+		forward(inner, outer)
 		inner.Close()
 	})
-	pump(&curtain{to: outer, synced: s.log.awaitAppend}, inner)
+	forward(outer, inner)
 	// Closing at once could reset the connection before the client has read the server's last words.
 	if halves, ok := outer.(interface{ CloseWrite() error }); ok {
 		_ = halves.CloseWrite()
@@ -127,13 +127,13 @@ func (s *Server) bridge(outer net.Conn) {
 	inbound.Wait()
 }
 
-var pumpBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
-// pump reads until from ends, even once to has failed: a client that has gone may
+// forward reads until from ends, even once to has failed: a client that has gone may
 // have left commands to be read, and the other direction must keep moving for that.
-func pump(to io.Writer, from io.Reader) {
-	buffer := pumpBuffers.Get().(*[32 << 10]byte)
-	defer pumpBuffers.Put(buffer)
+func forward(to io.Writer, from io.Reader) {
+	buffer := copyBuffers.Get().(*[32 << 10]byte)
+	defer copyBuffers.Put(buffer)
 	for {
 		n, err := from.Read(buffer[:])
 		if n > 0 {
@@ -148,22 +148,22 @@ func pump(to io.Writer, from io.Reader) {
 }
 
 // shut stops accepting.
-func (g *gate) shut() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.listeners != nil {
-		os.Remove(g.socket)
+func (l *listeners) shut() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open != nil {
+		os.Remove(l.socket)
 	}
-	for _, listener := range g.listeners {
+	for _, listener := range l.open {
 		listener.Close()
 	}
-	g.listeners, g.isShut = nil, true
+	l.open, l.isShut = nil, true
 }
 
-// wait waits for the connections of a gate that is shut.
-func (g *gate) wait() {
-	if g.end != nil {
-		g.end()
+// wait waits for the connections of listeners that are shut.
+func (l *listeners) wait() {
+	if l.end != nil {
+		l.end()
 	}
-	g.running.Wait()
+	l.running.Wait()
 }
