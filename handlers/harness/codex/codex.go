@@ -24,6 +24,10 @@ const Name = "codex"
 
 const program = "codex"
 
+// directTools has Codex offer our MCP tools to the model itself. It would otherwise have to search for them, and in
+// code mode call them from a script, which can return before an answer comes and then gives it to nobody.
+var directTools = []string{"deferred", "code_mode"}
+
 // Harness is Codex, hosted through `codex app-server`.
 type Harness struct{}
 
@@ -35,7 +39,9 @@ func (Harness) Info() harness.Info {
 		Capabilities: harness.AllCapabilities(),
 		Tools:        true,
 		ShellWait:    8 * time.Second, // it yields after 10 s
-		Variables:    []string{"CODEX_", "OPENAI_", "AZURE_OPENAI_"},
+		// A model that Codex does not know gets the least.
+		ToolResultBytes: 10_000,
+		Variables:       []string{"CODEX_", "OPENAI_", "AZURE_OPENAI_"},
 		Identity: []string{
 			threadVariable, sessionVariable, "CODEX_TOOL_CALL_ID", "CODEX_PERMISSION_PROFILE",
 			"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_VERSION", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
@@ -135,7 +141,7 @@ func agentThread(spec harness.Spec, config settings, options options) threadPara
 	if len(spec.MCP) > 0 {
 		server, _ := json.Marshal(mcpServer{ // strings always marshal
 			Command: spec.MCP[0], Args: spec.MCP[1:], Env: spec.MCPEnv, Inherit: []string{homeVariable},
-			Enabled: true, Required: true, Approval: "approve", OmitFrom: []string{"deferred"},
+			Enabled: true, Required: true, Approval: "approve", OmitFrom: directTools,
 		})
 		params.Config = threadConfig{"mcp_servers.supercode": server}
 	}
@@ -149,7 +155,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec, params threadParams)
 	if spec.Session.ID != "" {
 		resume := params
 		resume.Thread, resume.Cwd, resume.ExcludeTurns = spec.Session.ID, spec.Agent.Cwd, true
-		c.own(resume.Thread)
+		c.own(thread{ID: resume.Thread})
 		opened, err = jsonrpc.Call[threadResult](ctx, &c.peer, "thread/resume", resume)
 	}
 	if spec.Session.ID == "" || refused(err, "no rollout found", "invalid session id") || err != nil && emptied(spec.Session.Transcript) {
@@ -162,7 +168,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec, params threadParams)
 	if err != nil {
 		return fmt.Errorf("codex cannot open the session: %w", err)
 	}
-	c.own(opened.Thread.ID)
+	c.own(opened.Thread)
 	c.session.ID, c.session.Transcript = opened.Thread.ID, opened.Thread.Path
 	c.session.Cwd, c.session.Model = opened.Cwd, opened.Model
 	c.session.Promptless = opened.promptless()

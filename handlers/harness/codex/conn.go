@@ -76,7 +76,9 @@ func (c *conn) await(ctx context.Context, condition func() bool) {
 	}
 }
 
-func (c *conn) own(thread string) { c.locked(func() { c.thread = thread }) }
+func (c *conn) own(t thread) {
+	c.locked(func() { c.thread, c.stored = t.ID, cursorAtEnd(t.Path) })
+}
 
 func (c *conn) Session() bus.Session { return c.session }
 
@@ -100,15 +102,19 @@ func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error
 		return "", err
 	}
 	var before string
-	idle := false
 	c.locked(func() {
 		before = c.newest
-		if idle = in.SteerOnly && !c.busy(); !idle {
+		switch {
+		case in.SteerOnly && !c.busy():
+			err = harness.ErrIdle
+		case c.runsUserCommand():
+			err = harness.ErrBusy
+		default:
 			c.offer(in)
 		}
 	})
-	if idle {
-		return "", harness.ErrIdle
+	if err != nil {
+		return "", err
 	}
 	if in.SteerOnly {
 		params.Expected = before
@@ -135,6 +141,17 @@ func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error
 		err := <-answered
 		return outcome, err
 	}
+}
+
+// Compact implements harness.Compactor.
+func (c *conn) Compact(ctx context.Context) error {
+	var before string
+	c.locked(func() { before = c.newest })
+	if _, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/compact/start", target{Thread: c.session.ID}); err != nil {
+		return err
+	}
+	c.await(ctx, func() bool { return c.newest != before })
+	return ctx.Err()
 }
 
 func (c *conn) Recall(_ context.Context, offset int64, each func(text string)) error {

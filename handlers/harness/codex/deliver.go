@@ -2,14 +2,23 @@ package codex
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/filewatch"
 	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
 )
 
 // injectedPrefix starts the id of each item that we inject. Codex stores such an item with no echo.
 const injectedPrefix = "msg_supercode_"
+
+// triggerPrefix and the id of an input mark the turn that the input began.
+const triggerPrefix = "supercode:"
+
+// inputWithin is how long a turn that has a model may take to store its first input.
+const inputWithin = 2 * time.Second
 
 type injection struct {
 	Thread string        `json:"threadId"`
@@ -34,8 +43,14 @@ func (v *survey) Deliver(ctx context.Context, session bus.Session, in harness.In
 	if s == nil {
 		return "", harness.ErrNoSession
 	}
-	now, err := s.read(ctx, session.ID)
 	defer s.note(session.ID)
+	now, err := s.read(ctx, session.ID)
+	if err == nil && now.activity().InTurn() && !awaitModelTurn(ctx, rollout(now.Path)) {
+		now, err = s.read(ctx, session.ID)
+		if err == nil && now.activity().InTurn() {
+			err = harness.ErrBusy
+		}
+	}
 	switch state := now.activity(); {
 	case err != nil:
 		return "", err
@@ -50,11 +65,52 @@ func (v *survey) Deliver(ctx context.Context, session bus.Session, in harness.In
 	if err != nil {
 		return "", err
 	}
-	return bus.Started, s.startTurn(ctx, inputParams{Thread: now.ID, ClientID: in.ID, Input: input})
+	return bus.Started, s.startTurn(ctx, inputParams{Thread: now.ID, ClientID: in.ID, Input: input, Trigger: triggerPrefix + in.ID})
+}
+
+// awaitModelTurn reports whether the running turn is a conversation with the model. A compaction, a review
+// and the user's own command are turns too, which would store a message and show it to no model.
+// The server does not say which kind runs, and for its first moments neither does the rollout.
+func awaitModelTurn(ctx context.Context, path rollout) bool {
+	if path.inModelTurn() {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, inputWithin)
+	defer cancel()
+	var files filewatch.Watcher
+	defer files.Close()
+	written := make(chan struct{}, 1)
+	_ = files.Watch(written, string(path)) // without it, the look at the deadline decides
+	for !path.inModelTurn() {
+		select {
+		case <-written:
+		case <-ctx.Done():
+			return path.inModelTurn()
+		}
+	}
+	return true
+}
+
+// inModelTurn reports whether the last turn still runs, and has had an input or a step.
+func (path rollout) inModelTurn() (found bool) {
+	words := []string{`"UserMessage"`, `"EnteredReviewMode"`, `"` + turnCompleted + `"`, `"` + turnAborted + `"`}
+	for r := range path.turnBefore(harness.TranscriptEnd(string(path)), slices.Concat(words, modelWords)...) {
+		switch {
+		case r.event() == turnCompleted, r.event() == turnAborted, r.item().kind() == reviewBegan:
+			return false
+		case r.isCall() && r.fromModel(): // which a review's own thread would have made
+			return true
+		}
+		found = found || r.fromModel() || r.item().kind() == userMessage
+	}
+	return found
 }
 
 func (s *shared) startTurn(ctx context.Context, params inputParams) error {
 	_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &s.peer, "turn/start", params)
+	if takesNoInput(err) {
+		return harness.ErrBusy
+	}
 	return err
 }
 
@@ -90,7 +146,7 @@ func missed(transcript string, offset int64, text string, idle bool) bool {
 			unread = unread && out.End.Status == bus.TurnCompleted
 		case bus.TurnBegan:
 			idle, unread = false, false
-		default:
+		case harness.ModelHeard:
 			unread = false
 		}
 	})

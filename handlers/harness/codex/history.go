@@ -1,112 +1,119 @@
 package codex
 
 import (
-	"bytes"
-	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"supercode/bus"
 	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 )
 
-// record is a line of a transcript, which Codex calls a rollout.
-type record struct {
-	Timestamp string
-	Type      string
-	Payload   struct {
-		Type    string
-		Role    string
-		Item    item
-		ID      string
-		Content parts
-		Message string
-		Client  string `json:"client_id"`
-		Text    string `json:"last_agent_message"`
-		Error   *failure
-		Tokens  struct {
-			Input  int64 `json:"input_tokens"`
-			Output int64 `json:"output_tokens"`
-		} `json:"turn_token_usage"`
-	}
-}
-
 // History implements harness.TranscriptReader.
 func (Harness) History(transcript string, offset int64, each func(harness.Event)) (int64, error) {
-	h := history{each: each}
-	return harness.TranscriptLines(transcript, offset, h.read)
+	path := rollout(transcript)
+	return path.from(offset, func(r record, end int64) {
+		for _, event := range slices.Concat(path.heard(r), path.conversation(r), path.activity(r)) {
+			event.At, event.Cursor = r.at(), end
+			each(event)
+		}
+	})
 }
 
-// history maps lines to output.
-type history struct {
-	each   func(harness.Event)
-	tokens bus.Tokens // of the running turn
-	// early is the mail of an input that was given before its event.
-	early []string
+func eventOf(kind bus.OutputKind) harness.Event { return harness.Event{Output: bus.Output{Kind: kind}} }
+
+func taken(text string) harness.Event {
+	return harness.Event{Output: bus.Output{Kind: bus.InputTaken, Text: text}}
 }
 
-// readRaw takes from the model's raw input what was injected, which has no event, and any mail. Codex
-// resumes from these lines and writes them first, so a kill can leave mail there with no event either.
-func (h *history) readRaw(r record, give func(bus.Output)) {
+// heard gives what a model's output proves. A subagent's notice is an input only now: Codex also
+// stores one between turns, and at the very end of a turn, where no model reads it.
+func (path rollout) heard(r record) []harness.Event {
+	if !r.fromModel() {
+		return nil
+	}
+	events := []harness.Event{eventOf(harness.ModelHeard)}
+	for earlier := range path.before(r.start, slices.Concat(modelWords, noticeWords)...) {
+		if earlier.fromModel() {
+			break
+		}
+		events = append(path.announcement(earlier), events...)
+	}
+	return events
+}
+
+// conversation gives the turns, inputs and words of a record. A hosted session has these from notifications.
+func (path rollout) conversation(r record) []harness.Event {
+	switch r.event() {
+	case turnStarted:
+		return []harness.Event{eventOf(bus.TurnBegan)}
+	case turnCompleted, turnAborted:
+		return path.turnEnded(r)
+	}
+	if text, ok := r.mail(); ok {
+		return []harness.Event{taken(text)}
+	}
+	done := r.item()
+	if done.kind() == userMessage && len(envelope.IDs(done.text())) > 0 {
+		for earlier := range path.turnBefore(r.start, `"user"`, `"UserMessage"`) {
+			if _, given := earlier.mail(); given {
+				return nil
+			}
+			if earlier.item().kind() == userMessage {
+				break
+			}
+		}
+	}
+	return done.events()
+}
+
+// mail gives the text of a response item that was injected, and so has no event, or that holds mail. Codex
+// resumes from response items and writes them first, so a kill can leave mail with no event either.
+func (r record) mail() (string, bool) {
+	if !r.isMessage("user") {
+		return "", false
+	}
 	text := r.Payload.Content.text()
-	taken := bus.Output{Kind: bus.InputTaken, Text: text}
-	if strings.HasPrefix(r.Payload.ID, injectedPrefix) {
-		h.early = nil
-		give(taken)
-	} else if mail := envelope.IDs(text); r.Payload.Role == "user" && len(mail) > 0 {
-		h.early = nil
-		give(taken)
-		h.early = mail
-	}
+	return text, strings.HasPrefix(r.Payload.ID, injectedPrefix) || r.codexSays() == "" && len(envelope.IDs(text)) > 0
 }
 
-func (h *history) read(line []byte, cursor int64) {
-	// Most of a transcript is the model's raw input, which repeats the events.
-	wanted := func(word string) bool { return bytes.Contains(line, []byte(word)) }
-	if !wanted(`"event_msg"`) && !wanted(`"token_usage_record"`) && !wanted(injectedPrefix) && !wanted(`"user"`) {
-		return
+// activity gives the tool calls and the work of a record, and Codex's own prompt to go on with a goal.
+func (path rollout) activity(r record) []harness.Event {
+	var events []harness.Event
+	switch {
+	case r.isCall() && r.fromModel():
+		events = r.toolStarted()
+	case r.isResult():
+		events = path.toolEnded(r)
+	case strings.HasPrefix(r.codexSays(), `<codex_internal_context source="goal">`):
+		goOn := taken("Continue working toward the goal.")
+		goOn.Continues = true
+		events = append(events, goOn)
 	}
-	r := harness.Parse[record](line)
-	at, _ := time.Parse(time.RFC3339, r.Timestamp)
-	give := func(output bus.Output) {
-		if output.Kind == bus.InputTaken && h.early != nil && slices.Equal(h.early, envelope.IDs(output.Text)) {
-			h.early = nil
-			return
-		}
-		output.At = at
-		h.each(harness.Event{Output: output, Cursor: cursor})
-	}
-	switch r.Type {
-	case "token_usage_record":
-		h.tokens = bus.Tokens(r.Payload.Tokens)
-	case "response_item":
-		h.readRaw(r, give)
-	case "event_msg":
-		h.readEvent(r, give)
-	}
+	return slices.Concat(events, path.commandWork(r), path.subagentWork(r))
 }
 
-func (h *history) readEvent(r record, give func(bus.Output)) {
-	switch event := r.Payload; event.Type {
-	case "task_started":
-		h.tokens = bus.Tokens{}
-		give(bus.Output{Kind: bus.TurnBegan})
-	case "item_completed":
-		event.Item.replay(give)
-	// A session from before Codex stored items has these two instead.
-	case "user_message":
-		item{Type: userMessage, Text: event.Message, ClientID: event.Client}.replay(give)
-	case "agent_message":
-		item{Type: agentMessage, Text: event.Message}.replay(give)
-	case "task_complete":
-		end := &bus.Turn{Status: bus.TurnCompleted, Text: event.Text, Tokens: h.tokens}
-		if event.Error != nil {
-			end.Status, end.Error = bus.TurnFailed, cmp.Or(event.Error.text(), noReason)
-		}
-		give(bus.Output{Kind: bus.TurnEnded, End: end})
-	case "turn_aborted":
-		give(bus.Output{Kind: bus.TurnEnded, End: &bus.Turn{Status: bus.TurnInterrupted, Tokens: h.tokens}})
+// turnEnded also settles the input with which Deliver began the turn, if the turn never took it. Codex
+// stores nothing of an input that a hook refuses, and nothing else completes a turn without its input.
+func (path rollout) turnEnded(r record) []harness.Event {
+	facts := path.factsBefore(r.start)
+	status := bus.TurnCompleted
+	if r.event() == turnAborted {
+		status = bus.TurnInterrupted
+	} else if r.Payload.Error != nil {
+		status = bus.TurnFailed
 	}
+	ended := eventOf(bus.TurnEnded)
+	ended.End = facts.end(status, r.Payload.Error, r.at())
+	if ended.End.Text == "" {
+		ended.End.Text = r.Payload.LastText
+	}
+	if facts.untaken == "" {
+		return []harness.Event{ended}
+	}
+	lost := harness.Event{Output: bus.Output{Kind: harness.InputDropped, Input: facts.untaken}}
+	if status == bus.TurnCompleted {
+		lost.Kind, lost.Reason = harness.InputBlocked, refusedByHook
+	}
+	return []harness.Event{lost, ended}
 }

@@ -4,21 +4,20 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"strconv"
 	"strings"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
 )
 
-// item is one step of a turn. The protocol and the transcript hold the same
-// items, in camelCase and in snake_case.
+// item is one step of a turn, as a terminal shows it. The protocol and the
+// rollout hold the same items, in camelCase and in snake_case.
 type item struct {
 	Type, ID, Status string
 
 	ClientID       string
 	StoredClientID string `json:"client_id"`
-	Text           string
+	Text, Phase    string
 	Content        parts
 	Summary        parts
 	StoredSummary  parts `json:"summary_text"`
@@ -27,24 +26,16 @@ type item struct {
 		Options []string
 	}
 
-	toolInput
-	AggregatedOutput string
-	StoredOutput     string `json:"aggregated_output"`
-	ExitCode         int
-	StoredExitCode   int `json:"exit_code"`
-	Server, Tool     string
-	Arguments        json.RawMessage
-	Result           struct{ Content parts }
-	Error            *failure
-}
+	Command   commandLine
+	Source    string
+	ProcessID string `json:"process_id"`
+	Changes   json.RawMessage
 
-// toolInput is what Codex's own tools are given.
-type toolInput struct {
-	Command commandLine     `json:"command,omitempty"`
-	Changes json.RawMessage `json:"changes,omitempty"`
-	Query   string          `json:"query,omitempty"`
-	Path    string          `json:"path,omitempty"`
-	Prompt  string          `json:"prompt,omitempty"`
+	// Of subagents.
+	Tool, Kind, Prompt string
+	Agents             map[string]json.RawMessage `json:"agents_states"`
+	AgentPath          string                     `json:"agent_path"`
+	AgentThread        string                     `json:"agent_thread_id"`
 }
 
 // commandLine is a string in the protocol, and a list of words in the transcript.
@@ -64,19 +55,31 @@ func (c *commandLine) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// The kinds of item that are not tool calls, and the one tool that can outlive its turn.
+// The kinds of item that we read.
 const (
-	userMessage  = "usermessage"
-	agentMessage = "agentmessage"
-	plan         = "plan"
-	reasoning    = "reasoning"
-	compaction   = "contextcompaction"
-	command      = "commandexecution"
+	userMessage      = "usermessage"
+	agentMessage     = "agentmessage"
+	plan             = "plan"
+	reasoning        = "reasoning"
+	compaction       = "contextcompaction"
+	command          = "commandexecution"
+	subagentActivity = "subagentactivity"
+	reviewBegan      = "enteredreviewmode"
 )
 
 func (i item) kind() string { return strings.ToLower(i.Type) }
 
 func (i item) clientID() string { return cmp.Or(i.ClientID, i.StoredClientID) }
+
+func (i item) isSpeech() bool { return i.kind() == agentMessage || i.kind() == plan }
+
+func (i item) fromModel() bool { return i.isSpeech() || i.kind() == reasoning }
+
+// byScript reports whether a script of code mode made the call, and so got its result.
+func (i item) byScript() bool { return strings.HasPrefix(i.ID, "exec-") }
+
+// byUser reports whether it is a command that the user typed after a "!".
+func (i item) byUser() bool { return i.kind() == command && plainName(i.Source) == "usershell" }
 
 // text gives the words of a message or of reasoning.
 func (i item) text() string {
@@ -88,48 +91,6 @@ func (i item) text() string {
 		}
 	}
 	return text
-}
-
-// call gives the tool call that the item is, or nil.
-func (i item) call() *bus.Tool {
-	tool := &bus.Tool{ID: i.ID, Input: i.Arguments}
-	switch i.kind() {
-	case command:
-		tool.Name = "exec_command"
-	case "filechange":
-		tool.Name, tool.Title = "apply_patch", paths(i.Changes)
-	case "mcptoolcall":
-		tool.Name = "mcp__" + i.Server + "__" + i.Tool
-	case "dynamictoolcall", "collabagenttoolcall":
-		tool.Name = i.Tool
-	case "websearch":
-		tool.Name = "web_search"
-	case "imageview":
-		tool.Name = "view_image"
-	case "imagegeneration":
-		tool.Name = "image_generation"
-	case "sleep":
-		tool.Name = "sleep"
-	default:
-		return nil
-	}
-	if tool.Input == nil {
-		tool.Input, _ = json.Marshal(i.toolInput) // strings, and JSON that was just read
-	}
-	return tool
-}
-
-// result gives the end of a call.
-func (i item) result(call *bus.Tool) *bus.Tool {
-	title := ""
-	if code := cmp.Or(i.ExitCode, i.StoredExitCode); code != 0 {
-		title = "Exit code " + strconv.Itoa(code)
-	}
-	return &bus.Tool{
-		ID: call.ID, Name: call.Name, Title: title,
-		Output: cmp.Or(i.AggregatedOutput, i.StoredOutput, i.Result.Content.text(), i.Error.text()),
-		Failed: i.Status == "failed" || i.Status == "declined",
-	}
 }
 
 // paths names the files of a file change in the protocol.
@@ -150,25 +111,23 @@ func title(summary string) (string, bool) {
 	return heading, bold && closed && heading != ""
 }
 
-// replay gives all the output of a finished item.
-func (i item) replay(each func(bus.Output)) {
-	text := i.text()
-	switch kind := i.kind(); {
+// events gives the input, the words or the compaction that a finished item is.
+func (i item) events() (events []harness.Event) {
+	add := func(output bus.Output) { events = append(events, harness.Event{Output: output}) }
+	switch kind, text := i.kind(), i.text(); {
 	case kind == userMessage && i.clientID() != denialID:
-		each(bus.Output{Kind: bus.InputTaken, Text: text})
-	case (kind == agentMessage || kind == plan) && text != "":
-		each(bus.Output{Kind: bus.TextDelta, Text: text})
+		add(bus.Output{Kind: bus.InputTaken, Text: text})
+	case i.byUser():
+		add(bus.Output{Kind: bus.InputTaken, Text: "!" + string(i.Command)})
+	case i.isSpeech() && text != "":
+		add(bus.Output{Kind: bus.TextDelta, Text: text})
 	case kind == reasoning && text != "":
 		if heading, ok := title(text); ok {
-			each(bus.Output{Kind: bus.ThinkingTitle, Thought: i.ID, Text: heading})
+			add(bus.Output{Kind: bus.ThinkingTitle, Thought: i.ID, Text: heading})
 		}
-		each(bus.Output{Kind: bus.ThinkingDelta, Thought: i.ID, Text: text})
+		add(bus.Output{Kind: bus.ThinkingDelta, Thought: i.ID, Text: text})
 	case kind == compaction:
-		each(bus.Output{Kind: bus.Compacted})
-	default:
-		if call := i.call(); call != nil {
-			each(bus.Output{Kind: bus.ToolStarted, Tool: call})
-			each(bus.Output{Kind: bus.ToolEnded, Tool: i.result(call)})
-		}
+		add(bus.Output{Kind: bus.Compacted})
 	}
+	return events
 }

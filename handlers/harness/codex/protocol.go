@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"supercode/bus"
 	"supercode/bus/wire/jsonrpc"
+	"supercode/handlers/harness"
 )
 
 // This file is the app-server protocol, which is the same over stdio and a WebSocket.
@@ -40,6 +40,9 @@ func refused(err error, phrases ...string) bool {
 	refusal, ok := errors.AsType[*jsonrpc.Error](err)
 	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(refusal.Message, phrase) })
 }
+
+// takesNoInput reports whether Codex refused an input because its turn is a compaction or a review.
+func takesNoInput(err error) bool { return refused(err, "NotSteerable", "cannot steer") }
 
 type configParams struct {
 	Cwd string `json:"cwd,omitempty"`
@@ -89,7 +92,7 @@ type mcpServer struct {
 	Enabled  bool              `json:"enabled"`
 	Required bool              `json:"required"` // the thread opens only once the server is ready
 	Approval string            `json:"default_tools_approval_mode"`
-	OmitFrom []string          `json:"omit_tools_from,omitempty"` // "deferred" spares the model a search for them
+	OmitFrom []string          `json:"omit_tools_from,omitempty"`
 }
 
 type thread struct {
@@ -123,6 +126,7 @@ type inputParams struct {
 	Expected string `json:"expectedTurnId,omitempty"` // turn/steer only
 	ClientID string `json:"clientUserMessageId"`      // comes back in the echo
 	Input    []part `json:"input"`
+	Trigger  string `json:"turnTrigger,omitempty"` // is stored with the start of the turn
 }
 
 func (p inputParams) method() string {
@@ -145,6 +149,16 @@ type part struct {
 }
 
 type parts []part
+
+// UnmarshalJSON also reads a plain string, which is what most results are.
+func (p *parts) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		*p = parts{{Text: harness.Parse[string](data)}}
+	} else {
+		*p = harness.Parse[[]part](data)
+	}
+	return nil
+}
 
 // UnmarshalJSON also reads a plain string, which is what reasoning holds.
 func (p *part) UnmarshalJSON(data []byte) error {
@@ -174,24 +188,6 @@ type turn struct {
 	Error      *failure
 }
 
-const noReason = "codex gave no reason"
-
-type failure struct {
-	Message string
-}
-
-// text unwraps the body of an HTTP error, which Codex passes on as it came.
-func (f *failure) text() string {
-	if f == nil {
-		return ""
-	}
-	var body struct{ Error failure }
-	if json.Unmarshal([]byte(f.Message), &body) == nil && body.Error.Message != "" {
-		return body.Error.Message
-	}
-	return f.Message
-}
-
 // terminal is a command that still runs.
 type terminal struct{ ItemID, ProcessID string }
 
@@ -206,11 +202,15 @@ type notification struct {
 	Delta      string
 	RequestID  json.RawMessage
 	TokenUsage struct{ Total, Last usage }
+	Error      *failure
+	WillRetry  bool
+	Run        hookRun
+}
+
+// hookRun is one hook's run on one event.
+type hookRun struct {
+	EventName, Status string
+	Entries           []struct{ Kind, Text string }
 }
 
 type usage struct{ InputTokens, OutputTokens int64 }
-
-func (u usage) addTo(tokens *bus.Tokens) {
-	tokens.Input += u.InputTokens
-	tokens.Output += u.OutputTokens
-}

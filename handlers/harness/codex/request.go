@@ -42,6 +42,7 @@ type request struct {
 
 // asked raises a request, and reports whether it is of a kind that the owner can answer.
 func (t *tracker) asked(message jsonrpc.Request) bool {
+	t.catchUp(message.Method, "")
 	r := harness.Parse[request](message.Params)
 	r.id, r.method = message.ID, message.Method
 	r.raised = &harness.Request{ID: string(message.ID), Kind: bus.Permission, Detail: message.Params}

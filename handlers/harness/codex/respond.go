@@ -107,10 +107,15 @@ func (c *conn) Respond(ctx context.Context, id string, decision bus.Decision, te
 	if decision == bus.Deny && strings.TrimSpace(text) != "" && r.TurnID != "" {
 		reason := inputParams{Thread: r.ThreadID, Expected: r.TurnID, ClientID: denialID,
 			Input: []part{{Type: "text", Text: "I denied that request: " + text}}}
-		// A thread that takes no steer must still get its denial.
-		if _, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, reason.method(), reason); err != nil && !refused(err, "") {
+		_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, reason.method(), reason)
+		if err != nil && !refused(err, "") { // a thread that takes no steer must still get its denial
 			return err
 		}
+		c.locked(func() {
+			if err == nil && r.TurnID == c.turns[c.thread] { // it has its place among the inputs that hooks judge
+				c.inputs = append(c.inputs, &offered{id: denialID, steerOnly: true, turn: r.TurnID})
+			}
+		})
 	}
 	c.locked(func() { c.requests = slices.DeleteFunc(c.requests, named) })
 	return jsonrpc.Reply(&c.peer, r.id, result)

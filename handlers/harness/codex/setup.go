@@ -28,7 +28,7 @@ func serverSettings(server harness.Server) []dotfile.Setting {
 		dotfile.Set(at+"env."+home.Variable, server.Home),
 		dotfile.Set(at+"env_vars", []string{homeVariable}),
 		dotfile.Set(at+"default_tools_approval_mode", "approve"),
-		dotfile.Set(at+"omit_tools_from", []string{"deferred"}),
+		dotfile.Set(at+"omit_tools_from", directTools),
 	}
 }
 

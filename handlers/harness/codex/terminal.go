@@ -160,7 +160,7 @@ func (s *sharing) Session() bus.Session {
 			return
 		}
 		s.session.ID, s.session.Transcript, s.session.Cwd, s.session.Model = to.ID, to.Path, to.Cwd, to.Model
-		s.thread, s.next, s.total = to.ID, nil, usage{}
+		s.thread, s.next, s.stored, s.notices = to.ID, nil, cursorAtEnd(to.Path), nil
 		if turn := s.turns[to.ID]; turn != "" {
 			s.begin(turn)
 		}

@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
 )
 
-// tracker turns what an app-server says into a session's events. It does no I/O.
+// tracker turns what an app-server says into a session's events.
 //
 // A response is not in order with the notifications around it: the answer to
 // an input can come before its turn starts, or after that turn has ended.
@@ -22,7 +23,10 @@ type tracker struct {
 	newest   string            // our latest turn, which may not be announced yet
 	finished []string          // our last few turns that have ended
 	current  *progress         // of our running turn
-	total    usage
+
+	stored  rolloutCursor
+	work    workTracker
+	notices []harness.Event // of subagents, which no model has read yet
 
 	inputs   []*offered                 // with no echo yet, oldest first
 	commands map[string]string          // the turn of each command that still runs, by item
@@ -32,10 +36,15 @@ type tracker struct {
 
 // progress is what a running turn has done so far.
 type progress struct {
-	end      bus.Turn
+	messages []item          // the model's
 	tools    []*bus.Tool     // started and not ended
 	streamed map[string]bool // the items whose text came in deltas
 	summary  string          // the opening of the reasoning summary in progress
+
+	heard       bool // the model has been told nothing since the last ModelHeard
+	hasModel    bool // it has had an input or a step, and so is more than its user's own command
+	userCommand bool
+	refused     bool // a hook has refused the input that hooks are judging
 }
 
 type offered struct {
@@ -45,12 +54,17 @@ type offered struct {
 }
 
 func newTracker(emit func(harness.Event)) tracker {
-	return tracker{emit: emit, turns: map[string]string{}, commands: map[string]string{}, changes: map[string]json.RawMessage{}}
+	return tracker{emit: emit, work: newWorkTracker(emit), turns: map[string]string{}, commands: map[string]string{}, changes: map[string]json.RawMessage{}}
 }
 
 func (t *tracker) output(output bus.Output) { t.emit(harness.Event{Output: output}) }
 
 func (t *tracker) busy() bool { return t.newest != "" && !slices.Contains(t.finished, t.newest) }
+
+// runsUserCommand reports whether the turn is only its user's own command. Codex would store an input, and call no model.
+func (t *tracker) runsUserCommand() bool {
+	return t.current != nil && t.current.userCommand && !t.current.hasModel
+}
 
 // offer notes an input before it is sent, since its echo can overtake the answer.
 func (t *tracker) offer(in harness.Input) {
@@ -67,9 +81,9 @@ func (t *tracker) forget(id string) bool {
 // answered takes Codex's answer to an input. before was the newest turn when it was sent.
 func (t *tracker) answered(id, before, turn string, err error) (bus.Outcome, error) {
 	switch {
-	case refused(err, "NotSteerable", "cannot steer") && t.newest != "":
-		// A turn that only compacts takes no input. Its end drops this one, for the host to offer again.
-		turn, before = t.newest, t.newest
+	case takesNoInput(err):
+		t.forget(id)
+		return "", harness.ErrBusy
 	case refused(err, "no active turn", "expected active turn"):
 		t.forget(id)
 		return "", harness.ErrIdle
@@ -96,7 +110,7 @@ func (t *tracker) answered(id, before, turn string, err error) (bus.Outcome, err
 // drop reports the inputs that a turn accepted and never took.
 func (t *tracker) drop(turn string) {
 	for _, in := range slices.Clone(t.inputs) {
-		if in.turn == turn && t.forget(in.id) {
+		if in.turn == turn && t.forget(in.id) && in.id != denialID {
 			t.output(bus.Output{Kind: harness.InputDropped, Input: in.id})
 		}
 	}
@@ -108,6 +122,12 @@ func (t *tracker) notified(method string, params json.RawMessage) {
 		return
 	}
 	ours := n.ThreadID == t.thread
+	if !strings.HasSuffix(strings.ToLower(method), "delta") {
+		t.catchUp(method, cmp.Or(n.Turn.ID, n.Item.ID))
+	}
+	if !ours && (method == "turn/started" || cmp.Or(n.Turn.ID, n.TurnID) == t.turns[n.ThreadID]) {
+		t.work.notified(method, n)
+	}
 	switch method {
 	case "turn/started":
 		if ours {
@@ -140,14 +160,8 @@ func (t *tracker) notified(method string, params json.RawMessage) {
 		delete(t.commands, n.Item.ID)
 		delete(t.changes, n.Item.ID)
 	}
-	if !ours {
-		return
-	}
-	if t.current != nil && n.TurnID == t.turns[t.thread] {
+	if ours && t.current != nil && n.TurnID == t.turns[t.thread] {
 		t.advance(method, n)
-	}
-	if method == "thread/tokenUsage/updated" {
-		t.total = n.TokenUsage.Total
 	}
 }
 
@@ -164,40 +178,64 @@ func (t *tracker) begin(id string) {
 	t.output(began)
 }
 
+var turnStatuses = map[string]bus.TurnStatus{"completed": bus.TurnCompleted, "interrupted": bus.TurnInterrupted}
+
 func (t *tracker) finish(ended turn) {
 	const remembered = 16
 	if t.current == nil {
 		return
 	}
-	end := t.current.end
-	switch ended.Status {
-	case "completed":
-		end.Status = bus.TurnCompleted
-	case "interrupted":
-		end.Status = bus.TurnInterrupted
-	default:
-		end.Status, end.Error = bus.TurnFailed, cmp.Or(ended.Error.text(), noReason)
-	}
+	status := cmp.Or(turnStatuses[ended.Status], bus.TurnFailed)
+	facts := t.stored.path.factsBefore(t.stored.offset())
+	facts.messages = t.current.messages // also of a thread that is never stored
+	end := facts.end(status, ended.Error, time.Now())
+	end.Tokens.Input += t.work.tokens.Input
+	end.Tokens.Output += t.work.tokens.Output
+	t.work.tokens = bus.Tokens{}
 	for _, call := range t.current.tools {
-		result := &bus.Tool{ID: call.ID, Name: call.Name, Output: "interrupted", Failed: true}
-		if end.Status != bus.TurnInterrupted {
-			result.Output, result.Failed = "still running when the turn ended", false
-		}
-		t.output(bus.Output{Kind: bus.ToolEnded, Tool: result})
+		t.emit(toolEvent(bus.ToolEnded, &bus.Tool{ID: call.ID, Name: call.Name, Output: "the turn ended first", Failed: true}))
 	}
 	t.drop(ended.ID)
 	t.current = nil
 	t.finished = append(t.finished[max(0, len(t.finished)-remembered):], ended.ID)
-	t.output(bus.Output{Kind: bus.TurnEnded, End: &end})
+	t.output(bus.Output{Kind: bus.TurnEnded, End: end})
 }
 
 func (t *tracker) echoed(message item) {
-	switch id := message.clientID(); {
-	case t.forget(id):
+	id := message.clientID()
+	switch waited := t.forget(id); {
+	case id == denialID:
+	case waited:
 		t.output(bus.Output{Kind: bus.InputTaken, Input: id})
-	case id != denialID:
+	default:
 		t.output(bus.Output{Kind: bus.InputTaken, Text: message.text()})
 	}
+}
+
+const refusedByHook = "a UserPromptSubmit hook of Codex's refused it"
+
+// hookEnded reports an input that a hook has refused. Codex does not say which, but puts them to its hooks in order.
+func (t *tracker) hookEnded(run hookRun) {
+	if run.EventName != "userPromptSubmit" || run.Status != "blocked" && run.Status != "stopped" || t.current.refused || len(t.inputs) == 0 {
+		return
+	}
+	id, reason := t.inputs[0].id, refusedByHook
+	t.inputs, t.current.refused = t.inputs[1:], true
+	for _, entry := range run.Entries {
+		if entry.Kind == "feedback" || entry.Kind == "stop" {
+			reason += ": " + entry.Text
+		}
+	}
+	if id != denialID {
+		t.emit(harness.Event{Output: bus.Output{Kind: harness.InputBlocked, Input: id}, Reason: reason})
+	}
+}
+
+// retrying reports an error after which Codex calls its model again.
+func (t *tracker) retrying(cause *failure) {
+	pause := cmp.Or(cause.pause(), &bus.Pause{Kind: bus.Unreachable, Detail: cause.text()})
+	pause.SelfResumes, t.current.heard = true, false
+	t.emit(harness.Event{Output: bus.Output{Kind: harness.ModelPaused}, Pause: pause})
 }
 
 // advance takes a notification of the running turn.
@@ -222,32 +260,44 @@ func (t *tracker) advance(method string, n notification) {
 			}
 		}
 		t.output(bus.Output{Kind: bus.ThinkingDelta, Thought: n.ItemID, Text: n.Delta})
-	case "thread/tokenUsage/updated":
-		if n.TokenUsage.Total != t.total { // Codex repeats itself
-			n.TokenUsage.Last.addTo(&p.end.Tokens)
+	case "error":
+		if n.WillRetry {
+			t.retrying(n.Error)
 		}
+	case "hook/started":
+		p.refused = false
+	case "hook/completed":
+		t.hookEnded(n.Run)
 	case "item/started":
-		p.summary = ""
-		if call := n.Item.call(); call != nil {
-			p.tools = append(p.tools, call)
-			t.output(bus.Output{Kind: bus.ToolStarted, Tool: call})
-		}
+		t.started(n.Item)
 	case "item/completed":
 		t.completed(n.Item)
+	}
+}
+
+func (t *tracker) started(begun item) {
+	p := t.current
+	p.summary = ""
+	switch {
+	case begun.fromModel():
+		t.heard()
+	case begun.byUser():
+		p.userCommand = true
+	case begun.kind() == userMessage:
+		p.heard, p.hasModel = false, true
 	}
 }
 
 // completed gives what is new in a finished item.
 func (t *tracker) completed(done item) {
 	p := t.current
-	if kind := done.kind(); (kind == agentMessage || kind == plan) && strings.TrimSpace(done.text()) != "" {
-		p.end.Text = done.text()
+	if done.isSpeech() {
+		p.messages = append(p.messages, done)
 	}
-	if i := slices.IndexFunc(p.tools, func(call *bus.Tool) bool { return call.ID == done.ID }); i >= 0 {
-		t.output(bus.Output{Kind: bus.ToolEnded, Tool: done.result(p.tools[i])})
-		p.tools = slices.Delete(p.tools, i, i+1)
-	} else if !p.streamed[done.ID] && done.kind() != userMessage {
-		done.replay(t.output)
+	if !p.streamed[done.ID] && done.kind() != userMessage {
+		for _, event := range done.events() {
+			t.emit(event)
+		}
 	}
 	delete(p.streamed, done.ID)
 }
