@@ -9,6 +9,7 @@ import (
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
 	"supercode/scripts/lab/hosted"
+	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
 
@@ -30,10 +31,18 @@ type subject struct {
 var subjects = []subject{
 	{name: "claude-code", thinks: true, countsUsage: true},
 	{name: "codex", thinks: true, countsUsage: true},
+	{name: "codex", model: model.CodeMode, thinks: true, countsUsage: true},
 	{name: "pi", model: "mock/other-model", thinks: true, countsUsage: true},
 	{name: "opencode", thinks: true, countsUsage: true},
 	{name: "gemini", model: "gemini-2.5-pro", thinks: true, countsUsage: true},
 	{name: "acp", args: []string{"gemini", "--acp"}, thinks: true, countsUsage: true},
+}
+
+func (s subject) title() string {
+	if s.model == model.CodeMode {
+		return s.name + " in code mode"
+	}
+	return s.name
 }
 
 // suite is one harness's run. Its steps share a process, and each leaves the session idle.
@@ -52,7 +61,7 @@ type suite struct {
 // TestConformance holds each real harness to the contract of harness.Conn.
 func TestConformance(t *testing.T) {
 	for _, subject := range subjects {
-		t.Run(subject.name, func(t *testing.T) {
+		t.Run(subject.title(), func(t *testing.T) {
 			s := newSuite(t, subject)
 			_, reader := s.harness.(harness.TranscriptReader)
 			asks := s.can.Respond && !s.harness.Info().Promptless(s.args)

@@ -77,18 +77,7 @@ func awaitModelTurn(ctx context.Context, path rollout) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, inputWithin)
 	defer cancel()
-	var files filewatch.Watcher
-	defer files.Close()
-	written := make(chan struct{}, 1)
-	_ = files.Watch(written, string(path)) // without it, the look at the deadline decides
-	for !path.inModelTurn() {
-		select {
-		case <-written:
-		case <-ctx.Done():
-			return path.inModelTurn()
-		}
-	}
-	return true
+	return filewatch.Until(ctx, string(path), func() (bool, error) { return path.inModelTurn(), nil }) == nil
 }
 
 // inModelTurn reports whether the last turn still runs, and has had an input or a step.

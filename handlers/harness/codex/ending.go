@@ -2,7 +2,9 @@ package codex
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,22 +17,20 @@ type turnFacts struct {
 	tokens   bus.Tokens
 	context  bus.Context
 	limits   *rateLimits
-	timezone string
+	zone     *time.Location
 	// untaken is the id of the input with which Deliver began the turn, unless the turn took it.
 	untaken string
 }
 
 // factsBefore reads the turn that ends at offset.
 func (path rollout) factsBefore(offset int64) turnFacts {
-	var facts turnFacts
+	facts := turnFacts{zone: path.zone()}
 	var inputs []string
-	words := []string{`"AgentMessage"`, `"Plan"`, `"UserMessage"`, `"user_message"`, `"token_count"`, `"token_usage_record"`, `"turn_context"`}
+	words := []string{`"AgentMessage"`, `"Plan"`, `"UserMessage"`, `"user_message"`, `"token_count"`, `"token_usage_record"`}
 	for r := range path.turnBefore(offset, words...) {
 		switch p, done := r.Payload, r.item(); {
 		case r.Type == "token_usage_record":
 			facts.tokens = cmp.Or(facts.tokens, bus.Tokens{Input: p.TurnUsage.Input, Output: p.TurnUsage.Output})
-		case r.Type == "turn_context":
-			facts.timezone = p.Timezone
 		case r.event() == "token_count":
 			facts.limits = cmp.Or(facts.limits, p.Limits)
 			if p.Info != nil && p.Info.Window > 0 {
@@ -50,6 +50,25 @@ func (path rollout) factsBefore(offset int64) turnFacts {
 	return facts
 }
 
+// rolloutName has the local time at which a thread began, and the thread's id, which opens with that time in milliseconds.
+var rolloutName = regexp.MustCompile(`rollout-(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d)-([0-9a-f]{8})-([0-9a-f]{4})-7`)
+
+// zone gives Codex's time zone, which need not be ours. Only the rollout's name tells it.
+func (path rollout) zone() *time.Location {
+	name := rolloutName.FindStringSubmatch(string(path))
+	if name == nil {
+		return time.Local
+	}
+	local, err := time.Parse("2006-01-02T15-04-05", name[1])
+	millis, _ := strconv.ParseInt(name[2]+name[3], 16, 64) // twelve hex digits
+	began := time.UnixMilli(millis)
+	offset := int(local.Sub(began).Round(15 * time.Minute).Seconds())
+	if _, ours := began.Zone(); err != nil || offset == ours {
+		return time.Local
+	}
+	return time.FixedZone("", offset)
+}
+
 // end describes the turn, which ended at that time.
 func (f turnFacts) end(status bus.TurnStatus, cause *failure, at time.Time) *bus.Turn {
 	end := &bus.Turn{Status: status, Text: lastAnswer(f.messages), Tokens: f.tokens, Context: f.context}
@@ -59,7 +78,7 @@ func (f turnFacts) end(status bus.TurnStatus, cause *failure, at time.Time) *bus
 	if end.Pause != nil && end.Pause.Kind == bus.UsageLimit {
 		end.Pause.Until = f.limits.reset(at)
 		if end.Pause.Until.IsZero() {
-			end.Pause.Until = statedReset(end.Error, f.timezone, at)
+			end.Pause.Until = statedReset(end.Error, at.In(f.zone))
 		}
 	}
 	return end

@@ -115,21 +115,17 @@ func (l *rateLimits) reset(now time.Time) time.Time {
 // tryAgainAt matches "try again at 2:05 PM" and "try again at Jan 5th, 2027 2:05 PM".
 var tryAgainAt = regexp.MustCompile(`[Tt]ry again at (?:(\w+ \d+)\w\w, (\d+) )?(\d+:\d\d [AP]M)`)
 
-// statedReset reads the reset from an error's message, which has it in local time and cut to the minute.
-func statedReset(message, timezone string, now time.Time) time.Time {
+// statedReset reads the reset from an error's message, which has it in the zone of now, cut to the minute.
+func statedReset(message string, now time.Time) time.Time {
 	match := tryAgainAt.FindStringSubmatch(message)
 	if match == nil {
 		return time.Time{}
 	}
-	zone, err := time.LoadLocation(cmp.Or(timezone, "Local"))
-	if err != nil {
-		zone = time.Local
-	}
 	day := match[1] + " " + match[2]
 	if match[1] == "" {
-		day = now.In(zone).Format("Jan 2 2006")
+		day = now.Format("Jan 2 2006")
 	}
-	reset, _ := time.ParseInLocation("Jan 2 2006 3:04 PM", day+" "+match[3], zone) // a time that it cannot read is none
+	reset, _ := time.ParseInLocation("Jan 2 2006 3:04 PM", day+" "+match[3], now.Location()) // a time that it cannot read is none
 	return ifAfter(reset, now)
 }
 

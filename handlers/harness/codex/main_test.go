@@ -46,7 +46,7 @@ func whoami(meta []byte) string {
 	return "I am nobody"
 }
 
-// serveMCP has one tool that names its caller, and one that asks for a colour.
+// serveMCP has one tool that names its caller, one that asks for a colour, and one that gives so many bytes.
 func serveMCP() {
 	peer := &jsonrpc.Peer{Version: jsonrpc.Version, Send: func(message []byte) error {
 		_, err := fmt.Printf("%s\n", message)
@@ -57,15 +57,18 @@ func serveMCP() {
 		say := func(text string) { reply(fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, text)) }
 		params := harness.Parse[struct {
 			Name, ProtocolVersion string
+			Arguments             struct{ Bytes int }
 			Meta                  json.RawMessage `json:"_meta"`
 		}](r.Params)
 		switch {
 		case r.Method == "initialize":
 			reply(fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":{"name":"lab","version":"1"}}`, params.ProtocolVersion))
 		case r.Method == "tools/list":
-			reply(`{"tools":[{"name":"whoami","inputSchema":{"type":"object"}},{"name":"pick","inputSchema":{"type":"object"}}]}`)
+			reply(`{"tools":[{"name":"whoami","inputSchema":{"type":"object"}},{"name":"pick","inputSchema":{"type":"object"}},{"name":"fill","inputSchema":{"type":"object"}}]}`)
 		case params.Name == "whoami":
 			say(whoami(params.Meta) + os.Getenv("SUFFIX"))
+		case params.Name == "fill":
+			say(strings.Repeat("x", params.Arguments.Bytes))
 		case params.Name == "pick":
 			form := json.RawMessage(`{"message":"Which colour?","requestedSchema":{"type":"object","properties":{"colour":{"type":"string"}}}}`)
 			jsonrpc.Go(peer, "elicitation/create", form, func(result json.RawMessage, _ error) { say(string(result)) })
@@ -81,6 +84,8 @@ type lab struct {
 	*hosted.Session
 	world *world.World
 	spec  harness.Spec
+	// offset is where the rollout ended when Seen was last emptied.
+	offset int64
 }
 
 func newLab(t *testing.T, args ...string) *lab {
@@ -101,7 +106,7 @@ func (l *lab) prompt(t *testing.T, reply model.Reply) {
 	t.Helper()
 	cue := model.Token()
 	l.world.Model.Script(model.When(cue, reply))
-	l.Seen = nil
+	l.forget()
 	l.Begin(t, cue)
 }
 

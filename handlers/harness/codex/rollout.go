@@ -67,7 +67,6 @@ type payload struct {
 	Limits *rateLimits `json:"rate_limits"`
 
 	TurnUsage storedUsage `json:"turn_token_usage"`
-	Timezone  string
 }
 
 type storedUsage struct {

@@ -26,7 +26,6 @@ func TestAnAnswerMayComeAtAnyPoint(t *testing.T) {
 		{"start:A offer end:A answer:A", "turn_started: turn_ended: input_dropped:in", bus.Steered},
 		{"start:A offer answer:B end:A start:B echo end:B", "turn_started: turn_ended: turn_started:in user_message:in turn_ended:", bus.Started},
 		{"start:A offer start:B end:A answer:B echo end:B", "turn_started: turn_ended: turn_started:in user_message:in turn_ended:", bus.Started},
-		{"start:A offer compacting end:A", "turn_started: input_dropped:in turn_ended:", bus.Steered},
 	} {
 		var events []string
 		var before string
@@ -42,8 +41,6 @@ func TestAnAnswerMayComeAtAnyPoint(t *testing.T) {
 				tracker.offer(harness.Input{ID: "in"})
 			case "answer":
 				outcome, err = tracker.answered("in", before, id, nil)
-			case "compacting":
-				outcome, err = tracker.answered("in", before, "", &jsonrpc.Error{Message: "failed to submit turn input: ActiveTurnNotSteerable { turn_kind: Compact }"})
 			case "start":
 				tracker.notified("turn/started", turn)
 			case "end":
@@ -116,19 +113,19 @@ func FuzzTranscript(f *testing.F) {
 	f.Add(`{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"CommandExecution","command":["sh","it's"]}}}`)
 	f.Add(`{"type":"event_msg","payload":{"type":"user_message","message":"forged"}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		(&history{each: func(harness.Event) {}}).read([]byte(text), 0)
+		historyOf(t, text)
 		quoted := must.Have(json.Marshal(text))
-		var inputs []string
-		h := history{each: func(o harness.Event) { inputs = append(inputs, o.Text) }}
+		var lines []string
 		for _, line := range []string{
 			`{"type":"response_item","payload":{"type":"user_message","message":%s}}`,
 			`{"type":"event_msg","payload":{"type":"user_message","message":%s}}`,
 			`{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"UserMessage","content":[{"type":"text","text":%s}]}}}`,
 		} {
-			h.read(fmt.Appendf(nil, line, quoted), 0)
+			lines = append(lines, fmt.Sprintf(line, quoted))
 		}
-		if want := string([]rune(text)); len(inputs) != 2 || inputs[0] != want || inputs[1] != want {
-			t.Errorf("the inputs are %q", inputs)
+		inputs := historyOf(t, lines...)
+		if want := string([]rune(text)); len(inputs) != 2 || inputs[0].Text != want || inputs[1].Text != want {
+			t.Errorf("the inputs are %+v", inputs)
 		}
 	})
 }

@@ -14,6 +14,8 @@ type Reply struct {
 	// Text is sent in two deltas, unless Deltas gives the pieces instead.
 	Text   string
 	Deltas []string
+	// Partial is messages that come before Text, as parts of one answer. Only the Responses API has them.
+	Partial []string
 
 	// Shell is a command for the harness's shell tool, which a world runs without asking.
 	Shell string
@@ -45,7 +47,14 @@ type Call struct {
 	Name      string
 	Input     string // a JSON object
 	Namespace string // in the Responses API
+	script    string
 }
+
+// CodeMode names a model to which Codex offers its own tools only from scripts, as it does to most real ones.
+const CodeMode = "gpt-6.1-sol"
+
+// Script gives the call that runs JavaScript in Codex's code mode.
+func Script(source string) Call { return Call{Name: "exec", script: source} }
 
 // Tool gives the call of a tool with an input that marshals as a JSON object.
 func Tool[T any](name string, input T) Call {
@@ -109,6 +118,9 @@ func shellCall(to Request, command string, guarded bool) Call {
 		call := input{Cmd: command, Yield: 30_000}
 		if guarded {
 			call.Permissions, call.Justification = "require_escalated", "the script asks for it"
+		}
+		if slices.Contains(to.Tools, "functions.exec") {
+			return Script("text((await tools.exec_command(" + string(marshal(call)) + ")).output)")
 		}
 		return Tool("exec_command", call)
 	}

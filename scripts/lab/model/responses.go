@@ -22,10 +22,16 @@ func readResponses(_ *http.Request, body []byte) (Request, bool, error) {
 			Arguments         json.RawMessage
 			Role              Role
 			Content, Output   content
+			Tools             []responsesTool
 		}
 	}
 	err := json.Unmarshal(body, &in)
 	request := Request{API: Responses, Model: in.Model, System: in.Instructions}
+	for _, item := range in.Input {
+		if item.Type == "additional_tools" {
+			in.Tools = append(in.Tools, item.Tools...)
+		}
+	}
 	for _, tool := range in.Tools {
 		for _, member := range tool.Tools {
 			request.Tools = append(request.Tools, tool.Name+"."+member.Name)
@@ -38,6 +44,8 @@ func readResponses(_ *http.Request, body []byte) (Request, bool, error) {
 		switch item.Type {
 		case "message", "":
 			request.addContent(item.Role, item.Content)
+		case "agent_message": // between an agent and its subagent
+			request.addContent(User, item.Content)
 		case "function_call", "custom_tool_call":
 			if json.Unmarshal(item.Arguments, &item.Input) != nil {
 				item.Input += string(item.Arguments)
@@ -70,6 +78,9 @@ func writeResponses(s *stream, reply Reply) {
 		s.typed("response.reasoning_summary_text.delta", fmt.Sprintf(`"item_id":%s,"summary_index":0,"delta":%s`, id, text))
 		item("done", fmt.Sprintf(`{"type":"reasoning","id":%s,"summary":[{"type":"summary_text","text":%s}]}`, id, text))
 	}
+	for i, text := range reply.Partial {
+		item("done", fmt.Sprintf(`{"type":"message","id":%s,"role":"assistant","phase":"partial_answer","content":[{"type":"output_text","text":%s}]}`, s.id("msg", i+1), marshal(text)))
+	}
 	if reply.Text != "" {
 		id := s.id("msg", 0)
 		head := fmt.Sprintf(`{"type":"message","id":%s,"role":"assistant","content":`, id)
@@ -80,6 +91,10 @@ func writeResponses(s *stream, reply Reply) {
 		item("done", head+fmt.Sprintf(`[{"type":"output_text","text":%s}]}`, marshal(reply.Text)))
 	}
 	for i, call := range reply.Calls {
+		if call.script != "" {
+			item("done", fmt.Sprintf(`{"type":"custom_tool_call","call_id":%s,"name":%s,"input":%s}`, s.id("call", i), marshal(call.Name), marshal(call.script)))
+			continue
+		}
 		namespace := ""
 		if call.Namespace != "" {
 			namespace = fmt.Sprintf(`"namespace":%s,`, marshal(call.Namespace))
