@@ -20,9 +20,10 @@ import (
 const Name = "claude-code"
 
 const (
-	program    = "claude"
-	mcpServer  = "supercode"
-	bypassMode = "bypassPermissions"
+	program     = "claude"
+	mcpServer   = "supercode"
+	keyVariable = "ANTHROPIC_API_KEY"
+	bypassMode  = "bypassPermissions"
 )
 
 // Harness is Claude Code.
@@ -35,6 +36,8 @@ func (Harness) Info() harness.Info {
 		Program:      program,
 		Capabilities: harness.AllCapabilities(),
 		Tools:        true,
+		// Past 30,000 characters of a command's output, or 50,000 of an MCP tool's, the model gets a preview and a path.
+		ToolResultBytes: 30_000,
 		Variables: []string{
 			"ANTHROPIC_", "CLAUDE_", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT", "MAX_THINKING_TOKENS", "MAX_MCP_OUTPUT_TOKENS",
 			"BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_", "API_TIMEOUT_MS", "ENABLE_TOOL_SEARCH", "DO_NOT_TRACK",

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,14 +22,14 @@ const initializeID = "initialize"
 // conn is a Claude Code process that speaks stream-json.
 type conn struct {
 	*stdio.Pipe
-	unattended bool
-	greeted    chan greeting
+	agent   bus.Agent
+	greeted chan greeting
 
 	mu         sync.Mutex
 	session    bus.Session
 	turns      turns
 	prompts    map[string]prompt
-	background int
+	background bool
 	refusal    string // the error of the latest result, which is all that some failed starts say
 }
 
@@ -43,11 +44,14 @@ func open(ctx context.Context, spec harness.Spec, session bus.Session, args []st
 		return nil, err
 	}
 	session.Process, session.Guardian = process.ID(), process.Guardian()
-	c := &conn{Pipe: stdio.New(process), unattended: spec.Agent.Unattended, session: session, greeted: make(chan greeting, 1), prompts: map[string]prompt{}}
-	c.turns = turns{emit: c.Emit, tools: toolNames{}}
+	c := &conn{Pipe: stdio.New(process), agent: spec.Agent, session: session, greeted: make(chan greeting, 1), prompts: map[string]prompt{}}
+	c.turns = newTurns(c.Emit)
+	c.turns.meter.charged = savedTotal(session.Transcript)
 	c.Run(program, c.receive, func(error) {})
+	// The hook only looks. If no daemon is there to answer it, Claude Code goes on after the timeout.
+	hooks := map[string][]callbacks{"UserPromptSubmit": {{IDs: []string{"prompt"}, Seconds: 2}}}
 	// If it has ended already, awaitGreeting says why.
-	_ = c.send(command{Type: "control_request", RequestID: initializeID, Request: &control{Subtype: "initialize"}})
+	_ = c.send(command{Type: "control_request", RequestID: initializeID, Request: &control{Subtype: "initialize", Hooks: hooks}})
 	if err := c.awaitGreeting(ctx); err != nil {
 		c.Discard()
 		return nil, err
@@ -94,7 +98,10 @@ func (c *conn) receive(text []byte) {
 	defer c.mu.Unlock()
 	switch {
 	case f.Type == "control_response" && f.Response.RequestID == initializeID:
-		c.session.Promptless = c.unattended || f.Response.Response.Mode == bypassMode
+		c.session.Promptless = c.agent.Unattended || f.Response.Response.Mode == bypassMode
+		if f.Response.Response.Account.KeySource == keyVariable {
+			c.turns.login = "supercode agent update " + c.agent.Name + " --refresh-env"
+		}
 		select {
 		case c.greeted <- f.Response:
 		default:
@@ -104,7 +111,7 @@ func (c *conn) receive(text []byte) {
 	case f.Type == "control_cancel_request":
 		c.withdraw(f.RequestID)
 	case f.Subtype == "background_tasks_changed":
-		c.background = len(f.Tasks)
+		c.background = slices.ContainsFunc(f.Tasks, func(task backgroundTask) bool { return !task.Ambient })
 	case f.Subtype == "init" && f.Parent == "":
 		c.follow(f.SessionID, f.Model)
 	case f.Type == "result" && f.IsError:
@@ -118,6 +125,9 @@ func (c *conn) follow(id, model string) {
 	now := c.session
 	if now.Home == "" || !harness.ValidID(id) {
 		return
+	}
+	if id != now.ID {
+		c.turns.meter.charged = spending{}
 	}
 	now.ID, now.Model = id, model
 	now.Transcript, _ = Transcript(now.Home, now.Cwd, id)
@@ -166,6 +176,20 @@ func (c *conn) Interrupt(context.Context) error {
 	return c.send(command{Type: "control_request", RequestID: uuid.NewString(), Request: &control{Subtype: "interrupt", CancelQueued: true}})
 }
 
+// Compact implements harness.Compactor.
+func (c *conn) Compact(context.Context) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turns.open {
+		return harness.ErrBusy
+	}
+	if err := c.send(command{Type: "user", Message: &message{Role: "user", Content: content{{Type: "text", Text: "/compact"}}}}); err != nil {
+		return err
+	}
+	c.turns.compact()
+	return nil
+}
+
 func (c *conn) Recall(_ context.Context, offset int64, each func(text string)) error {
 	session := c.Session()
 	transcript, _ := Transcript(session.Home, session.Cwd, session.ID)
@@ -175,5 +199,5 @@ func (c *conn) Recall(_ context.Context, offset int64, each func(text string)) e
 func (c *conn) Background(context.Context) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.background > 0
+	return c.background || len(c.turns.work) > 0
 }

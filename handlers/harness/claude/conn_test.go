@@ -14,13 +14,13 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-func TestInputThatAHookBlocksIsDropped(t *testing.T) {
+func TestLinesThatAHookSeesAsOne(t *testing.T) {
 	w, spec := setup(t)
 	put(t, settingsFile(w), `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "if grep -q forbidden; then echo house-rule >&2; exit 2; fi"}]}]}}`)
 	s := hosted.Start(t, Harness{}, spec)
 	id := s.Begin(t, "forbidden")
-	if turn := s.End(t, bus.TurnFailed); !strings.Contains(turn.Error, "house-rule") || s.Fate[id] != harness.InputDropped {
-		t.Errorf("want the hook's reason and the input dropped\n%s", s)
+	if turn := s.End(t, bus.TurnFailed); !strings.Contains(turn.Error, "house-rule") || s.Fate[id] != harness.InputBlocked {
+		t.Errorf("want the hook's reason and the input blocked\n%s", s)
 	}
 
 	pause := make(chan struct{})
@@ -36,7 +36,7 @@ func TestInputThatAHookBlocksIsDropped(t *testing.T) {
 		s.Await(t, bus.TurnEnded)
 	}
 	s.Turn(t, "and now")
-	if latest(w).Has("innocent") != (s.Fate[innocent] == bus.InputTaken) {
+	if latest(w).Has("innocent") != (s.Fate[innocent] == bus.InputTaken) || s.Fate[innocent] == harness.InputBlocked {
 		t.Errorf("a line that was joined to a blocked one is misreported\n%s", s)
 	}
 }
@@ -71,24 +71,6 @@ func TestLargestBodyArrivesWhole(t *testing.T) {
 	}
 }
 
-func TestBackgroundCommandStartsATurn(t *testing.T) {
-	w, spec := setup(t)
-	s := hosted.Start(t, Harness{}, spec)
-	gate := hosted.NewGate(t, w)
-	w.Model.Script(model.When("build it", model.Reply{Calls: []model.Call{{Name: "Bash", Input: `{"run_in_background":true,"command":"` + model.FreeShell + ` '` + gate.Command + `'"}`}}}))
-	s.Turn(t, "build it")
-	gate.Reached(t)
-	if !s.Background(t.Context()) {
-		t.Error("the command is not reported")
-	}
-	s.Seen = nil
-	gate.Release(t)
-	s.End(t, bus.TurnCompleted)
-	if taken := s.Of(bus.InputTaken); len(taken) != 1 || taken[0].Input != "" || s.Background(t.Context()) {
-		t.Errorf("want a turn that is not ours, and no command\n%s", s)
-	}
-}
-
 func TestPeerMessageStartsATurn(t *testing.T) {
 	_, spec := setup(t)
 	s := hosted.Start(t, Harness{}, spec)
@@ -104,7 +86,7 @@ func TestPeerMessageStartsATurn(t *testing.T) {
 	}
 	s.End(t, bus.TurnCompleted)
 	s.Stop(t)
-	if !strings.Contains(s.Text(bus.InputTaken), "from-a-peer") || strings.Count(s.Recalled(t, 0), "from-a-peer") != 1 {
+	if strings.Count(s.Text(bus.InputTaken), "from-a-peer") != 1 || strings.Count(s.Recalled(t, 0), "from-a-peer") != 1 {
 		t.Errorf("recalled %q\n%s", s.Recalled(t, 0), s)
 	}
 }

@@ -51,8 +51,8 @@ func TestHistory(t *testing.T) {
 		t.Errorf("stopped at %d: %v", offset, err)
 	}
 	want := []string{
-		"turn_started", "user_message [Request interrupted by user] is my text", "thinking_delta hm", "tool_started Bash", "tool_ended Bash out",
-		"user_message steer", "text_delta one", "text_delta two", "turn_ended completed two {10 5}", "compacted gist",
+		"turn_started", "user_message [Request interrupted by user] is my text", "model_heard", "thinking_delta hm", "tool_started Bash", "tool_ended Bash out",
+		"user_message steer", "model_heard", "text_delta one", "text_delta two", "turn_ended completed two {10 5}", "compacted gist",
 		"turn_started", "user_message stop soon", "turn_ended interrupted  {0 0}",
 		"turn_started", "user_message fail", "turn_ended failed API Error {0 0}",
 	}
@@ -67,7 +67,7 @@ func FuzzTranscript(f *testing.F) {
 	f.Add([]byte("null\n[]\n" + `{"type":"user","origin":3,"message":{"content":[null,7,{"type":"tool_result","content":{}}]}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		open := false
-		h := history{tools: toolNames{}, each: func(e harness.Event) {
+		h := history{calls: toolCalls{}, each: func(e harness.Event) {
 			o := e.Output
 			isTool := o.Kind == bus.ToolStarted || o.Kind == bus.ToolEnded
 			if o.Kind == bus.TurnBegan && open || (o.Kind == bus.TurnEnded) != (o.End != nil) || isTool != (o.Tool != nil) {
@@ -101,7 +101,7 @@ a banner
 {"type":"result"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c := &conn{Pipe: stdio.New(nil), prompts: map[string]prompt{}}
-		c.turns = turns{emit: c.Emit, tools: toolNames{}}
+		c.turns = newTurns(c.Emit)
 		c.turns.submit(line{uuid: "a", input: "a"})
 		c.turns.submit(line{uuid: "b", input: "b"})
 		for line := range bytes.Lines(data) {
@@ -119,7 +119,7 @@ a banner
 				if open = !open; open != (event.Kind == bus.TurnBegan) {
 					t.Errorf("%s is out of order", event.Kind)
 				}
-			case bus.InputTaken, harness.InputDropped:
+			case bus.InputTaken, harness.InputDropped, harness.InputBlocked:
 				seen[event.Input]++
 			}
 		}

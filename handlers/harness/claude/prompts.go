@@ -23,11 +23,14 @@ type prompt struct {
 
 // toolInput is what we read of a tool's input.
 type toolInput struct {
-	Command   string `json:"command"`
-	File      string `json:"file_path"`
-	Notebook  string `json:"notebook_path"`
-	URL       string `json:"url"`
-	Questions []struct {
+	Command     string `json:"command"`
+	Description string `json:"description"`
+	Reason      string `json:"reason"`
+	Prompt      string `json:"prompt"`
+	File        string `json:"file_path"`
+	Notebook    string `json:"notebook_path"`
+	URL         string `json:"url"`
+	Questions   []struct {
 		Question string `json:"question"`
 		Options  []struct {
 			Label string `json:"label"`
@@ -139,11 +142,18 @@ func (p prompt) sessionRules() []permission {
 // here: bypass mode is refused to root, and would skip more than the prompts.
 func (c *conn) raise(id string, request json.RawMessage) {
 	p := harness.Parse[prompt](request)
+	if p.Subtype == "hook_callback" {
+		if input := harness.Parse[hookCall](request).Input; input.Subagent == "" {
+			c.turns.prompted(input.Prompt)
+		}
+		_ = c.succeed(id, json.RawMessage("{}"))
+		return
+	}
 	if p.Subtype != "can_use_tool" {
 		_ = c.send(command{Type: "control_response", Response: &reply{Subtype: "error", RequestID: id, Error: "supercode does not serve " + p.Subtype}})
 		return
 	}
-	if c.unattended && p.kind() == bus.Permission && c.answer(id, p, bus.Allow, "") == nil {
+	if c.agent.Unattended && p.kind() == bus.Permission && c.answer(id, p, bus.Allow, "") == nil {
 		return
 	}
 	c.prompts[id] = p
@@ -162,7 +172,15 @@ func (c *conn) answer(id string, p prompt, decision bus.Decision, text string) e
 	if err != nil {
 		return err
 	}
-	return c.send(command{Type: "control_response", Response: &reply{Subtype: "success", RequestID: id, Verdict: &v}})
+	body, err := bus.Encode(v)
+	if err != nil {
+		return err
+	}
+	return c.succeed(id, body)
+}
+
+func (c *conn) succeed(id string, body json.RawMessage) error {
+	return c.send(command{Type: "control_response", Response: &reply{Subtype: "success", RequestID: id, Body: body}})
 }
 
 func (c *conn) Respond(_ context.Context, id string, decision bus.Decision, text string) error {

@@ -26,6 +26,7 @@ type Entry struct {
 	NameSource string `json:"nameSource"`
 	Status     string `json:"status"`
 	WaitingFor string `json:"waitingFor"`
+	PromptedAt int64  `json:"promptedAt"` // in milliseconds
 }
 
 // ReadEntry reads a file of the Registry.

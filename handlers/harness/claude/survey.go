@@ -1,13 +1,16 @@
 package claude
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/sys/proc"
@@ -27,16 +30,35 @@ type survey struct {
 	last map[bus.Process]Entry
 }
 
-func (s *survey) Paths() []string { return []string{Registry(s.home)} }
+// Paths has the transcripts of busy terminals too, since only these show whether the prompt is free.
+func (s *survey) Paths() []string {
+	paths := []string{Registry(s.home)}
+	entries, _ := s.entries() // Sessions reports the error
+	for _, entry := range entries {
+		if entry.Status == "busy" && entry.Entrypoint == "cli" && entry.Cwd != "" {
+			paths = append(paths, entry.Session(s.home).Transcript)
+		}
+	}
+	return paths
+}
 
 func (s *survey) Close() {}
 
-func (s *survey) Sessions(context.Context) ([]harness.Sighting, error) {
+func (s *survey) Sessions(context.Context) (found []harness.Sighting, err error) {
+	entries, err := s.entries()
+	for process, entry := range entries {
+		found = append(found, s.sighting(entry, process))
+	}
+	slices.SortFunc(found, func(a, b harness.Sighting) int { return a.Process.PID - b.Process.PID })
+	return found, err
+}
+
+// entries gives the entries of the live processes that are no helpers of a daemon's.
+func (s *survey) entries() (map[bus.Process]Entry, error) {
 	files, err := os.ReadDir(Registry(s.home))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var found []harness.Sighting
 	entries := map[bus.Process]Entry{}
 	for _, file := range files {
 		pid, err := strconv.Atoi(strings.TrimSuffix(file.Name(), ".json"))
@@ -53,11 +75,10 @@ func (s *survey) Sessions(context.Context) ([]harness.Sighting, error) {
 		}
 		if entry.belongsTo(process) && !entry.isHelper() {
 			entries[process.Process] = entry
-			found = append(found, entry.sighting(s.home, process.Process))
 		}
 	}
 	s.last = entries
-	return found, nil
+	return entries, nil
 }
 
 // belongsTo is Describes, made safe for an entry with no start to compare: its pid's heir would have to be Claude Code too.
@@ -72,12 +93,14 @@ func (e Entry) isHelper() bool {
 	return e.Entrypoint == "sdk-cli" && (relay || e.Name == SummarizerName)
 }
 
-func (e Entry) sighting(home string, process bus.Process) harness.Sighting {
-	session := e.Session(home)
+func (s *survey) sighting(e Entry, process bus.Process) harness.Sighting {
+	session := e.Session(s.home)
 	session.Process, session.Door, session.Steers, session.State = process, bus.RelayDoor, true, bus.SessionIdle
 	switch e.Status {
 	case "busy":
-		session.State = bus.SessionBusy
+		if !onlySubagentsRun(session.Transcript, time.UnixMilli(e.PromptedAt)) {
+			session.State = bus.SessionBusy
+		}
 	case "waiting":
 		session.State, session.Reason = bus.SessionWaiting, e.WaitingFor
 		// A menu can be open with no turn behind it, and queued mail would then start one.
@@ -88,4 +111,23 @@ func (e Entry) sighting(home string, process bus.Process) harness.Sighting {
 		session.Reason = "this Claude Code has no messaging socket: it runs with --bare, or is older than 2.1.248"
 	}
 	return harness.Sighting{Session: session}
+}
+
+// onlySubagentsRun reports whether a terminal's last turn has ended with subagents still at work,
+// for which the registry goes on saying "busy". A prompt reaches the transcript later than the registry.
+func onlySubagentsRun(transcript string, prompted time.Time) (only bool) {
+	const tail = 64 << 10
+	_, _ = harness.FileLines(transcript, max(0, harness.TranscriptEnd(transcript)-tail), func(line []byte) {
+		if !bytes.Contains(line, []byte(`"turn_duration"`)) && !only {
+			return
+		}
+		switch r := harness.Parse[record](line); {
+		case r.Subtype == "turn_duration":
+			ended, _ := time.Parse(time.RFC3339Nano, r.Timestamp)
+			only = r.Subagents > 0 && !ended.Before(prompted)
+		case r.Type == "assistant", r.Type == "user" && (r.Source != "" || r.Origin.Kind != ""):
+			only = false
+		}
+	})
+	return only
 }

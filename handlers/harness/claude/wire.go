@@ -18,15 +18,18 @@ type frame struct {
 	Parent string `json:"parent_tool_use_id"`
 
 	// user and assistant
-	Message  message `json:"message"`
-	IsReplay bool    `json:"isReplay"`
-	Error    string  `json:"error"`
+	Message  message    `json:"message"`
+	IsReplay bool       `json:"isReplay"`
+	Error    string     `json:"error"`
+	Origin   origin     `json:"origin"`
+	Report   toolReport `json:"tool_use_result"`
 
 	// stream_event
 	Event struct {
 		Type    string  `json:"type"`
 		Message message `json:"message"`
 		Delta   block   `json:"delta"`
+		Usage   usage   `json:"usage"`
 	} `json:"event"`
 
 	// command_lifecycle
@@ -34,22 +37,65 @@ type frame struct {
 	State   string `json:"state"`
 
 	// system
-	Model   string     `json:"model"`
-	Tasks   []struct{} `json:"tasks"`
-	Summary string     `json:"summary"`
+	Model        string           `json:"model"`
+	Tasks        []backgroundTask `json:"tasks"`
+	Task         string           `json:"task_id"`
+	Status       string           `json:"status"`
+	Content      string           `json:"content"`
+	WrittenAt    string           `json:"written_at"`
+	CompactError string           `json:"compact_error"`
+	Compaction   struct {
+		TokensAfter int64 `json:"post_tokens"`
+	} `json:"compact_metadata"`
+
+	// system, of subtype api_retry
+	Attempt     int     `json:"attempt"`
+	ErrorStatus int     `json:"error_status"`
+	RetryDelay  float64 `json:"retry_delay_ms"`
+	UsageLimit  struct {
+		ResetsAt int64 `json:"resets_at"`
+	} `json:"usage_limit"`
+
+	// rate_limit_event
+	Limit quota `json:"rate_limit_info"`
 
 	// result
-	Result   string   `json:"result"`
-	IsError  bool     `json:"is_error"`
-	Steps    int      `json:"num_turns"`
-	Errors   []string `json:"errors"`
-	Terminal string   `json:"terminal_reason"`
-	Usage    usage    `json:"usage"`
+	Result   string                `json:"result"`
+	IsError  bool                  `json:"is_error"`
+	Steps    int                   `json:"num_turns"`
+	Errors   []string              `json:"errors"`
+	Terminal string                `json:"terminal_reason"`
+	Models   map[string]modelUsage `json:"modelUsage"`
 
 	// control_request, control_cancel_request and control_response
 	RequestID string          `json:"request_id"`
 	Request   json.RawMessage `json:"request"`
 	Response  greeting        `json:"response"`
+}
+
+type backgroundTask struct {
+	// Ambient is true of Claude Code's own housekeeping.
+	Ambient bool `json:"ambient"`
+}
+
+// origin says who gave an input. Claude Code sets it, so no text can forge it.
+type origin struct {
+	Kind string `json:"kind"`
+}
+
+const (
+	noticeOrigin       = "task-notification"
+	continuationOrigin = "auto-continuation"
+	// syntheticModel marks what Claude Code says in the assistant's place.
+	syntheticModel   = "<synthetic>"
+	stopHookFeedback = "Stop hook feedback:"
+)
+
+// hookRefusal reads Claude Code's note that a hook has blocked a prompt. The hook may have had the prompt left out.
+func hookRefusal(note string) (reason, prompt string, ok bool) {
+	rest, ok := strings.CutPrefix(note, "UserPromptSubmit operation blocked by hook:")
+	reason, prompt, _ = strings.Cut(rest, "\n\nOriginal prompt: ")
+	return strings.TrimSpace(reason), prompt, ok
 }
 
 // greeting is the answer to the initialize request.
@@ -137,22 +183,23 @@ func (u usage) tokens() bus.Tokens {
 	return bus.Tokens{Input: u.Input + u.CacheRead + u.CacheWritten, Output: u.Output}
 }
 
-// toolNames remembers the calls that have no result yet, since a result does not name its tool.
-type toolNames map[string]string
+// toolCalls remembers the calls that have no result yet, since a result does not name its tool.
+type toolCalls map[string]bus.Tool
 
 // output maps a block of the assistant's, a delta of one, or a tool's result.
-func (names toolNames) output(b block) (bus.Output, bool) {
+func (calls toolCalls) output(b block) (bus.Output, bool) {
 	switch b.Type {
 	case "text", "text_delta":
 		return bus.Output{Kind: bus.TextDelta, Text: b.Text}, b.Text != ""
 	case "thinking", "thinking_delta":
 		return bus.Output{Kind: bus.ThinkingDelta, Text: b.Thinking}, b.Thinking != ""
 	case "tool_use":
-		names[b.ID] = b.Name
-		return bus.Output{Kind: bus.ToolStarted, Tool: &bus.Tool{ID: b.ID, Name: b.Name, Input: b.Input}}, true
+		call := bus.Tool{ID: b.ID, Name: b.Name, Input: b.Input}
+		calls[b.ID] = call
+		return bus.Output{Kind: bus.ToolStarted, Tool: &call}, true
 	case "tool_result":
-		tool := &bus.Tool{ID: b.ToolUseID, Name: names[b.ToolUseID], Output: b.Content.text(), Failed: b.IsError}
-		delete(names, b.ToolUseID)
+		tool := &bus.Tool{ID: b.ToolUseID, Name: calls[b.ToolUseID].Name, Output: b.Content.text(), Failed: b.IsError}
+		delete(calls, b.ToolUseID)
 		return bus.Output{Kind: bus.ToolEnded, Tool: tool}, true
 	}
 	return bus.Output{}, false
@@ -173,13 +220,28 @@ type command struct {
 }
 
 type control struct {
-	Subtype      string `json:"subtype"`
-	CancelQueued bool   `json:"cancel_queued,omitempty"`
+	Subtype      string                 `json:"subtype"`
+	CancelQueued bool                   `json:"cancel_queued,omitempty"`
+	Hooks        map[string][]callbacks `json:"hooks,omitempty"`
+}
+
+// callbacks has Claude Code put a hook's input to us as a control request.
+type callbacks struct {
+	IDs     []string `json:"hookCallbackIds"`
+	Seconds int      `json:"timeout"`
+}
+
+// hookCall is such a request.
+type hookCall struct {
+	Input struct {
+		Prompt   string `json:"prompt"`
+		Subagent string `json:"agent_id"`
+	} `json:"input"`
 }
 
 type reply struct {
-	Subtype   string   `json:"subtype"`
-	RequestID string   `json:"request_id"`
-	Verdict   *verdict `json:"response,omitempty"`
-	Error     string   `json:"error,omitempty"`
+	Subtype   string          `json:"subtype"`
+	RequestID string          `json:"request_id"`
+	Body      json.RawMessage `json:"response,omitempty"`
+	Error     string          `json:"error,omitempty"`
 }

@@ -130,6 +130,16 @@ func (s *Session) Await(t testing.TB, kind bus.OutputKind) harness.Event {
 	}
 }
 
+// Next reads one event, which must come.
+func (s *Session) Next(t testing.TB) harness.Event {
+	t.Helper()
+	event, more := s.next(t)
+	if !more {
+		t.Fatalf("the session ended: %v\n%s", s.Err(), s)
+	}
+	return event
+}
+
 // Answer responds to a request.
 func (s *Session) Answer(t testing.TB, request *harness.Request, decision bus.Decision, text string) {
 	t.Helper()
