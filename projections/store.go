@@ -20,6 +20,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 
 	"supercode/bus"
+	"supercode/bus/sys/connlimit"
 )
 
 // Format is the version of the keys and records. A store of any other is rebuilt.
@@ -83,6 +84,7 @@ func open(dir string, origin Origin) (*Store, error) {
 		// Pebble takes its memtables, of which there are often three, out of the cache's size.
 		CacheSize:    3*memTableSize + blockCacheSize,
 		MemTableSize: memTableSize,
+		MaxOpenFiles: min(1000, connlimit.FileLimit()/4),
 		// Ids are random, so each compaction rewrites their whole table. It waits for four flushes, not two; more would slow reads.
 		L0CompactionThreshold: 8,
 		L0StopWritesThreshold: 32,
@@ -93,6 +95,7 @@ func open(dir string, origin Origin) (*Store, error) {
 			PossibleAPIMisuse: s.checkSingleDelete,
 		},
 	}
+	options.Experimental.CompactionScheduler = &scheduler{}
 	options.Experimental.SpanPolicyFunc = splitFiles
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	var err error

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -68,9 +69,18 @@ func handshake(dir home.Dir, socket net.Conn, options []nats.Option) (*nats.Conn
 }
 
 // dialed gives nats.go a connection that is already open.
-type dialed struct{ conn net.Conn }
+type dialed struct{ net.Conn }
 
-func (d dialed) InProcessConn() (net.Conn, error) { return d.conn, nil }
+func (d dialed) InProcessConn() (net.Conn, error) { return d, nil }
+
+// Write leaves it to Read to report that the daemon has hung up, after any reason that it gave.
+func (d dialed) Write(data []byte) (int, error) {
+	n, err := d.Conn.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
+		return len(data), nil
+	}
+	return n, err
+}
 
 func dialError(err error) error {
 	for _, cause := range []error{fs.ErrPermission, syscall.EROFS, syscall.EAFNOSUPPORT} {
@@ -88,6 +98,9 @@ func dialError(err error) error {
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("the daemon has not answered for %s; `supercode daemon restart --force` replaces it (%w)", handshakeTimeout, err)
+	}
+	if _, why, full := strings.Cut(err.Error(), "maximum connections exceeded: "); full {
+		return errors.New("nothing was done, because " + why)
 	}
 	if errors.Is(err, nats.ErrAuthorization) {
 		return fmt.Errorf("bus.password has changed since the daemon started; run `supercode daemon restart --force` (%w)", err)

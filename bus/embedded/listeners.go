@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -11,7 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
+
 	"supercode/bus"
+	"supercode/bus/sys/connlimit"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/httpserve"
 )
@@ -51,8 +55,13 @@ func (s *Server) Listen() error {
 		return err
 	}
 	l.ended, l.end = context.WithCancel(context.Background())
-	l.open, l.socket, l.address = []net.Listener{unix, tcp}, s.home.Socket(), tcp.Addr().String()
+	l.open, l.socket, l.address = []net.Listener{connlimit.New(unix, refuse), connlimit.New(tcp, refuse)}, s.home.Socket(), tcp.Addr().String()
 	return nil
+}
+
+// refuse speaks for the server, as it would itself of too many connections.
+func refuse(conn net.Conn, why string) {
+	_, _ = fmt.Fprintf(conn, "INFO {\"headers\":true}\r\n-ERR '%s: %s'\r\n", server.ErrTooManyConnections, why)
 }
 
 // Access says how a stock client connects. It is valid after Listen.

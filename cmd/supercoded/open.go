@@ -12,6 +12,7 @@ import (
 
 	"supercode/bus/client"
 	"supercode/bus/embedded"
+	"supercode/bus/sys/connlimit"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
 	"supercode/handlers/commands"
@@ -38,6 +39,9 @@ type daemon struct {
 // open opens the log and brings the projections up to date. Whatever it returns must be closed.
 func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon, err error) {
 	d = &daemon{dir: dir}
+	if err := connlimit.CheckLimit(); err != nil {
+		return d, err
+	}
 	// A backup brings its own settings.
 	if f.restore != "" {
 		if err := embedded.Restore(dir, f.restore); err != nil {

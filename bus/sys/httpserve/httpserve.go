@@ -6,6 +6,7 @@ package httpserve
 import (
 	"context"
 	"crypto/tls"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/connlimit"
 )
 
 const (
@@ -33,7 +35,13 @@ func Serve(ctx context.Context, listener net.Listener, handler http.Handler) err
 
 // ServeTLS is Serve over TLS, unless config is nil.
 func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, handler http.Handler) error {
-	if listener = (impatientListener{listener}); config != nil {
+	listener = impatientListener{connlimit.New(listener, func(conn net.Conn, why string) {
+		if config != nil {
+			conn = tls.Server(conn, config)
+		}
+		refuse(conn, why)
+	})}
+	if config != nil {
 		listener = tls.NewListener(listener, config)
 	}
 	var conns sync.WaitGroup
@@ -76,6 +84,14 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 	return err
 }
 
+// refuse answers a connection for which there is no room. A client takes a reply that comes before its request for a fault.
+func refuse(conn net.Conn, why string) {
+	if _, err := conn.Read(make([]byte, 1)); err == nil {
+		_, _ = fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\n"+
+			"Content-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s\n", len(why)+1, why)
+	}
+}
+
 // tooLarge stands for a body whose declared length is over the limit, so that none of it is read.
 type tooLarge struct{}
 
@@ -89,15 +105,15 @@ func (l impatientListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return impatientConn{conn.(*net.TCPConn)}, nil
+	return impatientConn{conn.(*connlimit.Conn)}, nil
 }
 
 // impatientConn gives up on a client that has stopped reading.
-type impatientConn struct{ *net.TCPConn }
+type impatientConn struct{ *connlimit.Conn }
 
 func (c impatientConn) Write(p []byte) (int, error) {
 	if err := c.SetWriteDeadline(time.Now().Add(Patience)); err != nil {
 		return 0, err
 	}
-	return c.TCPConn.Write(p)
+	return c.Conn.Write(p)
 }

@@ -1,0 +1,77 @@
+package faults
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/scripts/lab/must"
+	"supercode/scripts/lab/world"
+)
+
+func startWithFileLimit(t *testing.T, w *world.World, files int) world.Result {
+	program := must.Have(world.Binaries()) + "/supercode"
+	return w.Background(w.Command(t.Context(), "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$0" daemon start`, files), program)).Wait()
+}
+
+// flood opens more connections than the daemon has descriptors, and gives what closes them.
+func flood(t *testing.T, network, address string) (closeAll func()) {
+	var conns []net.Conn
+	closeAll = func() {
+		for _, conn := range conns {
+			conn.Close()
+		}
+	}
+	t.Cleanup(closeAll)
+	for range 300 {
+		conns = append(conns, must.Have(net.DialTimeout(network, address, world.Patience)))
+	}
+	return closeAll
+}
+
+func TestALowLimitOnOpenFilesGivesRefusals(t *testing.T) {
+	t.Parallel()
+	w := world.ForTest(t)
+	refused(t, startWithFileLimit(t, w, 40), exitFailed, "at least 64 files", "ulimit -n")
+	must.Pass(t, startWithFileLimit(t, w, 256).Err())
+	pid := must.Have(w.DaemonPID())
+	w.Must(t, "agent", "create", "reviewer")
+	access := world.MustJSON[bus.Access](t, w, "bus", "env")
+	provider := world.MustJSON[struct{ URL string }](t, w, "provider", "key", "create", "tenant").URL
+	sender := dial(t, w)
+
+	closeBus := flood(t, "tcp", strings.TrimPrefix(access.URL, "nats://"))
+	if _, err := nats.Connect(access.URL, nats.UserInfo(access.User, access.Password), nats.Timeout(world.Patience)); err == nil ||
+		!strings.Contains(err.Error(), "maximum connections exceeded") {
+		t.Errorf("a stock client gets %v", err)
+	}
+	flood(t, "tcp", must.Have(url.Parse(provider)).Host)
+	response := must.Have((&http.Transport{DisableKeepAlives: true}).RoundTrip(must.Have(http.NewRequest(http.MethodPost, provider, strings.NewReader("{}")))))
+	defer response.Body.Close()
+	if text := string(must.Have(io.ReadAll(response.Body))); response.StatusCode != http.StatusServiceUnavailable || !strings.Contains(text, "256 open files") {
+		t.Errorf("an HTTP client gets %s: %s", response.Status, text)
+	}
+	w.Must(t, "message", "send", "reviewer", "the ports do not lock the owner out")
+	closeBus()
+
+	flood(t, "unix", w.State.Socket())
+	if _, err := client.Dial(w.State); err == nil || !strings.Contains(err.Error(), "ulimit -n") {
+		t.Errorf("the client that floods the socket gets %v", err)
+	}
+	w.Must(t, "message", "send", "reviewer", "nor does one client of the socket")
+	// Both stores need new files for this.
+	for range 3 {
+		sendAtOnce(t, sender, 20, bus.MaxBody/2)
+	}
+	if now := must.Have(w.DaemonPID()); now != pid || strings.Contains(w.DaemonLog(), "too many open files") {
+		t.Errorf("the daemon went from pid %d to %d:\n%s", pid, now, w.DaemonLog())
+	}
+}
