@@ -19,7 +19,7 @@ import (
 	"supercode/bus/sys/home"
 )
 
-const daemonProgram = "supercoded"
+const startLock = "start.lock"
 
 // Starter is the sole right to start the daemon of a home. Whoever stops a
 // daemon holds it too, so that nobody starts another halfway through.
@@ -33,7 +33,7 @@ func NewStarter(ctx context.Context, dir home.Dir) (*Starter, error) {
 	if err := dir.Make(); err != nil {
 		return nil, homeError(dir, err)
 	}
-	lock, err := acquire(ctx, dir.Path("start.lock"))
+	lock, err := acquire(ctx, dir.Path(startLock))
 	if err != nil {
 		return nil, homeError(dir, err)
 	}
@@ -58,6 +58,38 @@ func (s *Starter) Start(ctx context.Context, progress func(string), args ...stri
 	if err != nil {
 		return err
 	}
+	return s.start(ctx, program, startChild, progress, args...)
+}
+
+// Replace starts program as the daemon of a home whose last one has crashed, unless somebody has started or
+// stopped one meanwhile. launch starts the command and does not wait for the daemon.
+func Replace(ctx context.Context, dir home.Dir, program string, launch func(*exec.Cmd) error) error {
+	// NewStarter would make the home again while it is being deleted.
+	lock, err := acquire(ctx, dir.Path(startLock))
+	if err != nil {
+		return err
+	}
+	s := &Starter{dir: dir, lock: lock}
+	defer s.Close()
+	if socket, err := dir.Dial(); err == nil {
+		return socket.Close()
+	}
+	if _, err := os.Stat(dir.Stopped()); err == nil {
+		return nil
+	}
+	return s.start(ctx, program, launch, func(string) {})
+}
+
+func startChild(daemon *exec.Cmd) error {
+	if err := daemon.Start(); err != nil {
+		return err
+	}
+	// A caller that lasts, such as the MCP server, must leave no zombie. The log says how the daemon ended.
+	go func() { _ = daemon.Wait() }()
+	return nil
+}
+
+func (s *Starter) start(ctx context.Context, program string, launch func(*exec.Cmd) error, progress func(string), args ...string) error {
 	log, err := os.OpenFile(s.dir.DaemonLog(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return homeError(s.dir, err)
@@ -71,18 +103,16 @@ func (s *Starter) Start(ctx context.Context, progress func(string), args ...stri
 
 	daemon := exec.Command(program, append([]string{"--" + bus.NotifyFlag, "3"}, args...)...)
 	daemon.Dir = "/"
-	daemon.Env = daemonEnvironment(s.dir)
+	daemon.Env = DaemonEnvironment(s.dir)
 	daemon.Stdout, daemon.Stderr = log, log
 	daemon.ExtraFiles = []*os.File{report}
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	withholdDescriptors()
-	err = daemon.Start()
+	err = launch(daemon)
 	report.Close()
 	if err != nil {
 		return fmt.Errorf("the daemon cannot be run: %w", err)
 	}
-	// A caller that lasts, such as the MCP server, must leave no zombie. The log says how the daemon ended.
-	go func() { _ = daemon.Wait() }()
 
 	defer context.AfterFunc(ctx, func() { notes.Close() })()
 	if err := followStart(notes, progress); err != nil {
@@ -117,18 +147,19 @@ func findDaemon() (string, error) {
 		if resolved, err := filepath.EvalSymlinks(self); err == nil {
 			self = resolved
 		}
-		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), daemonProgram)); err == nil {
+		if beside, err := exec.LookPath(filepath.Join(filepath.Dir(self), home.DaemonProgram)); err == nil {
 			return beside, nil
 		}
 	}
-	program, err := exec.LookPath(daemonProgram)
+	program, err := exec.LookPath(home.DaemonProgram)
 	if err != nil {
-		return "", fmt.Errorf("%s is neither beside this program nor in PATH; install the two together", daemonProgram)
+		return "", fmt.Errorf("%s is neither beside this program nor in PATH; install the two together", home.DaemonProgram)
 	}
 	return program, nil
 }
 
-func daemonEnvironment(dir home.Dir) []string {
+// DaemonEnvironment is all that a daemon gets of the variables of whoever starts it.
+func DaemonEnvironment(dir home.Dir) []string {
 	env := []string{home.Variable + "=" + string(dir)}
 	for _, name := range []string{"HOME", "PATH", "TMPDIR"} {
 		if value, set := os.LookupEnv(name); set {

@@ -8,13 +8,22 @@ import (
 	"supercode/cmd/supercode/process"
 	"supercode/cmd/supercoded/tools"
 	"supercode/cmd/supercoded/view"
+	"supercode/handlers/harness/all"
+	"supercode/handlers/sessions/keeper"
 )
 
 // roles is what this program is, in place of the daemon, when it is started under one of these names.
 var roles = map[string]func(args []string) error{
-	proc.GuardianName:   func([]string) error { proc.Guard(); return nil },
+	proc.KeeperName:     func(args []string) error { return keeper.Main(args, all.Find) },
+	proc.GuardianName:   guard,
+	proc.LauncherName:   guard,
 	client.ToolsProgram: func([]string) error { return tools.Serve() },
 	client.ViewProgram:  view.Show,
+}
+
+func guard([]string) error {
+	proc.Guard()
+	return nil
 }
 
 // play runs a role, and gives the exit status.

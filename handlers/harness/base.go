@@ -54,13 +54,18 @@ func (b Base) Spec(agent bus.Agent, session bus.Session) (Spec, error) {
 	}
 	env := b.variables(own)
 	env[AgentVariable] = agent.ID
-	launch := func(command proc.Command) (proc.Child, error) {
-		command.Traits = own.Traits
-		return b.Launch(command)
-	}
 	spec := Spec{
-		Agent: agent, Session: session, Env: env, Scratch: Scratch(b.Home, agent.ID), Launch: launch,
+		Agent: agent, Session: session, Env: env, Scratch: Scratch(b.Home, agent.ID),
+		Launch: WithTraits(b.Launch, own.Traits), Traits: own.Traits,
 		MCP: []string{b.CLI, "mcp"}, MCPEnv: map[string]string{home.Variable: string(b.Home)},
 	}
 	return spec, os.MkdirAll(spec.Scratch, 0o700)
+}
+
+// WithTraits gives a launcher whose processes have those traits.
+func WithTraits(launch proc.Launcher, traits *home.Traits) proc.Launcher {
+	return func(command proc.Command) (proc.Child, error) {
+		command.Traits = traits
+		return launch(command)
+	}
 }

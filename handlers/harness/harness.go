@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
 )
 
@@ -57,7 +58,9 @@ type Spec struct {
 	// Scratch is a private directory for the adapter's own files. It lasts as long as the agent.
 	Scratch string
 	// Launch is the only way to start a process.
-	Launch proc.Launcher
+	Launch proc.Launcher `json:"-"`
+	// Traits are what Launch gives a process. A keeper needs them to make a Launch of its own.
+	Traits *home.Traits
 }
 
 // Getenv reads Env.

@@ -7,7 +7,7 @@ import (
 	"supercode/bus/sys/home"
 )
 
-// Launcher starts a process that ends, with everything under it, when the daemon does.
+// Launcher starts a process that ends, with everything under it, when the caller does.
 type Launcher func(Command) (Child, error)
 
 // Command is a process to start. Argv[0] is looked up in Env's PATH.

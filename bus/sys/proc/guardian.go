@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -9,14 +10,19 @@ import (
 	"syscall"
 	"time"
 
-	"slices"
-
 	"supercode/bus"
 	"supercode/bus/sys/home"
 )
 
-// GuardianName is a guardian's whole command line.
-const GuardianName = "supercode-guard"
+// The names under which this program is run again. Linux shows 15 bytes of each.
+const (
+	// GuardianName is a guardian's whole command line.
+	GuardianName = "supercode-guard"
+	// KeeperName begins the command line of a process that is a Keeper. Its home follows.
+	KeeperName = "supercode-keep"
+	// LauncherName is the whole command line of a Keeper's child, until it has become the program that was ordered.
+	LauncherName = "supercode-exec"
+)
 
 // A guardian's descriptors, after the three that it hands to its child.
 const (
@@ -41,13 +47,39 @@ type ended struct {
 	Status syscall.WaitStatus
 }
 
-// Guard returns at once unless Launch started this process as a guardian; then
-// it never returns. Call it first in main, and in TestMain.
-func Guard() {
-	if len(os.Args) == 1 && os.Args[0] == GuardianName {
-		guard()
-		syscall.Exit(0) // os.Exit would linger under the race detector
+// failed gives the report of a start that ended with err.
+func failed(err error) (report started) {
+	if !errors.As(err, &report.Errno) {
+		report.Error = err.Error()
 	}
+	return report
+}
+
+// err says why the program did not start.
+func (s started) err() error {
+	switch {
+	case s.Errno == syscall.ENOENT:
+		return errors.New("the interpreter that it names is missing; reinstall it")
+	case s.Errno != 0:
+		return s.Errno
+	case s.Error != "":
+		return errors.New(s.Error)
+	}
+	return nil
+}
+
+// Guard returns at once unless this package started this process, as a guardian or a
+// launcher; then it never returns. A program that launches anything must call it first.
+func Guard() {
+	switch os.Args[0] {
+	case GuardianName:
+		guard()
+	case LauncherName:
+		becomeOrdered()
+	default:
+		return
+	}
+	syscall.Exit(0) // os.Exit would linger under the race detector
 }
 
 func guard() {
@@ -56,31 +88,37 @@ func guard() {
 	orders := os.NewFile(ordersFD, "orders")
 	// A report fails only if the launcher has died, which the end of the orders tells as well.
 	reports := json.NewEncoder(os.NewFile(reportsFD, "reports"))
-	stop := make(chan os.Signal, 1)
-	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
 
 	family, report, err := obey(orders)
-	if err != nil && !errors.As(err, &report.Errno) {
-		report.Error = err.Error()
-	}
-	_ = reports.Encode(report)
 	if err != nil {
+		_ = reports.Encode(failed(err))
 		return
 	}
+	_ = reports.Encode(report)
+	stopping, ordersEnded := context.WithCancel(stopping)
+	go func() {
+		defer ordersEnded()
+		_, _ = io.Copy(io.Discard, orders)
+	}()
+	if end, known := supervise(stopping, family, report.Process.PID); known {
+		_ = reports.Encode(end)
+	}
+}
 
+// supervise waits until the child pid or ctx ends, and then ends the whole family.
+// How the child ended is not known if SIGKILL did not end it.
+func supervise(ctx context.Context, family *tree, pid int) (end ended, known bool) {
 	exit, childless := make(chan ended, 1), make(chan struct{})
 	go func() {
 		defer close(childless)
-		reap(report.Process.PID, exit)
-	}()
-	go func() {
-		_, _ = io.Copy(io.Discard, orders)
-		stop <- syscall.SIGTERM
+		reap(pid, exit)
 	}()
 	select {
-	case <-stop:
-	case result := <-exit:
-		exit <- result
+	case <-ctx.Done():
+	case end = <-exit:
+		exit <- end
 	}
 	family.end()
 	// A scan can miss a process that forks and exits under it. Having no child is the proof.
@@ -93,9 +131,10 @@ func guard() {
 		}
 	}
 	select {
-	case result := <-exit:
-		_ = reports.Encode(result)
+	case end = <-exit:
+		return end, true
 	default:
+		return end, false
 	}
 }
 
@@ -110,7 +149,7 @@ func obey(orders io.Reader) (*tree, started, error) {
 		return nil, started{}, err
 	}
 	family := newTree(self)
-	if err := adopt(family); err != nil {
+	if err := errors.Join(adopt(family), wearMark(self)); err != nil {
 		return nil, started{}, err
 	}
 	if err := assume(o.Traits); err != nil {
@@ -152,10 +191,10 @@ func convert[To, From string | []byte](from []From) []To {
 	return to
 }
 
-// Guarded reports whether this process runs under a guardian, and so ends with the daemon that started that.
+// Guarded reports whether this process runs under a guardian or a keeper, which ends it and whatever it starts.
 func Guarded() bool {
 	for ancestor := range Ancestors() {
-		if slices.Equal(ancestor.Args(), []string{GuardianName}) {
+		if args := ancestor.Args(); len(args) > 0 && (args[0] == GuardianName || args[0] == KeeperName) {
 			return true
 		}
 	}

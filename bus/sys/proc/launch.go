@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"supercode/bus"
+	"supercode/bus/sys/home"
 )
 
 // stderrKept is how much of the end of a process's stderr its error holds.
@@ -29,29 +30,35 @@ func Launch(command Command) (Child, error) {
 		return nil, err
 	}
 	p := &process{name: filepath.Base(command.Argv[0]), done: make(chan struct{})}
-	if err := p.startGuardian(); err != nil {
+	// A signal to the launcher's process group must leave the guardian to clean up.
+	if err := p.startHelper(GuardianName, &syscall.SysProcAttr{Setsid: true}); err != nil {
 		return nil, fmt.Errorf("start a guardian for %s: %w", p.name, err)
 	}
+	p.stop = func() { p.orders.Close() }
 	reports := json.NewDecoder(p.reports)
 	if err = json.NewEncoder(p.orders).Encode(o); err == nil {
 		err = reports.Decode(&p.started)
 	}
 	go p.wait(reports)
-	switch {
-	case err != nil:
+	if err != nil {
 		err = fmt.Errorf("its guardian did not answer: %w", err)
-	case p.started.Errno == syscall.ENOENT:
-		err = errors.New("the interpreter that it names is missing; reinstall it")
-	case p.started.Errno != 0:
-		err = p.started.Errno
-	case p.started.Error != "":
-		err = errors.New(p.started.Error)
-	default:
+	} else if err = p.started.err(); err == nil {
 		return p, nil
 	}
 	p.Stop()
 	p.stdout.Close()
 	return nil, fmt.Errorf("cannot run %s: %w", o.Path, err)
+}
+
+// Self gives a path that runs this program again. On Linux that is the very same
+// program, whatever has become of its file. Elsewhere it is the installed one.
+func Self() (string, error) {
+	self, err := executable()
+	if _, gone := os.Stat(self); err == nil && gone == nil {
+		return self, nil
+	}
+	dir, err := home.Find()
+	return dir.Program(home.DaemonProgram), err
 }
 
 func prepare(command Command) (order, error) {
@@ -79,9 +86,10 @@ func prepare(command Command) (order, error) {
 }
 
 type process struct {
-	name     string
-	guardian *exec.Cmd
-	started  started
+	name    string
+	helper  *exec.Cmd // its guardian, or the launcher that became it
+	started started
+	stop    func()
 
 	stdin, stdout, orders, reports *os.File
 
@@ -90,8 +98,9 @@ type process struct {
 	err    error
 }
 
-func (p *process) startGuardian() error {
-	self, err := executable()
+// startHelper runs this program again under that name, with the process's pipes.
+func (p *process) startHelper(name string, attributes *syscall.SysProcAttr) error {
+	self, err := Self()
 	if err != nil {
 		return err
 	}
@@ -107,14 +116,12 @@ func (p *process) startGuardian() error {
 	}
 	p.stdin, p.stdout, p.orders, p.reports = pipe(true), pipe(false), pipe(true), pipe(false)
 	if err == nil {
-		p.guardian = &exec.Cmd{
-			Path: self, Args: []string{GuardianName}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
+		p.helper = &exec.Cmd{
+			Path: self, Args: []string{name}, Dir: "/", Env: []string{"GOMAXPROCS=1"},
 			Stdin: theirs[0], Stdout: theirs[1], Stderr: &p.stderr, ExtraFiles: theirs[2:],
-			// A signal to the launcher's process group must leave the guardian to clean up.
-			SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-			WaitDelay:   grace,
+			SysProcAttr: attributes, WaitDelay: grace,
 		}
-		err = p.guardian.Start()
+		err = p.helper.Start()
 	}
 	closeAll(theirs...)
 	if err != nil {
@@ -130,18 +137,23 @@ func closeAll(files ...*os.File) {
 }
 
 func (p *process) wait(reports *json.Decoder) {
-	defer close(p.done)
 	var end ended
 	lost := reports.Decode(&end) != nil
 	if lost {
 		End(p.started.Guardian)
 		End(p.started.Process)
 	}
-	_ = p.guardian.Wait() // its reports say more than its status
+	p.finish(end, lost)
+}
+
+// finish is called once the tree has ended.
+func (p *process) finish(end ended, lost bool) {
+	defer close(p.done)
+	_ = p.helper.Wait() // end says more than its status
 	closeAll(p.stdin, p.orders, p.reports)
 	switch {
 	case lost:
-		p.err = fmt.Errorf("%s lost its guardian (%s)%s", p.name, p.guardian.ProcessState, p.stderr.suffix())
+		p.err = fmt.Errorf("%s lost its guardian (%s)%s", p.name, p.helper.ProcessState, p.stderr.suffix())
 	case end.Status.Signaled():
 		p.err = fmt.Errorf("%s ended with signal: %s%s", p.name, end.Status.Signal(), p.stderr.suffix())
 	case end.Status.ExitStatus() != 0:
@@ -165,7 +177,7 @@ func (p *process) Err() error {
 }
 
 func (p *process) Stop() {
-	p.orders.Close()
+	p.stop()
 	<-p.done
 }
 

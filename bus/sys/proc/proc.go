@@ -1,7 +1,8 @@
 // Package proc starts, identifies, waits for and ends processes, on Linux and macOS.
 //
 // Every process that Launch starts has a guardian for its parent: a copy of this
-// program that ends the whole tree when the launcher asks, or dies.
+// program that ends the whole tree when the launcher asks, or dies. A Keeper
+// is the guardian of its own child, which saves a process.
 package proc
 
 import (

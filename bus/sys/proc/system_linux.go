@@ -41,22 +41,7 @@ func executable() (string, error) { return "/proc/self/exe", nil }
 func Rename(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
 
 // adopt makes this process the parent of every orphan below it.
-func adopt(*tree) error {
-	self, err := Find(os.Getpid())
-	if err != nil {
-		return err
-	}
-	mark := markOf(self)
-	var limit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err == nil && limit.Max >= mark {
-		limit.Cur = mark
-		if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &limit); err != nil {
-			return err
-		}
-	}
-	Rename(GuardianName) // or ps would show "exe"
-	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-}
+func adopt(*tree) error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
 // launched reports whether p may be a process that Launch started.
 func launched(p bus.Process) bool { return readMark(p.PID)>>markShift == markByte }

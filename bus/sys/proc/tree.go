@@ -97,17 +97,7 @@ func (t *tree) kill(deadline time.Time) {
 func (t *tree) signal(deadline time.Time, signals ...syscall.Signal) bool {
 	members := t.members()
 	for _, p := range members {
-		// On Linux the handle pins the process, so the id cannot change hands after the check.
-		handle, err := os.FindProcess(p.PID)
-		if err != nil {
-			continue
-		}
-		if Alive(p) {
-			for _, signal := range signals {
-				_ = handle.Signal(signal)
-			}
-		}
-		_ = handle.Release()
+		Signal(p, signals...)
 	}
 	ctx, cancel := context.WithDeadline(context.Background(), deadline)
 	defer cancel()
@@ -115,4 +105,19 @@ func (t *tree) signal(deadline time.Time, signals ...syscall.Signal) bool {
 		_ = Wait(ctx, p) // whoever remains is found again
 	}
 	return len(members) > 0
+}
+
+// Signal signals p, if it still runs.
+func Signal(p bus.Process, signals ...syscall.Signal) {
+	// On Linux the handle pins the process, so the id cannot change hands after the check.
+	handle, err := os.FindProcess(p.PID)
+	if err != nil {
+		return
+	}
+	if Alive(p) {
+		for _, signal := range signals {
+			_ = handle.Signal(signal)
+		}
+	}
+	_ = handle.Release()
 }
