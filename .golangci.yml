@@ -37,6 +37,7 @@ linters:
             - supercode/handlers/delivery$
             - supercode/handlers/sessions$
             - supercode/handlers/sessions/launch
+            - supercode/handlers/sessions/keeper
             - supercode/handlers/api/turns
           deny:
             - { pkg: supercode/handlers/, desc: "a handler never imports another; publish a command" }
@@ -51,9 +52,9 @@ linters:
             - { pkg: supercode/handlers/harness/pi, desc: *adapter }
         light:
           # These are all the packages that the CLI can reach, so the rule holds through any chain of them.
-          files: ["**/cmd/supercode/**", "**/handlers/harness/**", "**/handlers/sessions/caller/**", "**/handlers/sessions/launch/**", "**/bus/**", "!**/bus/embedded/**", "!$test"]
+          files: ["**/cmd/supercode/**", "**/handlers/harness/**", "**/handlers/sessions/caller/**", "**/handlers/sessions/launch/**", "**/handlers/sessions/keeper/**", "**/bus/**", "!**/bus/embedded/**", "!$test"]
           list-mode: lax
-          allow: [supercode/handlers/harness, supercode/handlers/sessions/caller, supercode/handlers/sessions/launch]
+          allow: [supercode/handlers/harness, supercode/handlers/sessions/caller, supercode/handlers/sessions/launch, supercode/handlers/sessions/keeper]
           deny:
             - { pkg: github.com/nats-io/nats-server, desc: &heavy "the CLI links this package, and that would slow its every start" }
             - { pkg: github.com/cockroachdb/pebble, desc: *heavy }

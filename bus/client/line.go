@@ -37,8 +37,10 @@ type trunk struct {
 type LineOptions struct {
 	// Say hears of a slow start, of a wait for a stopped daemon, and once of a daemon of another release.
 	Say func(string)
-	// Hosted reports whether this process ends with the daemon. It then starts none, as that would end too.
+	// Hosted reports whether this process ends with a harness that supercode runs. It then starts no daemon, as that would end too.
 	Hosted func() bool
+	// Kept, if set, reports whether that harness has a keeper of this home. It then waits for the next daemon, as the keeper does.
+	Kept func() bool
 }
 
 // NewLine gives the owner's line.
@@ -101,6 +103,9 @@ func (l Line) connect(ctx context.Context, unlessStopped bool) (*Client, error) 
 	if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
 		return c, err
 	}
+	if !unlessStopped && l.Kept != nil && l.Kept() {
+		return l.awaitDaemon(ctx, time.Time{})
+	}
 	if l.Hosted() {
 		return nil, fmt.Errorf("%w, and a hosted session cannot start one", errStopped)
 	}
@@ -133,10 +138,19 @@ func (l Line) reconnect(ctx context.Context, deadline time.Time) (*Client, error
 	if c, err := l.connect(ctx, true); !errors.Is(err, errStopped) {
 		return c, err
 	}
+	return l.awaitDaemon(ctx, deadline)
+}
+
+// awaitDaemon waits for somebody else to start one, until the deadline if there is one.
+func (l Line) awaitDaemon(ctx context.Context, deadline time.Time) (*Client, error) {
 	ctx, cancel := withDeadline(ctx, deadline, 0)
 	defer cancel()
 	var c *Client
-	sayOnce := sync.OnceFunc(func() { l.Say("the daemon was stopped; waiting for it to be started again") })
+	sayOnce := sync.OnceFunc(func() {
+		if l.Kept == nil || !l.Kept() {
+			l.Say("the daemon was stopped; waiting for it to be started again")
+		}
+	})
 	// The daemon sets the socket's mode once it listens, so a change follows any refusal.
 	err := filewatch.Until(ctx, string(l.dir), func() (_ bool, err error) {
 		if c, err = l.Running(); !errors.Is(err, ErrNoDaemon) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -34,6 +35,12 @@ func BecomeKeeper() (*Keeper, error) {
 	}
 	k := &Keeper{self: self, family: newTree(self)}
 	return k, adopt(k.family)
+}
+
+// Kept reports whether the process with that id runs under a keeper of that home.
+func Kept(pid int, dir home.Dir) bool {
+	p, _ := Find(pid) // one that has ended has no lineage
+	return slices.ContainsFunc(Lineage(p), func(above bus.Process) bool { return IsKeeper(above, dir) })
 }
 
 // IsKeeper reports whether p is a keeper of that home.

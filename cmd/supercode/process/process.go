@@ -26,7 +26,8 @@ func Caller(meta []byte) bus.Caller {
 // Line reaches the daemon as whoever runs this process. It connects on first use.
 func Line(say func(string)) (client.Line, error) {
 	dir, err := home.Find()
-	return client.NewLine(dir, client.LineOptions{Say: say, Hosted: proc.Guarded}).For(Caller(nil)), err
+	kept := func() bool { return proc.Kept(os.Getpid(), dir) }
+	return client.NewLine(dir, client.LineOptions{Say: say, Hosted: proc.Guarded, Kept: kept}).For(Caller(nil)), err
 }
 
 // Say puts a line on stderr, under the program's name.

@@ -12,8 +12,8 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
+	"supercode/bus/sys/programs"
 )
 
 const (
@@ -125,7 +125,7 @@ func restartDaemon(ctx context.Context, gone claim, pause time.Duration, f files
 		if _, err := os.Stat(f.home.Stopped()); !errors.Is(err, fs.ErrNotExist) || !f.exist() {
 			continue
 		}
-		err := client.Replace(ctx, f.home, f.home.Program(home.DaemonProgram), tree.Disown)
+		err := client.Replace(ctx, f.home, programs.Installed(f.home), tree.Disown)
 		if err != nil && ctx.Err() == nil {
 			slog.Warn("a keeper could not start the daemon", "agent", f.mailbox, "error", err)
 		}

@@ -86,6 +86,9 @@ func (c *Conn) endKeeper() {
 
 // call makes one call. If ctx ends it still waits for the answer, which alone says whether the call took effect.
 func call[Params, Result any](ctx context.Context, c *Conn, m method[Params, Result], params Params) (result Result, err error) {
+	if err := ctx.Err(); err != nil {
+		return result, err
+	}
 	q := request[Params]{Number: c.calls.Add(1), Params: params}
 	if deadline, has := ctx.Deadline(); has {
 		q.Timeout = max(time.Until(deadline), 1)
@@ -264,9 +267,8 @@ func (c *Conn) Terminal(ctx context.Context) ([]string, error) {
 
 // Close implements harness.Conn. The keeper itself ends once Events has been read to its end.
 func (c *Conn) Close() error {
-	ctx, cancel := context.WithTimeout(context.Background(), callLimit)
-	defer cancel()
-	if _, err := call(ctx, c, closeMethod, bus.None{}); !errors.Is(err, ErrLost) {
+	defer time.AfterFunc(lateLimit, func() { c.socket.Close() }).Stop()
+	if _, err := call(context.Background(), c, closeMethod, bus.None{}); !errors.Is(err, ErrLost) {
 		return err
 	}
 	return nil

@@ -168,13 +168,5 @@ func (k *keeper) accept(listener net.Listener) {
 // isAgents reports whether a connection may come from a hosted agent, which must not answer its own approvals.
 func (k *keeper) isAgents(socket net.Conn) bool {
 	peer, err := proc.Peer(socket)
-	if err != nil {
-		return true
-	}
-	for _, above := range proc.Lineage(peer) {
-		if proc.IsKeeper(above, k.files.home) {
-			return true
-		}
-	}
-	return false
+	return err != nil || proc.Kept(peer.PID, k.files.home)
 }
