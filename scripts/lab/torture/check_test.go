@@ -12,6 +12,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/world"
 )
 
 func request(seq int, told ...string) model.Request {
@@ -96,6 +97,7 @@ func TestAnOrphanInItsOwnSessionIsFound(t *testing.T) {
 }
 
 func TestShortTorture(t *testing.T) {
+	world.SkipIfShort(t)
 	var out strings.Builder
 	err := torture(context.Background(), options{seed: 1, kills: 12, perRound: 12, harnesses: []string{"claude-code", "codex"}, out: &out})
 	if t.Log(out.String()); err != nil {

@@ -23,6 +23,7 @@ const (
 
 // inOwnNamespace reports whether the test may mount. If not, it has run the test again where it may, which takes no privilege.
 func inOwnNamespace(t *testing.T) bool {
+	world.SkipIfShort(t)
 	if os.Getenv(namespaceVariable) != "" {
 		return true
 	}
