@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"supercode/bus/sys/connlimit"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
+	"supercode/bus/sys/programs"
 	"supercode/handlers/commands"
 	"supercode/handlers/harness"
 	"supercode/projections"
@@ -22,13 +22,14 @@ import (
 
 // daemon is what the handlers are built on.
 type daemon struct {
-	dir    home.Dir
-	config home.Config
-	base   harness.Base
-	server *embedded.Server
-	client *client.Client
-	store  *projections.Store
-	writer *commands.Writer
+	dir      home.Dir
+	config   home.Config
+	base     harness.Base
+	programs *programs.Programs
+	server   *embedded.Server
+	client   *client.Client
+	store    *projections.Store
+	writer   *commands.Writer
 
 	// restored is true if the log has just come from a backup.
 	restored bool
@@ -53,9 +54,11 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	if d.config, err = dir.Config(); err != nil {
 		return d, err
 	}
-	if d.base, err = findBase(dir); err != nil {
+	if d.programs, err = programs.Open(dir); err != nil {
 		return d, err
 	}
+	d.closers = append(d.closers, d.programs.Close)
+	d.base = findBase(dir, d.programs.CLI())
 	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss, Progress: report.progress})
 	if err != nil {
 		return d, err
@@ -100,15 +103,11 @@ func (d *daemon) close() {
 }
 
 // findBase gives what every hosted process gets.
-func findBase(dir home.Dir) (harness.Base, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return harness.Base{}, err
-	}
-	base := harness.Base{Home: dir, UserHome: os.Getenv("HOME"), CLI: filepath.Join(filepath.Dir(self), "supercode"), Launch: proc.Launch}
+func findBase(dir home.Dir, cli string) harness.Base {
+	base := harness.Base{Home: dir, UserHome: os.Getenv("HOME"), CLI: cli, Launch: proc.Launch}
 	// A container may run under an id that has no name.
 	if me, err := user.Current(); err == nil {
 		base.Login = me.Username
 	}
-	return base, nil
+	return base
 }

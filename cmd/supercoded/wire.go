@@ -94,6 +94,8 @@ func (w *wiring) build() (err error) {
 		w.wireControl,
 		w.wireMailer,
 		w.wireNotify,
+		w.wireAwake,
+		w.wireFiles,
 		w.wireRelay,
 		w.wireLink,
 		w.wireProvider,

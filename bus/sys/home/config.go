@@ -23,6 +23,9 @@ type Config struct {
 	TurnsMaxBytes int64        `toml:"turns_max_bytes"`
 	NotifyCommand Command      `toml:"notify_command"`
 	Provider      Provider     `toml:"provider"`
+
+	KeeperTimeout bus.Duration `toml:"keeper_timeout"`
+	KeepAwake     bool         `toml:"keep_awake"`
 }
 
 // Command is a program and its arguments. In TOML it is an array, or one string for sh -c.
@@ -46,6 +49,8 @@ func DefaultConfig() Config {
 		IdleTimeout:   bus.Duration(15 * time.Minute),
 		TurnsMaxBytes: 4 << 30,
 		Provider:      defaultProvider(),
+		KeeperTimeout: bus.Duration(10 * time.Minute),
+		KeepAwake:     true,
 	}
 }
 
@@ -85,6 +90,9 @@ func (c Config) check() error {
 	case min(c.RateWindow, c.IdleTimeout) < bus.Duration(10*time.Millisecond):
 		// TOML takes a bare number for nanoseconds.
 		return errors.New(`rate_window and idle_timeout are durations with a unit, such as "15m"`)
+	}
+	if c.KeeperTimeout < bus.Duration(time.Second) {
+		return errors.New(`keeper_timeout is a duration of at least a second, such as "10m"`)
 	}
 	return c.Provider.check()
 }

@@ -78,6 +78,12 @@ func (w *World) furnish(path string) error {
 	for _, dir := range w.Env {
 		errs = append(errs, os.MkdirAll(dir, 0o700))
 	}
+	// The real inhibitors would reach the machine's own login manager.
+	path = w.Dir + "/inhibitors:" + path
+	errs = append(errs, os.Mkdir(w.Dir+"/inhibitors", 0o700))
+	for _, inhibitor := range []string{"/inhibitors/systemd-inhibit", "/inhibitors/caffeinate"} {
+		errs = append(errs, os.WriteFile(w.Dir+inhibitor, []byte("#!/bin/sh\necho $$ \"$@\" >> '"+w.InhibitorLog()+"'\nexec cat\n"), 0o700))
+	}
 	w.Env[home.Variable] = string(w.State)
 	w.Env["PATH"] = path
 	w.Env["LANG"] = "C.UTF-8"
@@ -88,6 +94,9 @@ func (w *World) furnish(path string) error {
 	errs = append(errs, write(w.Home+"/.profile", "export PATH='"+path+"'\n"))
 	return errors.Join(append(errs, w.claude(), w.codex(), w.pi(), w.opencode(), w.gemini())...)
 }
+
+// InhibitorLog is a file with a line for each time that the daemon has held off sleep: the pid, and the arguments.
+func (w *World) InhibitorLog() string { return w.Dir + "/inhibitor.log" }
 
 func write(path, text string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
