@@ -22,18 +22,44 @@ type counter struct {
 	path, boot    string
 	file          *os.File
 	last, ceiling uint64
+	// fixed is the last number of an output that no keeper would give again. It is in the file too.
+	fixed uint64
+	// rewound is what last was before a rewind.
+	rewound uint64
+}
+
+func (c *counter) highest() uint64 { return max(c.last, c.rewound) }
+
+// rewind has the numbers above stored given out again, if each was for an output that will be given again too.
+func (c *counter) rewind(stored uint64) {
+	if c.fixed <= stored {
+		c.last, c.rewound = min(stored, c.last), c.highest()
+	}
+}
+
+// fix comes before the next number, if its output will not be given again. It reports whether that skips any.
+func (c *counter) fix() (skips bool) {
+	skips = c.last < c.rewound
+	c.last = c.highest()
+	c.fixed = c.last + 1
+	return skips
 }
 
 func readCounter(path, boot string) counter {
 	c := counter{path: path, boot: boot}
 	text, _ := os.ReadFile(path)
-	var last, ceiling uint64
+	var last, ceiling, fixed uint64
 	var written string
-	if _, err := fmt.Sscanf(string(text), "%d %d %s", &last, &ceiling, &written); err == nil {
+	fields, _ := fmt.Sscanf(string(text), "%d %d %s %d", &last, &ceiling, &written, &fixed)
+	switch {
+	case fields < 3:
+	case boot == home.UnknownBoot || written != boot:
 		c.last = max(last, ceiling)
-		if boot != home.UnknownBoot && written == boot {
-			c.last = last
-		}
+		c.fixed = c.last
+	case fields == 3:
+		c.last, c.fixed = last, last
+	default:
+		c.last, c.fixed = last, fixed
 	}
 	return c
 }
@@ -57,7 +83,7 @@ func (c *counter) reserve() error {
 			return err
 		}
 	}
-	c.ceiling = c.last + reservation
+	c.ceiling = c.highest() + reservation
 	return errors.Join(c.write(), c.file.Sync())
 }
 
@@ -75,14 +101,14 @@ func (c *counter) open() (err error) {
 }
 
 func (c *counter) write() error {
-	_, err := c.file.WriteAt(fmt.Appendf(nil, "%020d %020d %s\n", c.last, c.ceiling, c.boot), 0)
+	_, err := c.file.WriteAt(fmt.Appendf(nil, "%020d %020d %s %020d\n", c.highest(), c.ceiling, c.boot, c.fixed), 0)
 	return err
 }
 
 // close gives the unused numbers back. If that does not reach the disk, they are only skipped. The counter can still be used.
 func (c *counter) close() {
 	if c.file != nil {
-		c.ceiling = c.last
+		c.ceiling = c.highest()
 		_ = c.write()
 		c.file.Close()
 		c.file = nil

@@ -77,14 +77,14 @@ func clipJSON(value json.RawMessage, limit int) json.RawMessage {
 }
 
 // encode always gives a record: a number with none would read as a loss.
-func encode(out bus.Output) []byte {
+func encode(out record) []byte {
 	data, err := bus.Encode(out)
 	if err != nil || len(data) > maxRecord {
-		data, _ = bus.Encode(bus.Output{
+		data, _ = bus.Encode(record{bus.Output{
 			Seq: out.Seq, Kind: out.Kind, At: time.Now(), Turn: bus.Clip(out.Turn, bus.MaxKey), Input: bus.Clip(out.Input, bus.MaxKey),
 			Text: "[this step was too large to keep]",
 			Tool: hollow(out.Tool), Approval: hollow(out.Approval), End: hollow(out.End),
-		})
+		}, out.Position})
 	}
 	return data
 }

@@ -24,10 +24,31 @@ type feed struct {
 	failing bool
 	closed  bool
 
+	// found is the number of the last record that the stream had at the start.
+	found uint64
+	// reached is the position of the newest output, and offered that of the last one given, which may have been a repeat.
+	reached, offered position
+
 	followers int
 	recent    [][]byte      // encoded outputs up to counter.last, while anyone follows
 	size      int           // of recent
 	grown     chan struct{} // closed at the next output, if a follower waits
+}
+
+// advance makes ready for an output of the event with that cursor, and reports whether it is a new one. The caller holds mu.
+func (f *feed) advance(cursor int64) bool {
+	if cursor == 0 {
+		if f.counter.fix() {
+			f.recent, f.size = nil, 0
+		}
+		return true
+	}
+	f.offered = f.offered.next(cursor)
+	if !f.offered.after(f.reached) {
+		return false
+	}
+	f.reached = f.offered
+	return true
 }
 
 // offer gives the newest output to the followers. The caller holds mu.
@@ -47,12 +68,12 @@ func (f *feed) offer(data []byte) {
 	}
 }
 
-// join counts a follower until leave is called, and gives the last number.
+// join counts a follower until leave is called, and gives the highest number that an output has had.
 func (f *feed) join() (last uint64, leave func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.followers++
-	return f.counter.last, func() {
+	return f.counter.highest(), func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		if f.followers--; f.followers == 0 {
@@ -68,7 +89,7 @@ func (f *feed) following(after uint64) (data []byte, grown <-chan struct{}) {
 	defer f.mu.Unlock()
 	behind := f.counter.last - after
 	switch {
-	case behind == 0:
+	case after >= f.counter.last:
 		if f.grown == nil {
 			f.grown = make(chan struct{})
 		}

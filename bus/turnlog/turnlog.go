@@ -1,6 +1,7 @@
 // Package turnlog owns stream TURNS: each agent's output, numbered, for live
 // views and history alike. Output reaches the disk without an fsync, so a crash
-// can lose the latest of it, but never gives its numbers to other output.
+// can lose the latest of it, but never gives its numbers to other output. What
+// came from a keeper is given again.
 package turnlog
 
 import (
@@ -84,7 +85,11 @@ func (l *Log) Close() {
 
 // Append numbers an output and stores it. It waits for no reader. Oversized
 // fields are clipped, and an oversized delta becomes several.
-func (l *Log) Append(mailbox string, out bus.Output) {
+func (l *Log) Append(mailbox string, out bus.Output) { l.AppendAt(mailbox, 0, out) }
+
+// AppendAt is Append for an output that follows from a keeper's event with that cursor, and
+// from nothing else. If the log has it already, it is passed over. A cursor of zero is none.
+func (l *Log) AppendAt(mailbox string, cursor int64, out bus.Output) {
 	f, err := l.feed(mailbox)
 	if err != nil {
 		slog.Warn("output was dropped", "mailbox", mailbox, "error", err)
@@ -99,9 +104,12 @@ func (l *Log) Append(mailbox string, out bus.Output) {
 		return
 	}
 	for piece := range fitted(out) {
+		if !f.advance(cursor) {
+			continue
+		}
 		var numberErr error
 		piece.Seq, numberErr = f.counter.next()
-		data := encode(piece)
+		data := encode(record{piece, f.reached})
 		f.offer(data)
 		err := errors.Join(numberErr, l.store(f, piece.Seq, data))
 		if err != nil && !f.failing {
@@ -157,22 +165,23 @@ func (l *Log) feed(mailbox string) (*feed, error) {
 	f.load.Do(func() {
 		counter := readCounter(l.home.Path(countersDir, mailbox), l.boot)
 		// A restored stream can be ahead of the counter.
-		counter.last = max(counter.last, l.lastStored(mailbox))
+		stored := l.lastStored(mailbox)
+		counter.last = max(counter.last, seqOf(stored))
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.counter = counter
+		f.counter, f.found, f.reached = counter, seqOf(stored), positionOf(stored)
 	})
 	return f, nil
 }
 
-// lastStored is zero if the stream holds nothing of the mailbox, or cannot say.
-func (l *Log) lastStored(mailbox string) uint64 {
+// lastStored is nil if the stream holds nothing of the mailbox, or cannot say.
+func (l *Log) lastStored(mailbox string) []byte {
 	request := fmt.Appendf(nil, `{"last_by_subj":%q}`, everyChunk(mailbox))
 	reply, err := l.conn.Request(streams.DirectGet(streams.Turns), request, storeTimeout)
 	if err != nil {
-		return 0
+		return nil
 	}
-	return seqOf(reply.Data)
+	return reply.Data
 }
 
 func chunkSubject(mailbox string, chunk uint64) string {

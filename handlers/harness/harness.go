@@ -106,6 +106,8 @@ type Input struct {
 	Images []bus.Image
 	// SteerOnly forbids starting a turn: Submit gives ErrIdle instead.
 	SteerOnly bool
+	// Note means nothing to an adapter. A keeper gives it back to whichever daemon next asks what became of the input.
+	Note string
 }
 
 // ErrIdle is Submit's answer to a SteerOnly input when no turn runs.

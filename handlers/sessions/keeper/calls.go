@@ -22,7 +22,7 @@ func (k *keeper) state() (state, error) {
 func (k *keeper) submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
 	outcome, err := k.conn.Submit(ctx, in)
 	if err == nil {
-		k.record(harness.Event{Output: bus.Output{Kind: InputAccepted, Input: in.ID, Text: in.Text, Joins: outcome == bus.Steered}})
+		k.record(harness.Event{Output: bus.Output{Kind: InputAccepted, Input: in.ID, Text: in.Text, Joins: outcome == bus.Steered}, Reason: in.Note})
 	}
 	return outcome, err
 }

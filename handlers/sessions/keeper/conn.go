@@ -35,6 +35,7 @@ const (
 
 // Conn is the daemon's end. It is a harness.Conn, a harness.Compactor and a harness.SharedConn: what
 // the adapter lacks gives bus.Unsupported. Its events have At and Cursor, and must be read to their end.
+// Whoever has one calls Release or Detach in the end.
 type Conn struct {
 	files  files
 	keeper bus.Process
@@ -69,14 +70,15 @@ func connect(f files, keeper bus.Process, socket net.Conn) *Conn {
 // begin sets the events going or, after an error, ends the keeper.
 func (c *Conn) begin(err error) (*Conn, error) {
 	if err != nil {
-		c.endKeeper()
+		c.Release()
 		return nil, err
 	}
 	go c.follow(c.state.Acknowledged, c.state.Session.Process)
 	return c, nil
 }
 
-func (c *Conn) endKeeper() {
+// Release ends the keeper, and waits. Until then the end of its session can be given again, and Recall works.
+func (c *Conn) Release() {
 	end(c.keeper)
 	c.socket.Close()
 	if err := c.files.remove(); err != nil {
@@ -116,7 +118,7 @@ func (c *Conn) hurry(number int64, answered <-chan struct{}) {
 	<-answered
 }
 
-// follow passes on the spool's events. Unless it was detached, the keeper has ended when Events is closed.
+// follow passes on the spool's events. Unless it was detached, the harness's tree has ended when Events is closed.
 func (c *Conn) follow(cursor int64, harnessProcess bus.Process) {
 	defer close(c.events)
 	spool := &spoolReader{conn: c, cursor: cursor}
@@ -127,15 +129,14 @@ func (c *Conn) follow(cursor int64, harnessProcess bus.Process) {
 		return
 	case errors.Is(err, io.EOF):
 		c.err = spool.cause
+		return
 	case errors.Is(err, ErrLost):
 		c.err = err
 	default:
 		c.err = fmt.Errorf("%w: %w", ErrLost, err)
 	}
-	c.endKeeper()
-	if errors.Is(c.err, ErrLost) {
-		proc.End(harnessProcess) // on macOS nothing else ties it to its keeper
-	}
+	c.Release()
+	proc.End(harnessProcess) // on macOS nothing else ties it to its keeper
 }
 
 func (c *Conn) pass(lines *bufio.Reader, cursor int64) error {
@@ -265,7 +266,7 @@ func (c *Conn) Terminal(ctx context.Context) ([]string, error) {
 	return call(ctx, c, terminalMethod, bus.None{})
 }
 
-// Close implements harness.Conn. The keeper itself ends once Events has been read to its end.
+// Close implements harness.Conn. The keeper itself stays until Release.
 func (c *Conn) Close() error {
 	defer time.AfterFunc(lateLimit, func() { c.socket.Close() }).Stop()
 	if _, err := call(context.Background(), c, closeMethod, bus.None{}); !errors.Is(err, ErrLost) {

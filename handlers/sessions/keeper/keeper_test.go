@@ -105,10 +105,12 @@ func TestTheWholeTreeEnds(t *testing.T) {
 			must.Pass(t, c.Close())
 			readTurn(t, c)
 			must.Pass(t, c.Err())
+			c.Release()
 		},
 		"with the harness": func(t *testing.T, _ home.Dir, c *Conn) {
 			run(t, c, "echo the cause >&2; exit 7")
 			must.Contain(t, "the error", fmt.Sprint(c.Err()), "exit status 7: the cause")
+			c.Release()
 		},
 		"when the keeper is terminated": func(t *testing.T, _ home.Dir, c *Conn) {
 			proc.Signal(c.Keeper(), syscall.SIGTERM)

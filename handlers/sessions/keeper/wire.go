@@ -19,7 +19,7 @@ const protocol = 1
 
 // The kinds of event that a keeper adds, so that the spool alone tells all that the session was told.
 const (
-	// InputAccepted says that Submit has accepted Input, with Text. Joins is true if it was steered into a turn.
+	// InputAccepted says that Submit has accepted Input, with Text, and its Note in Reason. Joins is true if it was steered into a turn.
 	InputAccepted bus.OutputKind = "input_accepted"
 	// RequestAnswered says that Respond has answered Request, of which only the ID is set.
 	RequestAnswered bus.OutputKind = "request_answered"
