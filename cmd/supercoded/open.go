@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/user"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -87,6 +88,8 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	d.writer = commands.NewWriter(log, d.store, conn, d.config)
 	// A short replay, as after a crash, is not worth a word.
 	const short = 1000
+	// A replay has JetStream read whole blocks, which would otherwise raise the daemon's peak by a fifth.
+	defer debug.SetGCPercent(debug.SetGCPercent(30))
 	var reported time.Time
 	return d, d.writer.CatchUp(ctx, func(seq uint64) {
 		if seq+short <= log.Last() && time.Since(reported) > time.Second/2 {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	pageBytes = 2 << 20
+	pageBytes = 512 << 10
 	// pageTimeout ends the wait for a stream that was closed under its reader.
 	pageTimeout = time.Minute
 )
