@@ -59,6 +59,7 @@ type Event struct {
 	Through  uint64       `json:"through,omitempty"`
 	Relay    *RelaySend   `json:"relay,omitempty"`
 
+	Erasure  *Erasure      `json:"erasure,omitempty"`
 	Provider *ProviderFact `json:"provider,omitempty"`
 }
 

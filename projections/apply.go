@@ -26,6 +26,7 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		tx.applyLink(seq, event)
 	case "presence", "launch":
 		tx.applyPresence(event)
+	case "erasure": // the events before it have lost the text already
 	case "daemon":
 		tx.machine = *event.Machine
 		save(tx, machineKey, tx.machine)

@@ -57,15 +57,15 @@ func (s *store) copyStream(ctx context.Context, doing string, config server.Stre
 		return err
 	}
 	reported := time.Now()
-	editAndReport := func(seq uint64, data []byte) ([]byte, error) {
+	editAndReport := func(m Message) ([]byte, error) {
 		if time.Since(reported) > time.Second/2 {
 			reported = time.Now()
-			s.progress(fmt.Sprintf("%s: %d of %d", doing, seq, original.state.LastSeq))
+			s.progress(fmt.Sprintf("%s: %d of %d", doing, m.Seq, original.state.LastSeq))
 		}
 		if edit == nil {
-			return data, nil
+			return m.Data, nil
 		}
-		return edit(seq, data)
+		return edit(m)
 	}
 	from, to := io.Pipe()
 	var reading errgroup.Group

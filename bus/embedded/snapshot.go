@@ -31,9 +31,6 @@ type snapshot struct {
 
 var errUnreadable = errors.New("JetStream cannot read the stream")
 
-// Edit gives the data with which a message is to be kept.
-type Edit func(seq uint64, data []byte) ([]byte, error)
-
 func (s *store) snapshot(ctx context.Context, stream string, withConsumers bool) (*snapshot, error) {
 	chunks, err := s.conn.SubscribeSync(s.conn.NewInbox())
 	if err != nil {
@@ -108,7 +105,7 @@ func (s *snapshot) copyTo(to io.Writer, edit Edit) error {
 			messages++
 		}
 		if header.Sequence != 0 && edit != nil {
-			data, err := edit(header.Sequence, entry[header.HeaderSize:])
+			data, err := edit(Message{Seq: header.Sequence, Subject: header.Name, Data: entry[header.HeaderSize:]})
 			if err != nil {
 				return err
 			}

@@ -44,6 +44,7 @@ func (a *app) root() *cobra.Command {
 		a.mcp(),
 		a.provider(),
 		a.link(),
+		a.erase(),
 		a.daemon(),
 		a.bus(),
 		a.version(),

@@ -88,8 +88,11 @@ func start(f flags, report *report) error {
 	// A disk that spoils every rebuild is for the owner to mend.
 	const maxRebuilds = 3
 	err = serve(ctx, dir, f, report)
-	for n := 0; n < maxRebuilds && errors.Is(err, projections.ErrDamaged) && ctx.Err() == nil; n++ {
+	for rebuilds := 0; rebuilds < maxRebuilds && errors.Is(err, bus.ErrRestarting) && ctx.Err() == nil; {
 		slog.Warn("starting afresh", "reason", err)
+		if errors.Is(err, projections.ErrDamaged) {
+			rebuilds++
+		}
 		err = serve(ctx, dir, flags{rebuild: true}, report)
 	}
 	return err

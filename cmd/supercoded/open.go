@@ -17,6 +17,7 @@ import (
 	"supercode/bus/sys/proc"
 	"supercode/bus/sys/programs"
 	"supercode/handlers/commands"
+	"supercode/handlers/erase"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -34,6 +35,8 @@ type daemon struct {
 
 	// restored is true if the log has just come from a backup.
 	restored bool
+	// erased is the erasure that this start has carried out, or nil.
+	erased *erase.Outcome
 
 	closers []func()
 }
@@ -60,8 +63,11 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	}
 	d.closers = append(d.closers, d.programs.Close)
 	d.base = findBase(dir, d.programs.CLI())
-	d.server, err = embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss, Progress: report.progress})
-	if err != nil {
+	options := embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss, Progress: report.progress}
+	if d.erased, err = erase.Finish(ctx, options); err != nil {
+		return d, err
+	}
+	if d.server, err = embedded.Start(options); err != nil {
 		return d, err
 	}
 	d.closers = append(d.closers, d.server.Close)

@@ -90,6 +90,7 @@ func (w *wiring) build() (err error) {
 		w.wireCommands,
 		w.wireQueries,
 		w.wireStore,
+		w.wireErase,
 		w.wireRuntimes,
 		w.wireControl,
 		w.wireMailer,

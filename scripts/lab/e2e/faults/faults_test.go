@@ -16,7 +16,7 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-const exitFailed = 5
+const exitUsage, exitNotFound, exitFailed = 2, 3, 5
 
 func dial(t *testing.T, w *world.World) *client.Client {
 	t.Helper()
