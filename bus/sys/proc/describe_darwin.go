@@ -8,11 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Cwd gives a process's working directory, which macOS tells only through libproc.
-func Cwd(int) string { return "" }
+const utf8Locale = "en_US.UTF-8"
 
-// Lockers gives the process that holds flock(2) on each of those files, which macOS does not record.
-func Lockers([]string) map[string]int { return nil }
+// HoldingsOf gives what those processes have open. One that has ended, or is another user's, is left out.
+func HoldingsOf(pids ...int) (map[int]Holdings, error) { return askLsof("/usr/sbin/lsof", pids) }
 
 // programPath reads the path that follows the count of arguments. It is as the process was started, so it may be relative.
 func programPath(pid int) (string, error) {

@@ -1,70 +1,65 @@
 package proc
 
 import (
+	"bufio"
+	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
-// Cwd gives a process's working directory, or "" if the system does not tell.
-func Cwd(pid int) string {
-	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
-	return dir
-}
+const utf8Locale = "C.UTF-8"
 
-// Lockers gives the process that holds flock(2) on each of those files. One that
-// is free is left out, as are all of them where the system does not tell.
-func Lockers(paths []string) map[string]int {
-	// The table's device numbers are not stat's on btrfs and overlayfs, so only inodes are compared.
-	byInode := map[string]string{}
-	for _, path := range paths {
-		var file unix.Stat_t
-		if unix.Stat(path, &file) == nil {
-			byInode[strconv.FormatUint(file.Ino, 10)] = path
-		}
-	}
-	lockers := map[string]int{}
-	if len(byInode) == 0 {
-		return lockers
-	}
-	for line := range strings.Lines(lockTable()) {
-		// 1: FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE 0 EOF
-		fields := strings.Fields(line)
-		if len(fields) < 6 || fields[1] != "FLOCK" {
+// HoldingsOf gives what those processes have open. One that has ended, or is another user's, is left out.
+func HoldingsOf(pids ...int) (map[int]Holdings, error) {
+	all := map[int]Holdings{}
+	for _, pid := range pids {
+		dir := "/proc/" + strconv.Itoa(pid)
+		descriptors, err := os.ReadDir(dir + "/fd")
+		if err != nil {
 			continue
 		}
-		path, wanted := byInode[fields[5][strings.LastIndexByte(fields[5], ':')+1:]]
-		if pid, err := strconv.Atoi(fields[4]); wanted && err == nil && pid > 0 {
-			lockers[path] = pid
+		var held Holdings
+		held.Cwd, _ = os.Readlink(dir + "/cwd")
+		sockets := map[string]bool{}
+		for _, fd := range descriptors {
+			target, _ := os.Readlink(dir + "/fd/" + fd.Name())
+			if inode, ok := strings.CutPrefix(target, "socket:["); ok {
+				sockets[strings.TrimSuffix(inode, "]")] = true
+			} else if info, _ := os.ReadFile(dir + "/fdinfo/" + fd.Name()); bytes.Contains(info, []byte("\nlock:")) {
+				held.Locks = append(held.Locks, target)
+			}
 		}
+		if len(sockets) > 0 {
+			held.Ports = slices.Concat(listeningPorts(dir+"/net/tcp", sockets), listeningPorts(dir+"/net/tcp6", sockets))
+		}
+		all[pid] = held
 	}
-	return lockers
+	return all, nil
 }
 
-// lockTable gives the lines of /proc/locks, some of them more than once.
-//
-// Each read resumes at a line's number, so it skips a line if an earlier lock has gone meanwhile.
-// A read gives a page at most. If the table takes more, it is read again, for what fell between pages.
-func lockTable() string {
-	const passes, longestLine = 8, 128
-	var table strings.Builder
-	page := make([]byte, os.Getpagesize())
-	for pass := 1; pass <= passes && table.Len() >= (pass-1)*(len(page)-longestLine); pass++ {
-		file, err := os.Open("/proc/locks")
-		if err != nil {
+// listeningPorts reads a table of sockets as far as those that listen go, which come first.
+func listeningPorts(table string, inodes map[string]bool) (ports []int) {
+	const local, state, inode, listening = 1, 3, 9, "0A"
+	file, err := os.Open(table)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	lines.Scan() // the heading
+	for lines.Scan() {
+		fields := strings.Fields(lines.Text())
+		if len(fields) <= inode || fields[state] != listening {
 			break
 		}
-		// Each pass begins with a read of another size, which moves the places between pages.
-		for size := len(page) / pass; err == nil; size = len(page) {
-			var n int
-			n, err = file.Read(page[:size])
-			table.Write(page[:n])
+		_, hex, _ := strings.Cut(fields[local], ":")
+		if port, err := strconv.ParseUint(hex, 16, 16); err == nil && inodes[fields[inode]] {
+			ports = append(ports, int(port))
 		}
-		file.Close()
 	}
-	return table.String()
+	return ports
 }
 
 // programPath falls back on the link itself, which still runs a file that an update has removed.

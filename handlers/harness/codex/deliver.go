@@ -39,9 +39,9 @@ type modelsInput struct {
 // injected message: a steer would throw away the text that the model is
 // writing, and a tool's output with no call is not what every provider takes.
 func (v *survey) Deliver(ctx context.Context, session bus.Session, in harness.Input) (bus.Outcome, error) {
-	s := v.server.Load()
-	if s == nil {
-		return "", harness.ErrNoSession
+	s, err := v.serverOf(ctx, session.ID)
+	if err != nil {
+		return "", err
 	}
 	defer s.note(session.ID)
 	now, err := s.read(ctx, session.ID)
@@ -66,6 +66,26 @@ func (v *survey) Deliver(ctx context.Context, session bus.Session, in harness.In
 		return "", err
 	}
 	return bus.Started, s.startTurn(ctx, inputParams{Thread: now.ID, ClientID: in.ID, Input: input, Trigger: triggerPrefix + in.ID})
+}
+
+// serverOf gives the server of a thread, unless its terminal UI has left it, which may be news.
+func (v *survey) serverOf(ctx context.Context, id string) (*shared, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.server == nil || v.server.hasEnded() {
+		return nil, harness.ErrNoSession
+	}
+	if err := v.update(ctx, false); err != nil {
+		return nil, err
+	}
+	switch t := v.threads[id]; {
+	case t != nil && t.takesMail():
+		return v.server, nil
+	case t != nil && t.activity().InTurn():
+		return nil, harness.ErrBusy
+	}
+	v.changed()
+	return nil, harness.ErrNoSession
 }
 
 // awaitModelTurn reports whether the running turn is a conversation with the model. A compaction, a review

@@ -37,12 +37,12 @@ func (c *conn) halt(ctx context.Context, all bool) error {
 }
 
 func (c *conn) endCommands(ctx context.Context, thread string, spare func(item string) bool) error {
-	running, err := c.terminals(ctx, thread)
+	running, err := c.runningCommands(ctx, thread)
 	if len(running.Data) == 0 {
 		return err
 	}
 	// Ending them all sends SIGTERM, on which a sandbox tidies up. Ending one sends SIGKILL.
-	if !slices.ContainsFunc(running.Data, func(t terminal) bool { return spare(t.ItemID) }) {
+	if !slices.ContainsFunc(running.Data, func(t runningCommand) bool { return spare(t.ItemID) }) {
 		_, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/backgroundTerminals/clean", target{Thread: thread})
 		return err
 	}
@@ -54,8 +54,8 @@ func (c *conn) endCommands(ctx context.Context, thread string, spare func(item s
 	return err
 }
 
-func (c *conn) terminals(ctx context.Context, thread string) (terminals, error) {
-	running, err := jsonrpc.Call[terminals](ctx, &c.peer, "thread/backgroundTerminals/list", target{Thread: thread})
+func (c *conn) runningCommands(ctx context.Context, thread string) (runningCommands, error) {
+	running, err := jsonrpc.Call[runningCommands](ctx, &c.peer, "thread/backgroundTerminals/list", target{Thread: thread})
 	if refused(err, "thread not found") { // a subagent that was closed
 		err = nil
 	}
@@ -67,7 +67,7 @@ func (c *conn) Background(ctx context.Context) bool {
 	var turns map[string]string
 	c.locked(func() { turns = maps.Clone(c.turns) })
 	for thread, turn := range turns {
-		if running, _ := c.terminals(ctx, thread); len(running.Data) > 0 || thread != c.session.ID && turn != "" {
+		if running, _ := c.runningCommands(ctx, thread); len(running.Data) > 0 || thread != c.session.ID && turn != "" {
 			return true
 		}
 	}

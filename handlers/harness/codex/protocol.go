@@ -188,10 +188,10 @@ type turn struct {
 	Error      *failure
 }
 
-// terminal is a command that still runs.
-type terminal struct{ ItemID, ProcessID string }
+// runningCommand is a command that still runs.
+type runningCommand struct{ ItemID, ProcessID string }
 
-type terminals struct{ Data []terminal }
+type runningCommands struct{ Data []runningCommand }
 
 // notification has the members of every notification that we read.
 type notification struct {

@@ -2,203 +2,188 @@ package codex
 
 import (
 	"context"
-	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
-	"supercode/handlers/harness"
 )
 
-// The shared app-server keeps a thread loaded for a minute after its terminal UI
-// has closed or moved on, and does not say who shows a thread. This file works that out.
+// The shared app-server keeps a thread loaded for a minute after its terminal UI has closed or moved on, and does
+// not say who shows a thread. This file works that out from two signs. A terminal UI marks each thread that it
+// opens, and gives the thread an MCP server on a port of its own, unless another terminal UI has the thread open.
 
-// attachWithin is how long a terminal UI may take to mark a thread that it has opened.
-const attachWithin = 2 * time.Second
+const (
+	// attachWithin is how long a terminal UI may take to mark a thread that it has opened.
+	attachWithin = 2 * time.Second
+	// unloadWithin is how long the server keeps an idle thread that nobody shows.
+	unloadWithin = 75 * time.Second
+)
 
 // marksDir has a file for each thread, which a terminal UI writes whenever it opens that thread.
 func marksDir(home string) string { return filepath.Join(home, "tui-thread-reference-capabilities") }
 
 func markedAt(home, thread string) time.Time { return written(filepath.Join(marksDir(home), thread)) }
 
+// visibility says whether a terminal UI shows a thread.
+type visibility int
+
+const (
+	untied   visibility = iota // nothing is known of its client, which may be no terminal UI
+	shown                      // by one of shownBy
+	doubted                    // its terminal UI may have left it
+	replaced                   // its terminal UI has gone on to another, while it was idle
+	unshown                    // its terminal UI has closed, or has left it at work
+)
+
 // loaded is a thread on the shared app-server.
 type loaded struct {
 	summary
 	opened time.Time // zero if that was before we joined
 	marked time.Time
-	// shownBy is the terminal UIs of which one shows it. If tied is false, nothing is known.
-	shownBy []bus.Process
-	tied    bool
-	// replaces is the thread that its terminal showed before, and replaced is true of that one.
+
+	visibility visibility
+	shownBy    []bus.Process
+	// alsoShown is true if a further terminal UI may have opened it.
+	alsoShown bool
+	doubtedAt time.Time
+	// replaces is the thread that its terminal UI showed before.
 	replaces string
-	replaced bool
 }
 
-// screen is a running terminal UI.
-type screen struct {
-	bus.Process
-	cwd     string
-	started time.Time
+// takesMail reports whether somebody would see what the thread does with mail.
+func (t *loaded) takesMail() bool { return t.visibility == untied || t.visibility == shown }
+
+func (t *loaded) isShownBy(ui terminalUI) bool {
+	return slices.Equal(t.shownBy, []bus.Process{ui.Process})
 }
 
-// screens ties threads to terminal UIs, and waits for those to end.
-type screens struct {
-	home    string
-	changed func()
-	timer   *time.Timer
-	awaited map[bus.Process]context.CancelFunc
-	waiting sync.WaitGroup
-}
+func (t *loaded) doubt(now time.Time) { t.visibility, t.shownBy, t.doubtedAt = doubted, nil, now }
 
-// sightings gives the threads that somebody has open, or that are still at work. joined is true of the first look at a server.
-func (s *screens) sightings(server bus.Process, threads []*loaded, joined bool) []harness.Sighting {
-	threads = slices.DeleteFunc(threads, (*loaded).isHelper)
-	if tellsLockers {
-		s.tieAll(server, threads, joined)
+// review brings the thread's visibility up to date, and gives how soon time alone can change how it is listed, or 0.
+func (t *loaded) review(now time.Time) time.Duration {
+	t.shownBy = slices.DeleteFunc(t.shownBy, func(p bus.Process) bool { return !proc.Alive(p) })
+	switch closed := t.visibility == shown && len(t.shownBy) == 0; {
+	case closed && t.alsoShown:
+		t.doubt(now)
+	case closed:
+		t.visibility = unshown
+	case (t.visibility == replaced || t.visibility == doubted) && t.activity().InTurn(),
+		t.visibility == doubted && now.Sub(t.doubtedAt) >= unloadWithin:
+		t.visibility = untied // somebody uses it after all
 	}
-	var found []harness.Sighting
-	shown := map[bus.Process]bool{}
-	for _, t := range threads {
-		state := t.activity()
-		if t.shownBy = slices.DeleteFunc(t.shownBy, func(p bus.Process) bool { return !proc.Alive(p) }); t.replaced && state.InTurn() {
-			t.tied, t.replaced = false, false // somebody uses it after all
-		}
-		if wait := attachWithin - time.Since(t.opened); tellsLockers && wait > 0 && state == bus.SessionIdle && t.marked.Before(t.opened.Add(-attachWithin)) {
-			s.lookAgain(wait)
-			continue
-		}
-		if t.tied && len(t.shownBy) == 0 && state == bus.SessionIdle {
-			continue
-		}
-		session := bus.Session{
-			Harness: Name, ID: t.ID, Cwd: t.Cwd, Home: s.home, Transcript: t.Path, Model: t.Model,
-			Process: server, Guardian: server, Door: bus.AppServerDoor, Socket: controlSocket(s.home), Steers: true, State: state,
-		}
-		for _, process := range t.shownBy {
-			if shown[process] = true; len(t.shownBy) == 1 {
-				session.Process = process
-			}
-		}
-		found = append(found, harness.Sighting{Session: session, Replaces: t.replaces})
+	if t.visibility == doubted {
+		return unloadWithin - now.Sub(t.doubtedAt)
 	}
-	s.await(shown)
-	return found
+	if t.awaitsMark(now) {
+		return attachWithin - now.Sub(t.opened)
+	}
+	return 0
 }
 
-// tieAll ties the threads that have been marked since the last look, in the order of their marks.
-func (s *screens) tieAll(server bus.Process, threads []*loaded, joined bool) {
-	var opened []*loaded
+// awaitsMark reports whether the thread is so new that its terminal UI may yet mark it.
+func (t *loaded) awaitsMark(now time.Time) bool {
+	return now.Sub(t.opened) < attachWithin && t.activity() == bus.SessionIdle && t.marked.Before(t.opened.Add(-attachWithin))
+}
+
+// tieAll ties the threads that have been marked since the last look to their terminal UIs, in the
+// order of their marks. witnessed is false at the first look at a server, when the marks may be old.
+func (v *survey) tieAll(ctx context.Context, server *shared, threads []*loaded, witnessed bool) error {
+	marks := map[*loaded]time.Time{}
 	for _, t := range threads {
 		// A mark from long before the thread was loaded is an earlier terminal's.
-		if at := markedAt(s.home, t.ID); !at.Equal(t.marked) && at.After(t.opened.Add(-attachWithin)) {
-			*t = loaded{summary: t.summary, opened: t.opened, marked: at}
-			opened = append(opened, t)
+		if at := markedAt(v.home, t.ID); !at.Equal(t.marked) && at.After(t.opened.Add(-attachWithin)) {
+			marks[t] = at
 		}
 	}
-	if len(opened) == 0 {
-		return
+	if len(marks) == 0 {
+		return nil
 	}
-	running, known := s.running(server)
-	slices.SortFunc(opened, func(a, b *loaded) int { return a.marked.Compare(b.marked) })
-	for _, t := range opened {
-		if t.tied = known; known {
-			t.tie(running, threads, !joined)
+	running, err := terminalUIs(v.home)
+	if err != nil {
+		return err
+	}
+	running = slices.DeleteFunc(running, func(ui terminalUI) bool { return len(ui.threads) > 0 }) // those are off the server
+	for _, t := range slices.SortedFunc(maps.Keys(marks), func(a, b *loaded) int { return marks[a].Compare(marks[b]) }) {
+		port, err := server.terminalPort(ctx, t.ID)
+		if err != nil {
+			return err
 		}
+		t.marked = marks[t]
+		t.tie(port, running, threads, witnessed)
 	}
+	return nil
 }
 
-// tie finds who may have marked t: a terminal UI that ran by then, if possible
-// one in t's directory, and if possible one that showed no thread yet. Only
-// when the mark was witnessed can no other candidate have come and gone.
-func (t *loaded) tie(running []screen, threads []*loaded, witnessed bool) {
-	showing := func(ui screen) *loaded {
-		for _, other := range threads {
-			if slices.Equal(other.shownBy, []bus.Process{ui.Process}) {
-				return other
-			}
+// tie finds who has just marked t, whose terminal UI's MCP server has that port, or 0 if it has none.
+func (t *loaded) tie(port int, running []terminalUI, threads []*loaded, witnessed bool) {
+	showing := func(ui terminalUI) *loaded {
+		if i := slices.IndexFunc(threads, func(other *loaded) bool { return other != t && other.isShownBy(ui) }); i >= 0 {
+			return threads[i]
 		}
 		return nil
 	}
-	cwd := home.RealPath(t.Cwd)
-	candidates := slices.DeleteFunc(slices.Clone(running), func(ui screen) bool { return ui.started.After(t.marked) })
-	for _, unlikely := range []func(screen) bool{
-		func(ui screen) bool { return ui.cwd != cwd },
-		func(ui screen) bool { return showing(ui) != nil },
+	candidates := slices.DeleteFunc(slices.Clone(running), func(ui terminalUI) bool { return ui.started.After(t.marked) })
+	owner := slices.IndexFunc(running, func(ui terminalUI) bool { return slices.Contains(ui.ports, port) })
+	certain := owner >= 0
+	switch {
+	case certain && t.isShownBy(running[owner]):
+		t.alsoShown = true
+		doubtOthers(slices.DeleteFunc(candidates, t.isShownBy), showing)
+		return
+	case certain:
+		candidates = running[owner : owner+1]
+	case port != 0 && !witnessed:
+		candidates = nil // its terminal UI has closed
+	default:
+		candidates = likeliest(candidates, home.RealPath(t.Cwd), showing)
+		// Only when the mark was witnessed can no other candidate have come and gone.
+		certain = len(candidates) == 1 && witnessed && candidates[0].cwd == home.RealPath(t.Cwd)
+	}
+	if !certain && witnessed {
+		doubtOthers(candidates, showing)
+	}
+	t.visibility, t.shownBy, t.alsoShown, t.replaces = shown, nil, false, ""
+	for _, ui := range candidates {
+		t.shownBy = append(t.shownBy, ui.Process)
+		if left := showing(ui); certain && left != nil { // that is /new, /fork or /resume
+			t.replace(left)
+		}
+	}
+}
+
+// replace has t take over the address of the thread that its terminal UI has left, unless that is still at work.
+func (t *loaded) replace(left *loaded) {
+	left.visibility, left.shownBy = unshown, nil
+	if left.activity() == bus.SessionIdle {
+		left.visibility, t.replaces = replaced, left.ID
+	}
+}
+
+// likeliest narrows terminal UIs to those in a thread's directory, and then to those that show no thread yet, as far as any is left.
+func likeliest(candidates []terminalUI, cwd string, showing func(terminalUI) *loaded) []terminalUI {
+	for _, unlikely := range []func(terminalUI) bool{
+		func(ui terminalUI) bool { return ui.cwd != cwd },
+		func(ui terminalUI) bool { return showing(ui) != nil },
 	} {
 		if likely := slices.DeleteFunc(slices.Clone(candidates), unlikely); len(likely) > 0 {
 			candidates = likely
 		}
 	}
-	if len(candidates) == 1 && witnessed && candidates[0].cwd == cwd {
-		// That is /new, /fork or /resume.
-		if left := showing(candidates[0]); left != nil && left.activity() == bus.SessionIdle {
-			t.replaces, left.shownBy, left.replaced = left.ID, nil, true
-		}
+	return candidates
+}
+
+// doubtOthers doubts the idle threads of terminal UIs of which one has opened another, unless one of them had none to leave.
+func doubtOthers(candidates []terminalUI, showing func(terminalUI) *loaded) {
+	if slices.ContainsFunc(candidates, func(ui terminalUI) bool { return showing(ui) == nil }) {
+		return
 	}
 	for _, ui := range candidates {
-		t.shownBy = append(t.shownBy, ui.Process)
-	}
-}
-
-// running gives the home's terminal UIs. Every Codex process holds a lock in
-// the home's tmp; known is false if not even the server is seen to.
-func (s *screens) running(server bus.Process) (running []screen, known bool) {
-	paths, _ := fs.Glob(os.DirFS(s.home), "tmp/arg0*/*/.lock") // only the pattern could be wrong
-	for i, path := range paths {
-		paths[i] = filepath.Join(s.home, path)
-	}
-	for path, pid := range proc.Lockers(paths) {
-		process, alive := proc.Describe(pid)
-		known = known || process.Process == server
-		if alive && (Harness{}).Role(process) == harness.Host && process.Process != server && !showsNothing(process.Args()) {
-			running = append(running, screen{Process: process.Process, cwd: proc.Cwd(pid), started: written(path)})
+		if left := showing(ui); left.activity() == bus.SessionIdle {
+			left.doubt(time.Now())
 		}
 	}
-	return running, known
-}
-
-func showsNothing(args []string) bool {
-	return slices.Contains(args, "--no-daemon") || len(args) > 1 && slices.Contains([]string{"app-server", "exec", "mcp-server", "sandbox"}, args[1])
-}
-
-func (s *screens) lookAgain(after time.Duration) {
-	if s.timer != nil {
-		s.timer.Stop()
-	}
-	s.timer = time.AfterFunc(after, s.changed)
-}
-
-// await reports the end of these processes, and no longer of any other.
-func (s *screens) await(processes map[bus.Process]bool) {
-	for process, cancel := range s.awaited {
-		if !processes[process] {
-			cancel()
-			delete(s.awaited, process)
-		}
-	}
-	for process := range processes {
-		if s.awaited[process] != nil {
-			continue
-		}
-		ctx, cancel := context.WithCancel(context.Background())
-		s.awaited[process] = cancel
-		s.waiting.Go(func() {
-			if proc.Wait(ctx, process) == nil {
-				s.changed()
-			}
-		})
-	}
-}
-
-func (s *screens) close() {
-	if s.timer != nil {
-		s.timer.Stop()
-	}
-	s.await(nil)
-	s.waiting.Wait()
 }

@@ -32,9 +32,12 @@ func serverSettings(server harness.Server) []dotfile.Setting {
 	}
 }
 
+// leastRelease is the first whose terminal UI starts the shared app-server.
+const leastRelease = "0.157.0"
+
 // Releases implements harness.Versioned.
 func (Harness) Releases() harness.Releases {
-	return harness.Releases{Tested: "0.177.4"}
+	return harness.Releases{Tested: "0.177.4", Least: leastRelease, Lacks: "mail cannot enter its terminals"}
 }
 
 // LoginProbe implements harness.Authenticated. Only OpenAI's own provider uses the login.
@@ -53,8 +56,8 @@ func (Harness) Examine(_ func(string) string, sessions []bus.Peer) (findings []b
 	const check = "app-server door"
 	for _, session := range sessions {
 		if session.Door == bus.InboxDoor {
-			findings = append(findings, bus.Faulty(check, session.Name+" is on no shared app-server, so mail cannot wake it: "+session.Reason,
-				"close it, and run `codex resume "+session.SessionID+"` without --no-daemon"))
+			findings = append(findings, bus.Faulty(check, session.Name+" is out of reach, so mail cannot wake it: "+session.Reason,
+				"close it, and run `codex resume "+session.SessionID+"` with no other option"))
 		}
 	}
 	if len(findings) == 0 {

@@ -2,12 +2,16 @@ package codex
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -161,6 +165,30 @@ func (s *shared) read(ctx context.Context, id string) (summary, error) {
 		return summary{ID: id}, nil
 	}
 	return result.Thread, err
+}
+
+// terminalPort gives the port of the MCP server that a terminal UI has given a thread, or 0.
+func (s *shared) terminalPort(ctx context.Context, id string) (int, error) {
+	const server = "codex_tui"
+	params := struct {
+		Thread string `json:"threadId"`
+		Server string `json:"serverName"`
+		Detail string `json:"detail"`
+	}{id, server, "toolsAndAuthOnly"}
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	listed, err := jsonrpc.Call[struct {
+		Data []struct{ Name, HTTPOrigin string }
+	}](brief, &s.peer, "mcpServerStatus/list", params)
+	if refused(err, "") || errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil { // the thread has gone, or its servers are still starting
+		return 0, nil
+	}
+	for _, status := range listed.Data {
+		if address, err := netip.ParseAddrPort(strings.TrimPrefix(status.HTTPOrigin, "http://")); err == nil && status.Name == server {
+			return int(address.Port()), nil
+		}
+	}
+	return 0, err
 }
 
 func (s *shared) hasEnded() bool {

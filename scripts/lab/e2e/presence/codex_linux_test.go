@@ -2,6 +2,7 @@ package presence
 
 import (
 	"errors"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -12,6 +13,17 @@ import (
 	"supercode/scripts/lab/terminal"
 	"supercode/scripts/lab/world"
 )
+
+// holder gives the Codex that holds a lock.
+func holder(t *testing.T, lock string) bus.Process {
+	for _, process := range proc.All() {
+		if process.Name == "codex" && slices.Contains(must.Get(proc.HoldingsOf(process.PID))(t)[process.PID].Locks, lock) {
+			return process.Process
+		}
+	}
+	t.Fatalf("nobody holds %s", lock)
+	return bus.Process{}
+}
 
 func TestCodexTerminal(t *testing.T) {
 	const name = "codex-work"
@@ -67,8 +79,7 @@ func TestCodexTerminal(t *testing.T) {
 	})
 	d.follow(t, name, term)
 	must.Step(t, "a hand-over that a killed daemon left undone is made once", func(t *testing.T) {
-		lock := d.Env["CODEX_HOME"] + "/thread-writer-locks/" + d.Becomes(t, name, bus.SessionIdle).SessionID + ".lock"
-		server := must.Get(proc.Find(proc.Lockers([]string{lock})[lock]))(t)
+		server := holder(t, d.Env["CODEX_HOME"]+"/thread-writer-locks/"+d.Becomes(t, name, bus.SessionIdle).SessionID+".lock")
 		if err := syscall.Kill(server.PID, syscall.SIGSTOP); err != nil {
 			t.Fatal(err)
 		}
