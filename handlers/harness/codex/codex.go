@@ -75,6 +75,8 @@ func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings
 		"-c", "features.instant_interrupt=false",
 		// Or a turn whose model is out of reach would never end.
 		"-c", "features.unbounded_connection_retries=false",
+		// Or some releases would not record which commands still run.
+		"-c", "features.command_sessions_world_state=true",
 	}, options.serverArgs()...)
 	process, err := spec.Launch(proc.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
 	if err != nil {

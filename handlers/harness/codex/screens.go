@@ -112,27 +112,31 @@ func (v *survey) tieAll(ctx context.Context, server *shared, threads []*loaded, 
 		if err != nil {
 			return err
 		}
-		t.marked = marks[t]
-		t.tie(port, running, threads, witnessed)
+		t.tie(marks[t], port, running, threads, witnessed)
 	}
 	return nil
 }
 
-// tie finds who has just marked t, whose terminal UI's MCP server has that port, or 0 if it has none.
-func (t *loaded) tie(port int, running []terminalUI, threads []*loaded, witnessed bool) {
+// tie finds who marked t at that time. port is that of the MCP server which a terminal UI has given it, or 0.
+func (t *loaded) tie(marked time.Time, port int, running []terminalUI, threads []*loaded, witnessed bool) {
 	showing := func(ui terminalUI) *loaded {
 		if i := slices.IndexFunc(threads, func(other *loaded) bool { return other != t && other.isShownBy(ui) }); i >= 0 {
 			return threads[i]
 		}
 		return nil
 	}
+	before := t.marked
+	t.marked = marked
 	candidates := slices.DeleteFunc(slices.Clone(running), func(ui terminalUI) bool { return ui.started.After(t.marked) })
 	owner := slices.IndexFunc(running, func(ui terminalUI) bool { return slices.Contains(ui.ports, port) })
 	certain := owner >= 0
 	switch {
+	case certain && t.isShownBy(running[owner]) && running[owner].started.After(before):
+		return // it was tied by an earlier terminal's mark, and this is its own
 	case certain && t.isShownBy(running[owner]):
-		t.alsoShown = true
-		doubtOthers(slices.DeleteFunc(candidates, t.isShownBy), showing)
+		others := slices.DeleteFunc(candidates, t.isShownBy)
+		t.alsoShown = len(others) > 0
+		doubtOthers(others, showing)
 		return
 	case certain:
 		candidates = running[owner : owner+1]

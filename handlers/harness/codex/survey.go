@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -50,7 +51,12 @@ type survey struct {
 func locksDir(home string) string { return filepath.Join(home, "thread-writer-locks") }
 
 func (v *survey) Paths() []string {
-	return []string{filepath.Dir(controlSocket(v.home)), locksDir(v.home), marksDir(v.home)}
+	paths := []string{filepath.Dir(controlSocket(v.home)), locksDir(v.home)}
+	// On macOS a watch would hold open the mark of every thread there has ever been. A new thread is looked at again anyway.
+	if runtime.GOOS != "darwin" {
+		paths = append(paths, marksDir(v.home))
+	}
+	return paths
 }
 
 func (v *survey) Close() {
