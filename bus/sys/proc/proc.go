@@ -9,8 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"time"
 
 	"supercode/bus"
 )
@@ -62,14 +60,5 @@ func Wait(ctx context.Context, p bus.Process) error {
 	if err != nil {
 		return fmt.Errorf("watch process %d: %w", p.PID, err)
 	}
-	raw, err := exit.SyscallConn()
-	if err != nil {
-		return err
-	}
-	defer context.AfterFunc(ctx, func() { _ = exit.SetReadDeadline(time.Now()) })()
-	err = raw.Read(exited)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return ctx.Err()
-	}
-	return err
+	return awaitExit(ctx, exit)
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -17,45 +18,42 @@ func executable() (string, error) { return os.Executable() }
 // Rename does nothing, as macOS names a process after its file.
 func Rename(string) {}
 
-// adopt keeps t up to date for the rest of this process's life. macOS gives
-// orphans to launchd, so each descendant is noted when its parent forks.
+// adopt keeps t up to date for the rest of this process's life.
 func adopt(t *tree) error {
-	queue, err := unix.Kqueue()
-	if err != nil {
-		return err
+	queue, err := newKqueue()
+	if err == nil {
+		err = queue.watch(os.Getpid())
 	}
-	unix.CloseOnExec(queue)
-	const changes = unix.NOTE_FORK | unix.NOTE_EXEC
-	if err := subscribe(queue, os.Getpid(), changes); err != nil {
-		return err
+	if err == nil {
+		go followForks(t.members, queue)
 	}
-	go func() {
-		var watched map[bus.Process]bool
-		events := make([]unix.Kevent_t, 64)
-		for {
-			// A new member may have forked before it was watched, so look until none is new.
-			for grown := true; grown; {
-				grown = false
-				members := map[bus.Process]bool{}
-				for _, p := range t.members() {
-					members[p] = true
-					if !watched[p] && subscribe(queue, p.PID, changes) == nil {
-						grown = true
-					}
-				}
-				watched = members
-			}
-			if _, err := unix.Kevent(queue, nil, events, nil); err != nil && !errors.Is(err, unix.EINTR) {
-				return
-			}
-		}
-	}()
-	return nil
+	return err
 }
 
-func subscribe(queue, pid int, notes uint32) error {
+// kqueue is a queue of the kernel's events, and a forkSource.
+type kqueue int
+
+func newKqueue() (kqueue, error) {
+	fd, err := unix.Kqueue()
+	if err == nil {
+		unix.CloseOnExec(fd)
+	}
+	return kqueue(fd), err
+}
+
+func (q kqueue) watch(pid int) error { return q.subscribe(pid, unix.NOTE_FORK|unix.NOTE_EXEC) }
+
+func (q kqueue) next() error {
+	_, err := unix.Kevent(int(q), nil, make([]unix.Kevent_t, 256), nil)
+	if errors.Is(err, unix.EINTR) {
+		return nil
+	}
+	return err
+}
+
+func (q kqueue) subscribe(pid int, notes uint32) error {
 	change := unix.Kevent_t{Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD | unix.EV_CLEAR, Fflags: notes}
-	_, err := unix.Kevent(queue, []unix.Kevent_t{change}, nil, nil)
+	_, err := unix.Kevent(int(q), []unix.Kevent_t{change}, nil, nil)
 	return err
 }
 
@@ -91,12 +89,18 @@ func statusOf(row *unix.KinfoProc) status {
 	}
 }
 
+var sessionsSeen sessionCache
+
 func table() []status {
 	infos, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	rows := make([]status, len(infos))
+	rows, members := make([]status, len(infos)), make([]groupMember, len(infos))
 	for i := range infos {
 		rows[i] = statusOf(&infos[i])
-		rows[i].session, _ = unix.Getsid(rows[i].PID)
+		members[i] = groupMember{rows[i].Process, int(infos[i].Eproc.Pgid)}
+	}
+	sessions := sessionsSeen.sessions(members, unix.Getsid)
+	for i := range rows {
+		rows[i].session = sessions[members[i]]
 	}
 	return rows
 }
@@ -113,28 +117,20 @@ func arguments(pid int) []string {
 	return args[:min(count, len(args))]
 }
 
-// exitFile gives a file that becomes readable when the process ends.
+// exitFile gives a file that becomes readable when the process ends. Go's poller cannot wait for it.
 func exitFile(pid int) (*os.File, error) {
-	queue, err := unix.Kqueue()
+	queue, err := newKqueue()
 	if err != nil {
 		return nil, err
 	}
-	unix.CloseOnExec(queue)
-	if err := subscribe(queue, pid, unix.NOTE_EXIT); err != nil {
-		unix.Close(queue)
+	if err := queue.subscribe(pid, unix.NOTE_EXIT); err != nil {
+		unix.Close(int(queue))
 		if errors.Is(err, unix.ESRCH) {
 			return nil, ErrGone
 		}
 		return nil, err
 	}
-	// The flag makes the runtime's poller wait on the queue, with no thread. A
-	// kqueue keeps it even where the request reports an error.
-	_ = unix.SetNonblock(queue, true)
 	return os.NewFile(uintptr(queue), "kqueue"), nil
 }
 
-// exited reports whether the process that an exitFile watches has ended.
-func exited(fd uintptr) bool {
-	n, _ := unix.Kevent(int(fd), nil, make([]unix.Kevent_t, 1), &unix.Timespec{})
-	return n > 0
-}
+func awaitExit(ctx context.Context, exit *os.File) error { return awaitReadable(ctx, exit) }

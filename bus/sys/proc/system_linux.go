@@ -2,11 +2,13 @@ package proc
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -127,6 +129,20 @@ func exitFile(pid int) (*os.File, error) {
 		return nil, err
 	}
 	return os.NewFile(uintptr(fd), "pidfd"), nil
+}
+
+// awaitExit waits for an exitFile in Go's poller.
+func awaitExit(ctx context.Context, exit *os.File) error {
+	raw, err := exit.SyscallConn()
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = exit.SetReadDeadline(time.Now()) })()
+	err = raw.Read(exited)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return ctx.Err()
+	}
+	return err
 }
 
 // exited reports whether the process that an exitFile watches has ended.
