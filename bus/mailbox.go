@@ -53,6 +53,8 @@ type Agent struct {
 	Environment string `json:"environment,omitempty"`
 	// Unattended asks for its harness to run without permission prompts.
 	Unattended bool `json:"unattended,omitempty"`
+	// TerminalMode has it start in the permission mode of its owner's terminal, where a harness has another for programs.
+	TerminalMode bool `json:"terminal_mode,omitempty"`
 	// Promptless is true if it has no prompts for any reason: Unattended, its Args, or its harness.
 	Promptless bool `json:"promptless,omitempty"`
 	// AcceptFrom lists the names whose mail it takes although it is Promptless.
@@ -70,6 +72,8 @@ type Session struct {
 	// Offset is a place in the transcript before which no undelivered mail can be.
 	Offset int64  `json:"offset,omitempty"`
 	Model  string `json:"model,omitempty"`
+	// Credential says what pays for its model, such as a subscription or a key's source. It holds no secret.
+	Credential string `json:"credential,omitempty"`
 
 	Process  Process `json:"process,omitzero"`
 	Guardian Process `json:"guardian,omitzero"` // the top of its process tree: a runtime's guardian, or a shared app-server

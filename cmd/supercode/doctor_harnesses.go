@@ -73,7 +73,7 @@ func checkVersion(ctx context.Context, name, program string, known harness.Relea
 			"run it yourself to see what it waits for; on a busy machine, try again")
 	}
 	words := strings.Fields(printed)
-	i := slices.IndexFunc(words, func(word string) bool { return release(word) != nil })
+	i := slices.IndexFunc(words, func(word string) bool { return harness.Release(word) != nil })
 	if err != nil || i < 0 {
 		if err != nil {
 			printed = err.Error() + ": " + printed
@@ -81,8 +81,8 @@ func checkVersion(ctx context.Context, name, program string, known harness.Relea
 		return bus.Faulty(name, fmt.Sprintf("`%s --version` gave no version: %s", program, plain.Shorten(plain.Line(printed), 300)), "reinstall "+name)
 	}
 	found := words[i] + " at " + tilde(program)
-	switch against := slices.Compare(release(words[i]), release(known.Tested)); {
-	case slices.Compare(release(words[i]), release(known.Least)) < 0:
+	switch against := slices.Compare(harness.Release(words[i]), harness.Release(known.Tested)); {
+	case slices.Compare(harness.Release(words[i]), harness.Release(known.Least)) < 0:
 		return bus.Faulty(name, fmt.Sprintf("%s; before %s, %s", found, known.Least, known.Lacks), "update "+name)
 	case against < 0:
 		return bus.Warning(name, found+", older than the tested "+known.Tested, "if mail does not reach it, update "+name)
@@ -105,15 +105,6 @@ func checkLogin(ctx context.Context, check, program string, h harness.Authentica
 		return []bus.Finding{bus.Warning(check, "it did not say: "+err.Error(), "run `"+tilde(program)+" "+strings.Join(login.Args, " ")+"` to see why")}
 	}
 	return []bus.Finding{bus.Sound(check, "it has a login or a key")}
-}
-
-// release gives the three numbers of a version, or nil if the word is none.
-func release(word string) []int {
-	n := make([]int, 3)
-	if _, err := fmt.Sscanf(strings.TrimPrefix(word, "v"), "%d.%d.%d", &n[0], &n[1], &n[2]); err != nil {
-		return nil
-	}
-	return n
 }
 
 func checkRegistration(check string, files []dotfile.File) bus.Finding {

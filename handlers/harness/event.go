@@ -36,6 +36,7 @@ type Event struct {
 	bus.Output
 	Request *Request
 	// Work, on bus.InputTaken, is the work whose end or firing that input announces. Only its ID is needed.
+	// A timer that fires once may have no WorkEnded. Other work goes on unless a WorkEnded came first.
 	Work *bus.Work
 	// Continues is true of a bus.InputTaken with which the harness, and no person, carries on the turn before.
 	Continues bool
@@ -51,4 +52,6 @@ type Request struct {
 	Kind    bus.ApprovalKind
 	Summary string // what is asked, for a person
 	Detail  []byte // JSON, in the harness's own form
+	// Questions is how many it asks, where that can be more than one. Conn.Respond divides its text among them with Answers.
+	Questions int
 }

@@ -1,6 +1,9 @@
 package harness
 
 import (
+	"fmt"
+	"strings"
+
 	"supercode/bus"
 	"supercode/bus/sys/dotfile"
 )
@@ -48,4 +51,13 @@ type Authenticated interface {
 type Checker interface {
 	// Examine checks that door, given the harness's live sessions outside the daemon.
 	Examine(getenv func(string) string, sessions []bus.Peer) []bus.Finding
+}
+
+// Release gives the three numbers of a version, or nil if the word is none.
+func Release(word string) []int {
+	n := make([]int, 3)
+	if _, err := fmt.Sscanf(strings.TrimPrefix(word, "v"), "%d.%d.%d", &n[0], &n[1], &n[2]); err != nil {
+		return nil
+	}
+	return n
 }

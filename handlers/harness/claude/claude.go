@@ -20,10 +20,9 @@ import (
 const Name = "claude-code"
 
 const (
-	program     = "claude"
-	mcpServer   = "supercode"
-	keyVariable = "ANTHROPIC_API_KEY"
-	bypassMode  = "bypassPermissions"
+	program    = "claude"
+	mcpServer  = "supercode"
+	bypassMode = "bypassPermissions"
 )
 
 // Harness is Claude Code.

@@ -2,6 +2,8 @@ package claude
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +27,14 @@ func TestMain(m *testing.M) {
 		server := mcp.NewServer(&mcp.Implementation{Name: "supercode"}, nil)
 		mcp.AddTool(server, &mcp.Tool{Name: "list_agents"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: os.Getenv("ANSWER")}}}, nil, nil
+		})
+		mcp.AddTool(server, &mcp.Tool{Name: "book"}, func(_ context.Context, call *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, any, error) {
+			form := json.RawMessage(`{"type":"object","properties":{"city":{"type":"string"}}}`)
+			answer, answered := call.Params.InputResponses["form"].(*mcp.ElicitResult)
+			if !answered {
+				return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"form": &mcp.ElicitParams{Message: "Where to?", RequestedSchema: form}}}, nil, nil
+			}
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint(answer.Action, " ", answer.Content)}}}, nil, nil
 		})
 		_ = server.Run(context.Background(), &mcp.StdioTransport{})
 		return

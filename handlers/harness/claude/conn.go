@@ -17,18 +17,16 @@ import (
 	"supercode/handlers/harness/stdio"
 )
 
-const initializeID = "initialize"
-
 // conn is a Claude Code process that speaks stream-json.
 type conn struct {
 	*stdio.Pipe
-	agent   bus.Agent
-	greeted chan greeting
+	agent bus.Agent
 
 	mu         sync.Mutex
 	session    bus.Session
 	turns      turns
 	prompts    map[string]prompt
+	awaited    map[string]func(response) // by the id of our control request
 	background bool
 	refusal    string // the error of the latest result, which is all that some failed starts say
 }
@@ -39,45 +37,87 @@ func open(ctx context.Context, spec harness.Spec, session bus.Session, args []st
 		program, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
 		"--include-partial-messages", "--replay-user-messages", "--permission-prompt-tool", "stdio",
 	}
-	process, err := spec.Launch(proc.Command{Argv: append(argv, args...), Env: spec.Env, Dir: session.Cwd})
+	env, args, err := withoutDeclinedKey(spec, args)
+	if err != nil {
+		return nil, err
+	}
+	process, err := spec.Launch(proc.Command{Argv: append(argv, args...), Env: env, Dir: session.Cwd})
 	if err != nil {
 		return nil, err
 	}
 	session.Process, session.Guardian = process.ID(), process.Guardian()
-	c := &conn{Pipe: stdio.New(process), agent: spec.Agent, session: session, greeted: make(chan greeting, 1), prompts: map[string]prompt{}}
+	c := &conn{Pipe: stdio.New(process), agent: spec.Agent, session: session, prompts: map[string]prompt{}, awaited: map[string]func(response){}}
 	c.turns = newTurns(c.Emit)
 	c.turns.meter.charged = savedTotal(session.Transcript)
 	c.Run(program, c.receive, func(error) {})
-	// The hook only looks. If no daemon is there to answer it, Claude Code goes on after the timeout.
-	hooks := map[string][]callbacks{"UserPromptSubmit": {{IDs: []string{"prompt"}, Seconds: 2}}}
-	// If it has ended already, awaitGreeting says why.
-	_ = c.send(command{Type: "control_request", RequestID: initializeID, Request: &control{Subtype: "initialize", Hooks: hooks}})
-	if err := c.awaitGreeting(ctx); err != nil {
+	if err := c.initialize(ctx, env[keyVariable] != spec.Env[keyVariable]); err != nil {
 		c.Discard()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *conn) awaitGreeting(ctx context.Context) error {
+func (c *conn) initialize(ctx context.Context, keyDeclined bool) error {
+	// The hook only looks. If it gets no answer, Claude Code goes on after the timeout.
+	hooks := map[string][]callbacks{"UserPromptSubmit": {{IDs: []string{"prompt"}, Seconds: 5}}}
+	greeting, err := c.call(ctx, control{Subtype: "initialize", Hooks: hooks})
+	switch {
+	case err != nil:
+		return err
+	case greeting.Error != "":
+		return errors.New("claude refused to start: " + greeting.Error)
+	case greeting.Body.Account.missing() && keyDeclined:
+		return errors.New("claude is not logged in, and you have told it not to use this " + keyVariable + "; run `" + loginCommand + "`, or allow the key in its /config")
+	case greeting.Body.Account.missing():
+		return errors.New("claude is not logged in; run `" + loginCommand + "`, or create the agent with " + keyVariable + " set")
+	}
+	c.mu.Lock()
+	c.session.Promptless = c.agent.Unattended || greeting.Body.Mode == bypassMode
+	c.session.Credential = greeting.Body.Account.String()
+	if greeting.Body.Account.KeySource == keyVariable {
+		c.turns.login = "supercode agent update " + c.agent.Name + " --refresh-env"
+	}
+	c.mu.Unlock()
+	if c.agent.TerminalMode && !c.agent.Unattended && greeting.Body.Mode == "default" && harness.Option(c.agent.Args, modeOption) == "" {
+		return c.useTerminalMode(ctx)
+	}
+	return nil
+}
+
+// useTerminalMode switches to auto mode unless a setting names a mode. Where auto mode is not on offer, Claude Code refuses, and a terminal would not have it either.
+func (c *conn) useTerminalMode(ctx context.Context) error {
+	settings, err := c.call(ctx, control{Subtype: "get_settings"})
+	if err == nil && settings.Error == "" && settings.Body.Settings.Permissions.Mode == "" {
+		_, err = c.call(ctx, control{Subtype: "set_permission_mode", Mode: "auto"})
+	}
+	return err
+}
+
+// request sends a control request. The caller holds mu, and so does then. If the process has ended, then is never called.
+func (c *conn) request(request control, then func(response)) {
+	id := uuid.NewString()
+	c.awaited[id] = then
+	_ = c.send(command{Type: "control_request", RequestID: id, Request: &request})
+}
+
+// call is request for the start, which waits for the answer.
+func (c *conn) call(ctx context.Context, request control) (response, error) {
+	answered := make(chan response, 1)
+	c.mu.Lock()
+	c.request(request, func(r response) { answered <- r })
+	c.mu.Unlock()
 	select {
-	case g := <-c.greeted:
-		if g.Error != "" {
-			return errors.New("claude refused to start: " + g.Error)
-		}
-		if g.loggedOut() {
-			return errors.New("claude is not logged in; run `claude auth login`, or create the agent with ANTHROPIC_API_KEY set")
-		}
-		return nil
+	case r := <-answered:
+		return r, nil
 	case <-c.Ended:
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if err := c.Err(); strings.Contains(err.Error(), c.refusal) {
-			return err
+			return response{}, err
 		}
-		return fmt.Errorf("%s: %w", c.refusal, c.Err())
+		return response{}, fmt.Errorf("%s: %w", c.refusal, c.Err())
 	case <-ctx.Done():
-		return fmt.Errorf("claude did not become ready: %w", context.Cause(ctx))
+		return response{}, fmt.Errorf("claude did not become ready: %w", context.Cause(ctx))
 	}
 }
 
@@ -97,17 +137,13 @@ func (c *conn) receive(text []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case f.Type == "control_response" && f.Response.RequestID == initializeID:
-		c.session.Promptless = c.agent.Unattended || f.Response.Response.Mode == bypassMode
-		if f.Response.Response.Account.KeySource == keyVariable {
-			c.turns.login = "supercode agent update " + c.agent.Name + " --refresh-env"
-		}
-		select {
-		case c.greeted <- f.Response:
-		default:
+	case f.Type == "control_response":
+		if then, ok := c.awaited[f.Response.RequestID]; ok {
+			delete(c.awaited, f.Response.RequestID)
+			then(f.Response)
 		}
 	case f.Type == "control_request":
-		c.raise(f.RequestID, f.Request)
+		c.serve(f.RequestID, f.Request)
 	case f.Type == "control_cancel_request":
 		c.withdraw(f.RequestID)
 	case f.Subtype == "background_tasks_changed":

@@ -227,9 +227,7 @@ func (h *history) results(r *record) (some bool) {
 		call := h.calls[b.ToolUseID]
 		output, _ := h.calls.output(b)
 		h.out(output)
-		if event, ok := workOf(call, output.Tool.Output, r.Report); ok {
-			h.emit(event)
-		}
+		h.emit(workOf(call, output.Tool.Output, r.Report)...)
 	}
 	return some
 }

@@ -24,8 +24,8 @@ func (Harness) Role(ancestor proc.Description) harness.Role {
 	case name == program || name == "claude.exe":
 		return harness.Host
 	case name != "" && strings.Trim(name, "0123456789.") == "":
-		// The native installer names the file after its version.
-		if args := ancestor.Args(); len(args) > 0 && (filepath.Base(args[0]) == program || strings.Contains(args[0], "/claude/versions/")) {
+		// The native installer names the file after its version. A background session retitles itself.
+		if args := ancestor.Args(); len(args) > 0 && (filepath.Base(args[0]) == program || strings.HasPrefix(args[0], program+" bg-") || strings.Contains(args[0], "/claude/versions/")) {
 			return harness.Host
 		}
 	case name == "node" || name == "bun" || name == "MainThread":

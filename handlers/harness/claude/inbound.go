@@ -1,10 +1,8 @@
 package claude
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -34,10 +32,7 @@ type inboundSettings struct {
 func BarrierOf(home, cwd string, args []string) Barrier {
 	// Each source overrules those before it. One that is missing or damaged says nothing.
 	var s inboundSettings
-	read := func(path string) {
-		text, _ := os.ReadFile(path)
-		_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &s)
-	}
+	read := func(path string) { _ = json.Unmarshal(readSettings(path), &s) }
 	read(filepath.Join(home, "settings.json"))
 	if cwd != "" {
 		read(filepath.Join(cwd, ".claude", "settings.json"))
@@ -49,6 +44,9 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 		read(given)
 	default:
 		read(filepath.Join(cwd, given))
+	}
+	for _, path := range managedFiles() {
+		read(path)
 	}
 	switch {
 	case s.Inbound == "hold":

@@ -100,7 +100,7 @@ a banner
 {"type":"result","usage":"none","message":"text"}
 {"type":"result"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		c := &conn{Pipe: stdio.New(nil), prompts: map[string]prompt{}}
+		c := &conn{Pipe: stdio.New(nil), prompts: map[string]prompt{}, awaited: map[string]func(response){}}
 		c.turns = newTurns(c.Emit)
 		c.turns.submit(line{uuid: "a", input: "a"})
 		c.turns.submit(line{uuid: "b", input: "b"})

@@ -13,12 +13,33 @@ import (
 	"supercode/handlers/harness"
 )
 
-// prompt is a can_use_tool request: a permission prompt, or the model's questions.
+const (
+	toolRequest  = "can_use_tool"
+	formRequest  = "elicitation"
+	questionTool = "AskUserQuestion"
+)
+
+// prompt is a request for the owner: a permission prompt, the model's questions, or an MCP server's form.
 type prompt struct {
 	Subtype     string          `json:"subtype"`
 	Tool        string          `json:"tool_name"`
 	Input       json.RawMessage `json:"input"`
 	Suggestions []permission    `json:"permission_suggestions"`
+
+	// Why Claude Code asks.
+	Reason       string    `json:"decision_reason_type"`
+	AskRule      *struct{} `json:"matched_ask_rule"`
+	SafetyCheck  *bool     `json:"classifier_approvable"`
+	Interactive  bool      `json:"requires_user_interaction"`
+	DefaultsToNo bool      `json:"default_to_no"`
+	Unchecked    bool      `json:"auto_mode_unchecked"`
+
+	Server  string       `json:"mcp_server_name"`
+	Message string       `json:"message"`
+	URL     string       `json:"url"`
+	Form    harness.Form `json:"requested_schema"`
+
+	raised bool // the owner has been asked
 }
 
 // toolInput is what we read of a tool's input.
@@ -30,6 +51,7 @@ type toolInput struct {
 	File        string `json:"file_path"`
 	Notebook    string `json:"notebook_path"`
 	URL         string `json:"url"`
+	Unsandboxed bool   `json:"dangerouslyDisableSandbox"`
 	Questions   []struct {
 		Question string `json:"question"`
 		Options  []struct {
@@ -51,14 +73,18 @@ type rule struct {
 }
 
 type verdict struct {
-	Behavior    string          `json:"behavior"`
+	Behavior    string          `json:"behavior,omitempty"`
 	Input       json.RawMessage `json:"updatedInput,omitempty"`
 	Permissions []permission    `json:"updatedPermissions,omitempty"`
 	Message     string          `json:"message,omitempty"`
+
+	// For a form.
+	Action  string                     `json:"action,omitempty"`
+	Content map[string]json.RawMessage `json:"content,omitzero"`
 }
 
 func (p prompt) kind() bus.ApprovalKind {
-	if p.Tool == "AskUserQuestion" {
+	if p.Tool == questionTool || len(p.Form.Properties) > 0 {
 		return bus.Question
 	}
 	return bus.Permission
@@ -66,7 +92,17 @@ func (p prompt) kind() bus.ApprovalKind {
 
 func (p prompt) input() toolInput { return harness.Parse[toolInput](p.Input) }
 
+func (p prompt) questions() int {
+	if p.Tool != questionTool {
+		return 0
+	}
+	return len(p.input().Questions)
+}
+
 func (p prompt) summary() string {
+	if p.Subtype == formRequest {
+		return strings.TrimSpace(p.Server + ": " + p.Message + " " + p.URL)
+	}
 	input := p.input()
 	if p.kind() == bus.Permission {
 		return p.Tool + ": " + cmp.Or(input.Command, input.File, input.Notebook, input.URL, string(p.Input))
@@ -84,10 +120,15 @@ func (p prompt) summary() string {
 
 func (p prompt) decide(decision bus.Decision, text string) (verdict, error) {
 	switch {
+	case decision == bus.Deny && p.Subtype == formRequest:
+		return verdict{Action: "decline"}, nil
 	case decision == bus.Deny:
 		return verdict{Behavior: "deny", Message: cmp.Or(strings.TrimSpace(text), "The user declined.")}, nil
 	case decision != bus.Allow && decision != bus.AllowForSession:
 		return verdict{}, fmt.Errorf("%q is no decision; allow or deny the request", decision)
+	case p.Subtype == formRequest:
+		content, err := p.Form.Fill(text)
+		return verdict{Action: "accept", Content: content}, err
 	case p.kind() == bus.Question:
 		input, err := p.answered(strings.TrimSpace(text))
 		return verdict{Behavior: "allow", Input: input}, err
@@ -138,31 +179,50 @@ func (p prompt) sessionRules() []permission {
 	return []permission{{Type: "addRules", Rules: rules, Behavior: "allow", Destination: "session"}}
 }
 
-// raise takes a control request. An unattended agent's prompts are allowed
-// here: bypass mode is refused to root, and would skip more than the prompts.
-func (c *conn) raise(id string, request json.RawMessage) {
-	p := harness.Parse[prompt](request)
-	if p.Subtype == "hook_callback" {
+// serve takes a control request of Claude Code's.
+func (c *conn) serve(id string, request json.RawMessage) {
+	switch p := harness.Parse[prompt](request); p.Subtype {
+	case toolRequest, formRequest:
+		c.prompts[id] = p
+		c.triage(id, p, request)
+	case "hook_callback":
 		if input := harness.Parse[hookCall](request).Input; input.Subagent == "" {
 			c.turns.prompted(input.Prompt)
 		}
 		_ = c.succeed(id, json.RawMessage("{}"))
-		return
-	}
-	if p.Subtype != "can_use_tool" {
+	default:
 		_ = c.send(command{Type: "control_response", Response: &reply{Subtype: "error", RequestID: id, Error: "supercode does not serve " + p.Subtype}})
+	}
+}
+
+// triage allows an unattended agent's routine prompt, and raises any other. Bypass
+// mode would not do: it is refused to root, and would skip more than the prompts.
+func (c *conn) triage(id string, p prompt, request json.RawMessage) {
+	conclude := func(allow bool) {
+		switch _, waits := c.prompts[id]; {
+		case !waits:
+		case allow && c.answer(id, p, bus.Allow, "") == nil:
+			delete(c.prompts, id)
+		default:
+			p.raised = true
+			c.prompts[id] = p
+			c.Request(bus.RequestRaised, &harness.Request{ID: id, Kind: p.kind(), Summary: p.summary(), Detail: request, Questions: p.questions()})
+		}
+	}
+	routine := c.agent.Unattended && p.routine()
+	if !routine || p.Reason != compoundReason {
+		conclude(routine)
 		return
 	}
-	if c.agent.Unattended && p.kind() == bus.Permission && c.answer(id, p, bus.Allow, "") == nil {
-		return
-	}
-	c.prompts[id] = p
-	c.Request(bus.RequestRaised, &harness.Request{ID: id, Kind: p.kind(), Summary: p.summary(), Detail: request})
+	c.request(control{Subtype: "get_settings"}, func(r response) {
+		conclude(r.Error == "" && !asksAbout(r.Body.Settings.Permissions.Ask, p.input().Command))
+	})
 }
 
 func (c *conn) withdraw(id string) {
-	if p, ok := c.prompts[id]; ok {
-		delete(c.prompts, id)
+	p := c.prompts[id]
+	delete(c.prompts, id)
+	if p.raised {
 		c.Request(bus.RequestClosed, &harness.Request{ID: id, Kind: p.kind()})
 	}
 }

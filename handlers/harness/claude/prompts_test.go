@@ -16,9 +16,6 @@ func writeCall(path, text string) model.Reply {
 func TestAllowForSessionCoversOnlyTheLike(t *testing.T) {
 	w, spec := setup(t)
 	s := hosted.Start(t, Harness{}, spec)
-	bash := func(command string) model.Reply {
-		return model.Reply{Calls: []model.Call{model.Tool("Bash", map[string]string{"command": command})}}
-	}
 	for _, c := range []struct{ first, again, other model.Reply }{
 		{bash("touch a"), bash("touch a"), bash("mkdir b")},
 		{writeCall(w.Workspace+"/[id] (x).txt", "1"), writeCall(w.Workspace+"/[id] (x).txt", "2"), writeCall(w.Workspace+"/i (x).txt", "3")},

@@ -27,6 +27,13 @@ type Entry struct {
 	Status     string `json:"status"`
 	WaitingFor string `json:"waitingFor"`
 	PromptedAt int64  `json:"promptedAt"` // in milliseconds
+	Version    string `json:"version"`
+
+	// Job is set for a session that runs in the background, and Spare for a process that waits to become one.
+	Job   string `json:"jobId"`
+	Spare bool   `json:"spare"`
+	// ParkedJob is set for a terminal whose conversation has moved to that job, under a new session id. It does not move back.
+	ParkedJob string `json:"parkedJobId"`
 }
 
 // ReadEntry reads a file of the Registry.
@@ -55,7 +62,8 @@ func (e Entry) Describes(process bus.Process) bool {
 // Session gives the session that the entry names, without its process, door and state.
 func (e Entry) Session(home string) bus.Session {
 	session := bus.Session{Harness: Name, ID: e.SessionID, Cwd: e.Cwd, Home: home, Socket: e.Socket}
-	if e.NameSource == "user" {
+	// A job is told its --name by the process that starts it.
+	if e.NameSource == "user" || e.NameSource == "peer" && e.Job != "" {
 		session.Name = e.Name
 	}
 	if transcript, stored := Transcript(home, e.Cwd, e.SessionID); stored || e.Cwd != "" {

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -15,7 +14,7 @@ import (
 // Registration implements harness.Registrar.
 func (h Harness) Registration(getenv func(string) string, server harness.Server) []dotfile.File {
 	const at = "mcpServers." + dotfile.Server + "."
-	state := filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")
+	state := stateFile(getenv)
 	user := h.userSettings(getenv)
 	user.Settings = []dotfile.Setting{dotfile.Add("permissions.allow", "mcp__"+dotfile.Server)}
 	return []dotfile.File{{Path: state, Format: dotfile.JSON, Lock: state + ".lock", Settings: []dotfile.Setting{
@@ -32,8 +31,11 @@ func (h Harness) userSettings(getenv func(string) string) dotfile.File {
 
 // Releases implements harness.Versioned.
 func (Harness) Releases() harness.Releases {
-	return harness.Releases{Tested: "2.1.358", Least: "2.1.248", Lacks: "mail cannot enter its open sessions"}
+	return harness.Releases{Tested: "2.1.358", Least: leastVersion, Lacks: "mail cannot enter an open session that holds it, nor any before 2.1.248"}
 }
+
+// leastVersion is the first release whose notices name the message that a session has held, refused or dropped.
+const leastVersion = "2.1.288"
 
 // LoginProbe implements harness.Authenticated. A release without that command refuses --json, and so takes nothing for a prompt.
 func (Harness) LoginProbe(func(string) string) (harness.LoginProbe, bool) {
@@ -45,6 +47,10 @@ func (Harness) LoginProbe(func(string) string) (harness.LoginProbe, bool) {
 // Examine implements harness.Checker.
 func (h Harness) Examine(getenv func(string) string, sessions []bus.Peer) (findings []bus.Finding) {
 	const check = "relay door"
+	if obstacle := relayObstacle(); obstacle != "" {
+		return []bus.Finding{bus.Faulty(check, obstacle,
+			"ask your administrator; until then a terminal reads its mail with read_messages, and hosted agents need no relay")}
+	}
 	accept := `to let mail in unasked, set "crossSessionInbound": "accept" in ` + h.userSettings(getenv).Path
 	general := BarrierOf(h.Home(getenv), "", nil)
 	if general != "" {

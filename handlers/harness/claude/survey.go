@@ -2,6 +2,7 @@ package claude
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -28,6 +29,8 @@ type survey struct {
 	home string
 	// last stands in for an entry that is caught while it is being rewritten.
 	last map[bus.Process]Entry
+	// listed holds the processes of the last Sessions.
+	listed map[bus.Process]bool
 }
 
 // Paths has the transcripts of busy terminals too, since only these show whether the prompt is free.
@@ -46,14 +49,28 @@ func (s *survey) Close() {}
 
 func (s *survey) Sessions(context.Context) (found []harness.Sighting, err error) {
 	entries, err := s.entries()
-	for process, entry := range entries {
-		found = append(found, s.sighting(entry, process))
+	parked, jobs := map[string]string{}, map[string]bool{}
+	for _, entry := range entries {
+		jobs[entry.Job] = true
+		if entry.ParkedJob != "" {
+			parked[entry.ParkedJob] = entry.SessionID
+		}
 	}
+	listed, obstacle := map[bus.Process]bool{}, relayObstacle()
+	for process, entry := range entries {
+		// A parked terminal stays listed until its job is, so that the job finds a name to take over.
+		if entry.ParkedJob != "" && (jobs[entry.ParkedJob] || !s.listed[process]) {
+			continue
+		}
+		listed[process] = true
+		found = append(found, harness.Sighting{Session: entry.sighting(s.home, process, obstacle), Replaces: parked[entry.Job]})
+	}
+	s.listed = listed
 	slices.SortFunc(found, func(a, b harness.Sighting) int { return a.Process.PID - b.Process.PID })
 	return found, err
 }
 
-// entries gives the entries of the live processes that are no helpers of a daemon's.
+// entries gives the entries of the live processes that are neither spares nor helpers of a daemon's.
 func (s *survey) entries() (map[bus.Process]Entry, error) {
 	files, err := os.ReadDir(Registry(s.home))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -73,7 +90,7 @@ func (s *survey) entries() (map[bus.Process]Entry, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			entry = s.last[process.Process]
 		}
-		if entry.belongsTo(process) && !entry.isHelper() {
+		if entry.belongsTo(process) && !entry.Spare && !entry.isHelper() {
 			entries[process.Process] = entry
 		}
 	}
@@ -93,8 +110,9 @@ func (e Entry) isHelper() bool {
 	return e.Entrypoint == "sdk-cli" && (relay || e.Name == SummarizerName)
 }
 
-func (s *survey) sighting(e Entry, process bus.Process) harness.Sighting {
-	session := e.Session(s.home)
+// sighting gives the session with its door and state. obstacle is what stops every relay, if anything does.
+func (e Entry) sighting(home string, process bus.Process, obstacle string) bus.Session {
+	session := e.Session(home)
 	session.Process, session.Door, session.Steers, session.State = process, bus.RelayDoor, true, bus.SessionIdle
 	switch e.Status {
 	case "busy":
@@ -106,11 +124,30 @@ func (s *survey) sighting(e Entry, process bus.Process) harness.Sighting {
 		// A menu can be open with no turn behind it, and queued mail would then start one.
 		session.Steers = e.WaitingFor != "dialog open"
 	}
-	if e.Socket == "" {
-		session.Door, session.Steers = bus.InboxDoor, false
-		session.Reason = "this Claude Code has no messaging socket: it runs with --bare, or is older than 2.1.248"
+	if e.ParkedJob != "" {
+		session.State, session.Reason, session.Steers = bus.SessionWaiting, "it is moving to the background", false
 	}
-	return harness.Sighting{Session: session}
+	if closed := cmp.Or(e.obstacle(home), obstacle); closed != "" {
+		session.Door, session.Steers, session.Reason = bus.InboxDoor, false, closed
+	}
+	return session
+}
+
+// obstacle says why no relay can reach this one session, or gives "".
+func (e Entry) obstacle(home string) string {
+	if e.Socket == "" {
+		return "this Claude Code has no messaging socket: it runs with --bare, or is older than 2.1.248"
+	}
+	if e.Version == "" || slices.Compare(harness.Release(e.Version), harness.Release(leastVersion)) >= 0 {
+		return ""
+	}
+	// Mail that an older release holds would pass for handed, and be sent again even after its user had denied it.
+	if process, running := proc.Describe(e.PID); running {
+		if barrier := BarrierOf(home, e.Cwd, process.Args()); barrier != "" {
+			return "this Claude Code " + string(barrier) + ", and is older than " + leastVersion + ", the first to say which message it holds"
+		}
+	}
+	return ""
 }
 
 // onlySubagentsRun reports whether a terminal's last turn has ended with subagents still at work,

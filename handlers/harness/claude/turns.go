@@ -298,8 +298,10 @@ func (t *turns) toolResult(b block, report toolReport) {
 	call := t.calls[b.ToolUseID]
 	output, _ := t.calls.output(b)
 	t.out(output)
-	if event, ok := workOf(call, output.Tool.Output, report); ok && t.work.note(event, harness.Parse[toolInput](call.Input).Prompt) {
-		t.emit(event)
+	for _, event := range workOf(call, output.Tool.Output, report) {
+		if t.work.note(event, harness.Parse[toolInput](call.Input).Prompt) {
+			t.emit(event)
+		}
 	}
 }
 

@@ -70,7 +70,7 @@ type frame struct {
 	// control_request, control_cancel_request and control_response
 	RequestID string          `json:"request_id"`
 	Request   json.RawMessage `json:"request"`
-	Response  greeting        `json:"response"`
+	Response  response        `json:"response"`
 }
 
 type backgroundTask struct {
@@ -98,25 +98,22 @@ func hookRefusal(note string) (reason, prompt string, ok bool) {
 	return strings.TrimSpace(reason), prompt, ok
 }
 
-// greeting is the answer to the initialize request.
-type greeting struct {
+// response is Claude Code's answer to a control request of ours.
+type response struct {
 	RequestID string `json:"request_id"`
 	Error     string `json:"error"`
-	Response  struct {
-		Mode    string `json:"current_permission_mode"`
-		Account struct {
-			Provider    string `json:"apiProvider"`
-			TokenSource string `json:"tokenSource"`
-			KeySource   string `json:"apiKeySource"`
-			Email       string `json:"email"`
-		} `json:"account"`
+	Body      struct {
+		// initialize
+		Mode    string  `json:"current_permission_mode"`
+		Account account `json:"account"`
+		// get_settings
+		Settings struct {
+			Permissions struct {
+				Mode string   `json:"defaultMode"`
+				Ask  []string `json:"ask"`
+			} `json:"permissions"`
+		} `json:"effective"`
 	} `json:"response"`
-}
-
-// loggedOut is true only if Claude Code says outright that it has no credential of any kind.
-func (g greeting) loggedOut() bool {
-	a := g.Response.Account
-	return a.Provider == "firstParty" && a.TokenSource == "none" && (a.KeySource == "" || a.KeySource == "none") && a.Email == ""
 }
 
 // message is a Messages API message.
@@ -223,6 +220,7 @@ type control struct {
 	Subtype      string                 `json:"subtype"`
 	CancelQueued bool                   `json:"cancel_queued,omitempty"`
 	Hooks        map[string][]callbacks `json:"hooks,omitempty"`
+	Mode         string                 `json:"mode,omitempty"`
 }
 
 // callbacks has Claude Code put a hook's input to us as a control request.

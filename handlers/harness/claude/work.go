@@ -36,14 +36,15 @@ type toolReport struct {
 
 var backgroundedCall = regexp.MustCompile(`^MCP tool "[^\n]*? moved to the background as task (\w+)`)
 
-// workOf gives the WorkBegan or WorkEnded that a tool's result stands for. It goes by the result's
+// workOf gives the WorkBegan and WorkEnded that a tool's result stands for. It goes by the result's
 // shape, since a transcript may be read from after the call; call is then empty.
-func workOf(call bus.Tool, output string, r toolReport) (harness.Event, bool) {
+func workOf(call bus.Tool, output string, r toolReport) []harness.Event {
 	input := harness.Parse[toolInput](call.Input)
 	title := cmp.Or(r.Description, input.Description, input.Reason, input.Command, input.Prompt, r.Schedule)
-	began := func(id string, kind bus.WorkKind) (harness.Event, bool) {
-		return harness.Event{Output: bus.Output{Kind: harness.WorkBegan}, Work: &bus.Work{ID: id, Kind: kind, Title: title}}, true
+	began := func(id string, kind bus.WorkKind) []harness.Event {
+		return []harness.Event{{Output: bus.Output{Kind: harness.WorkBegan}, Work: &bus.Work{ID: id, Kind: kind, Title: title}}}
 	}
+	stopped := func(id string) []harness.Event { return []harness.Event{workEnded(id, true)} }
 	if match := backgroundedCall.FindStringSubmatch(output); match != nil {
 		return began(match[1], bus.CommandWork)
 	}
@@ -60,19 +61,19 @@ func workOf(call bus.Tool, output string, r toolReport) (harness.Event, bool) {
 	case r.Task != "" && r.Timeout != nil:
 		return began(r.Task, bus.CommandWork)
 	case r.StoppedTask != "" && r.StoppedType != "":
-		return workEnded(r.StoppedTask, true), true
+		return stopped(r.StoppedTask)
 	case r.WakeupStopped, r.WakeupDeleted:
-		return workEnded(wakeupID, true), true
+		return stopped(wakeupID)
 	case r.WakeupAt > 0:
-		return began(wakeupID, bus.TimerWork)
+		return append(stopped(wakeupID), began(wakeupID, bus.TimerWork)...)
 	case r.Job != "" && r.Recurring:
 		return began(r.Job, bus.RecurringWork)
 	case r.Job != "" && r.Schedule != "":
 		return began(r.Job, bus.TimerWork)
 	case r.Job != "" && strings.HasPrefix(output, "Cancelled job"):
-		return workEnded(r.Job, true), true
+		return stopped(r.Job)
 	}
-	return harness.Event{}, false
+	return nil
 }
 
 func workEnded(id string, read bool) harness.Event {

@@ -196,24 +196,30 @@ func TestSubagentsRequestOutlastsTheTurn(t *testing.T) {
 func TestTimers(t *testing.T) {
 	t.Parallel()
 	sessions := []*watched{watchHosted(t, world.ForTest(t, Name)), watchTerminal(t, world.ForTest(t, Name))}
+	var set time.Time
 	for _, s := range sessions {
 		s.say(calling("ScheduleWakeup", `{"delaySeconds":3600,"reason":"CI","prompt":"look","noop":false}`), model.Reply{Text: "set"})
 		s.answer("set")
 		if s.hosted != nil && !s.hosted.Background(t.Context()) {
 			t.Error("the wake-up is not reported")
 		}
+		if timer := s.seen[slices.IndexFunc(s.seen, func(e harness.Event) bool { return e.Kind == harness.WorkBegan })].Work; timer.ID != wakeupID || timer.Kind != bus.TimerWork {
+			t.Errorf("the wake-up is %+v", timer)
+		}
+		s.seen = nil
 		s.say(calling("ScheduleWakeup", `{"stop":true}`), calling("CronCreate", `{"cron":"0 0 29 2 *","prompt":"leap"}`))
 		id := s.await(harness.WorkBegan).Work.ID
 		s.answer("ok")
 		s.say(calling("CronDelete", `{"id":"`+id+`"}`))
 		s.answer("ok")
-		s.want("input heard timer1 heard input heard read1 heard recurring2 heard input heard read2 heard")
+		s.want("input heard read1 heard recurring2 heard input heard read2 heard")
 
 		s.w.Model.On("ring", model.Reply{Text: "rung"})
 		s.say(calling("CronCreate", `{"cron":"* * * * *","prompt":"ring","recurring":false}`))
 		s.answer("ok")
+		set = time.Now()
 	}
-	time.Sleep(time.Until(time.Now().Truncate(time.Minute).Add(time.Minute - world.Patience/2)))
+	time.Sleep(time.Until(set.Truncate(time.Minute).Add(time.Minute))) // so that the wait for the clock uses none of the patience
 	for _, s := range sessions {
 		s.answer("rung")
 		if got := strings.Replace(s.story(), " ended1", "", 1); got != "input heard timer1 heard notice1 heard" {
@@ -228,12 +234,13 @@ func TestTimers(t *testing.T) {
 // A wake-up takes up to two minutes to fire, so these are the lines that Claude Code writes then.
 func TestWakeupFires(t *testing.T) {
 	const set = `{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"t"}]},"tool_use_result":{"scheduledFor":1799068080000},"toolUseResult":{"scheduledFor":1799068080000}}`
-	const want = "timer1 ended1 notice1"
+	const want = "timer1 read1 timer1 ended1 notice1"
 	stream, transcript := watched{t: t}, watched{t: t}
 
 	turns := newTurns(func(e harness.Event) { stream.seen = append(stream.seen, e) })
 	apply := func(line string) { turns.apply(new(harness.Parse[frame]([]byte(line)))) }
 	apply(`{"type":"system","subtype":"init"}`)
+	apply(set)
 	apply(set)
 	apply(`{"type":"result"}`)
 	turns.prompted("the loop's prompt")
@@ -242,6 +249,7 @@ func TestWakeupFires(t *testing.T) {
 
 	h := history{calls: toolCalls{}, each: func(e harness.Event) { transcript.seen = append(transcript.seen, e) }}
 	h.read([]byte(set), 0)
+	h.read([]byte(set), 0)
 	h.read([]byte(`{"type":"user","message":{"content":"look"},"isMeta":true,"promptSource":"system","wakeupSource":"loop_wakeup","scheduledTaskId":"5737d682"}`), 0)
-	transcript.want(want)
+	transcript.want("read1 " + want) // one line cannot tell whether there was a wake-up to replace
 }

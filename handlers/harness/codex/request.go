@@ -35,9 +35,7 @@ type request struct {
 		Options      []struct{ Label string }
 	}
 	ServerName, Message, Title, URL string
-	RequestedSchema                 struct {
-		Properties map[string]struct{ Type string }
-	}
+	RequestedSchema                 harness.Form
 }
 
 // asked raises a request, and reports whether it is of a kind that the owner can answer.
@@ -58,7 +56,7 @@ func (t *tracker) asked(message jsonrpc.Request) bool {
 	case permissionApproval:
 		summary = "Grant " + string(r.Permissions)
 	case userInput:
-		r.raised.Kind, summary = bus.Question, r.questions()
+		r.raised.Kind, r.raised.Questions, summary = bus.Question, len(r.Questions), r.questions()
 	case elicitation:
 		summary = strings.TrimSpace(r.ServerName + ": " + cmp.Or(r.Message, r.Title) + " " + r.URL)
 		if len(r.RequestedSchema.Properties) > 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -60,32 +59,11 @@ func (r request) answer(decision bus.Decision, text string) (answer, error) {
 		}
 		var err error
 		if decision != bus.Deny {
-			a.Content, err = r.fill(text)
+			a.Content, err = r.RequestedSchema.Fill(text)
 		}
 		return a, err
 	}
 	return answer{Decision: pick("accept", "acceptForSession", "decline")}, nil
-}
-
-// fill completes an MCP server's form, from a JSON object or from the value of its one field.
-func (r request) fill(text string) (map[string]json.RawMessage, error) {
-	fields := r.RequestedSchema.Properties
-	content := map[string]json.RawMessage{}
-	if len(fields) == 0 {
-		return content, nil
-	}
-	if strings.HasPrefix(strings.TrimSpace(text), "{") && json.Unmarshal([]byte(text), &content) == nil {
-		return content, nil
-	}
-	names := slices.Sorted(maps.Keys(fields))
-	value := []byte(text)
-	if fields[names[0]].Type == "string" {
-		value, _ = json.Marshal(text) // a string always marshals
-	}
-	if len(names) > 1 || !json.Valid(value) {
-		return nil, bus.Errorf(bus.Invalid, "answer this form with a JSON object that has %s", strings.Join(names, ", "))
-	}
-	return map[string]json.RawMessage{names[0]: value}, nil
 }
 
 func (c *conn) Respond(ctx context.Context, id string, decision bus.Decision, text string) error {

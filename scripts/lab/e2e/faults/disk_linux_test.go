@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,32 +16,8 @@ import (
 )
 
 const (
-	diskSize          = 100 << 20
-	namespaceVariable = "SUPERCODE_LAB_NAMESPACE"
+	diskSize = 100 << 20
 )
-
-// inOwnNamespace reports whether the test may mount. If not, it has run the test again where it may, which takes no privilege.
-func inOwnNamespace(t *testing.T) bool {
-	world.SkipIfShort(t)
-	if os.Getenv(namespaceVariable) != "" {
-		return true
-	}
-	binaries, err := world.Binaries()
-	must.Pass(t, err)
-	cache, err := os.UserCacheDir()
-	must.Pass(t, err)
-	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=5m")
-	again.Env = []string{namespaceVariable + "=1", world.BinVariable + "=" + binaries, "XDG_CACHE_HOME=" + cache, "PATH=" + os.Getenv("PATH")}
-	again.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-	}
-	if output, err := again.CombinedOutput(); err != nil {
-		t.Errorf("in a user namespace: %v\n%s", err, output)
-	}
-	return false
-}
 
 // smallDisk puts the world's state on a disk of its own, and gives a function that fills it until that much is free.
 func smallDisk(t *testing.T, w *world.World) (leave func(free int64)) {
@@ -70,7 +45,7 @@ func smallDisk(t *testing.T, w *world.World) (leave func(free int64)) {
 
 func TestAFullDisk(t *testing.T) {
 	t.Parallel()
-	if !inOwnNamespace(t) {
+	if !world.InOwnNamespace(t) {
 		return
 	}
 	w := world.ForTest(t, "claude-code")

@@ -14,7 +14,7 @@ import (
 
 func TestARelayedReplyOutlastsAFullDisk(t *testing.T) {
 	t.Parallel()
-	if !inOwnNamespace(t) {
+	if !world.InOwnNamespace(t) {
 		return
 	}
 	w := world.ForTest(t, "claude-code")
