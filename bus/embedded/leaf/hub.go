@@ -3,6 +3,7 @@ package leaf
 import (
 	"crypto/subtle"
 	"crypto/tls"
+	"errors"
 	"net"
 	"strconv"
 	"strings"
@@ -14,6 +15,8 @@ import (
 	"supercode/bus"
 )
 
+const loopback = "127.0.0.1"
+
 // Listen starts a hub on HOST:PORT. admit says whether a secret is that machine's.
 func Listen(machine, address string, identity Identity, admit func(machine, secret string) bool) (*Node, error) {
 	host, port, err := SplitAddress(address)
@@ -24,14 +27,25 @@ func Listen(machine, address string, identity Identity, admit func(machine, secr
 	if err != nil {
 		return nil, err
 	}
-	if port == 0 {
-		port = server.RANDOM_PORT
+	public, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err != nil {
+		return nil, err
 	}
-	return start(machine, server.LeafNodeOpts{
-		Host: host, Port: port, NoAdvertise: true, AuthTimeout: handshake,
+	n, err := start(machine, server.LeafNodeOpts{
+		Host: loopback, Port: server.RANDOM_PORT, NoAdvertise: true, AuthTimeout: handshake,
 		TLSConfig:  &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13},
 		TLSTimeout: handshake, TLSHandshakeFirst: true,
 	}, admit)
+	if err != nil {
+		return nil, errors.Join(err, public.Close())
+	}
+	status, err := n.server.Varz(nil)
+	if err != nil {
+		n.Close()
+		return nil, errors.Join(err, public.Close())
+	}
+	n.listener = forwardTo(net.JoinHostPort(loopback, strconv.Itoa(status.LeafNode.Port)), public)
+	return n, nil
 }
 
 // SplitAddress reads HOST:PORT, in which the host may be empty.
@@ -46,11 +60,10 @@ func SplitAddress(address string) (host string, port int, _ error) {
 
 // Port is where a hub listens.
 func (n *Node) Port() (int, error) {
-	status, err := n.server.Varz(nil)
-	if err != nil {
-		return 0, err
+	if n.listener == nil {
+		return 0, errors.New("a leaf has no port")
 	}
-	return status.LeafNode.Port, nil
+	return n.listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 // Guests gives the machines that are connected to a hub, each with a number that no other connection has had.

@@ -36,13 +36,14 @@ func Subject(to, from string) string { return "link." + to + "." + from }
 
 // Node is a running hub or leaf.
 type Node struct {
-	machine string
-	server  *server.Server
-	door    *door
-	logger  *logger
-	conn    *nats.Conn
-	system  *nats.Conn
-	changed chan struct{}
+	machine  string
+	server   *server.Server
+	door     *door
+	listener *listener // nil on a leaf
+	logger   *logger
+	conn     *nats.Conn
+	system   *nats.Conn
+	changed  chan struct{}
 }
 
 // start runs a server with those leaf options. admit is nil on a leaf.
@@ -140,4 +141,7 @@ func (n *Node) Close() {
 	}
 	n.server.Shutdown()
 	n.server.WaitForShutdown()
+	if n.listener != nil {
+		n.listener.close()
+	}
 }

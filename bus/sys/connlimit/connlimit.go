@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"supercode/bus/sys/proc"
 )
 
 const (
@@ -23,6 +25,9 @@ const (
 // Listener is a net.Listener whose Accept gives only the connections that are within the limits.
 type Listener struct {
 	net.Listener
+	// Cost is how many descriptors a connection takes. New makes it one, and it may be raised before Accept.
+	Cost int
+
 	refuse   func(conn net.Conn, why string)
 	refusing sync.WaitGroup
 
@@ -36,7 +41,7 @@ type Listener struct {
 
 // New bounds a TCP or Unix listener. refuse tells a client why it is refused, in the listener's protocol.
 func New(inner net.Listener, refuse func(conn net.Conn, why string)) *Listener {
-	return &Listener{Listener: inner, refuse: refuse, byClient: map[string]int{}}
+	return &Listener{Listener: inner, Cost: 1, refuse: refuse, byClient: map[string]int{}}
 }
 
 // socket is a TCP or Unix connection.
@@ -79,9 +84,10 @@ func (l *Listener) Accept() (net.Conn, error) {
 // them, and must not lock the owner's commands out. One client gets less than all, for the same reason.
 func (l *Listener) admit(conn socket, client string) (whyNot string) {
 	files := FileLimit()
-	most, ceiling := min(maxSocket, files/2), files-reserve(files)
-	if _, isPort := conn.(*net.TCPConn); isPort {
-		most, ceiling = min(maxPort, files/8), ceiling*3/4
+	_, isPort := conn.(*net.TCPConn)
+	most := min(maxSocket, files/2)
+	if isPort {
+		most = min(maxPort, files/8/l.Cost)
 	}
 	remedy := "close some"
 	if files < 8*maxPort {
@@ -94,7 +100,7 @@ func (l *Listener) admit(conn socket, client string) (whyNot string) {
 		return fmt.Sprintf("the daemon takes %d connections here at once; %s", most, remedy)
 	case client != "" && l.byClient[client] >= most*3/4:
 		return fmt.Sprintf("the daemon takes %d connections from one client at once; %s", most*3/4, remedy)
-	case number(conn) >= ceiling:
+	case number(conn) >= ceiling(files, !isPort && (client == "" || l.byClient[client] == 0)):
 		return "the daemon is short of file descriptors; " + raiseLimit(files)
 	}
 	l.open++
@@ -159,9 +165,8 @@ func clientOf(conn socket) string {
 		}
 		return address.IP.String()
 	}
-	var pid int
-	control(conn, func(fd int) { pid = peerPID(fd) })
-	if pid == 0 { // as in another pid namespace
+	pid, _ := proc.PeerPID(conn)
+	if pid == 0 {
 		return ""
 	}
 	return fmt.Sprint("pid ", pid)

@@ -18,9 +18,16 @@ func FileLimit() int {
 	return int(min(limit.Cur, 1<<30))
 }
 
-// reserve is how many of the highest descriptors are kept for the stores. The system gives out the
-// lowest free one, so a new descriptor's number shows that all below it are in use, with no counting.
-func reserve(files int) int { return min(files/3, 512) }
+// ceiling is the first descriptor that is not to be taken. Those above are kept for the stores, and some below
+// for commands, each of which makes one connection. The system gives out the lowest free descriptor, so
+// a new one's number shows that all below it are in use, with no counting.
+func ceiling(files int, forCommand bool) int {
+	unreserved := files - min(files/3, 512)
+	if forCommand {
+		return unreserved
+	}
+	return unreserved * 3 / 4
+}
 
 // CheckLimit refuses a limit on open files under which no daemon could work.
 func CheckLimit() error {
@@ -35,7 +42,7 @@ func CheckRoom() error {
 	files := FileLimit()
 	if probe, err := os.Open(os.DevNull); err == nil {
 		defer probe.Close()
-		if number(probe) < (files-reserve(files))*3/4 {
+		if number(probe) < ceiling(files, false) {
 			return nil
 		}
 	}
@@ -51,14 +58,10 @@ type descriptor interface {
 	SyscallConn() (syscall.RawConn, error)
 }
 
-// control does nothing with one that is closed.
-func control(d descriptor, use func(fd int)) {
-	if raw, err := d.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
-	}
-}
-
+// number is zero for one that is closed.
 func number(d descriptor) (n int) {
-	control(d, func(fd int) { n = fd })
+	if raw, err := d.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { n = int(fd) })
+	}
 	return n
 }

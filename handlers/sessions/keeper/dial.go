@@ -13,6 +13,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/sys/connlimit"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
@@ -30,6 +31,9 @@ type Order struct {
 
 // Start starts an agent's harness under a new keeper, in place of any that it has. ctx bounds only the start.
 func Start(ctx context.Context, dir home.Dir, terms Terms, order Order) (*Conn, error) {
+	if err := connlimit.CheckRoom(); err != nil {
+		return nil, err
+	}
 	f := files{dir, order.Spec.Agent.ID}
 	if err := errors.Join(End(dir, f.mailbox), os.MkdirAll(dir.Keepers(), 0o700)); err != nil {
 		return nil, err

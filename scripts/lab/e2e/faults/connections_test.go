@@ -22,19 +22,12 @@ func startWithFileLimit(t *testing.T, w *world.World, files int) world.Result {
 	return w.Background(w.Command(t.Context(), "sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$0" daemon start`, files), program)).Wait()
 }
 
-// flood opens more connections than the daemon has descriptors, and gives what closes them.
-func flood(t *testing.T, network, address string) (closeAll func()) {
-	var conns []net.Conn
-	closeAll = func() {
-		for _, conn := range conns {
-			conn.Close()
-		}
-	}
-	t.Cleanup(closeAll)
+// flood opens more connections than the daemon has descriptors.
+func flood(t *testing.T, network, address string) {
 	for range 300 {
-		conns = append(conns, must.Have(net.DialTimeout(network, address, world.Patience)))
+		conn := must.Have(net.DialTimeout(network, address, world.Patience))
+		t.Cleanup(func() { conn.Close() })
 	}
-	return closeAll
 }
 
 func TestALowLimitOnOpenFilesGivesRefusals(t *testing.T) {
@@ -46,9 +39,10 @@ func TestALowLimitOnOpenFilesGivesRefusals(t *testing.T) {
 	w.Must(t, "agent", "create", "reviewer")
 	access := world.MustJSON[bus.Access](t, w, "bus", "env")
 	provider := world.MustJSON[struct{ URL string }](t, w, "provider", "key", "create", "tenant").URL
+	hub := world.MustJSON[struct{ Address string }](t, w, "link", "listen", "127.0.0.1:0").Address
 	sender := dial(t, w)
 
-	closeBus := flood(t, "tcp", strings.TrimPrefix(access.URL, "nats://"))
+	flood(t, "tcp", strings.TrimPrefix(access.URL, "nats://"))
 	if _, err := nats.Connect(access.URL, nats.UserInfo(access.User, access.Password), nats.Timeout(world.Patience)); err == nil ||
 		!strings.Contains(err.Error(), "maximum connections exceeded") {
 		t.Errorf("a stock client gets %v", err)
@@ -59,8 +53,8 @@ func TestALowLimitOnOpenFilesGivesRefusals(t *testing.T) {
 	if text := string(must.Have(io.ReadAll(response.Body))); response.StatusCode != http.StatusServiceUnavailable || !strings.Contains(text, "256 open files") {
 		t.Errorf("an HTTP client gets %s: %s", response.Status, text)
 	}
+	flood(t, "tcp", hub)
 	w.Must(t, "message", "send", "reviewer", "the ports do not lock the owner out")
-	closeBus()
 
 	flood(t, "unix", w.State.Socket())
 	if _, err := client.Dial(w.State); err == nil || !strings.Contains(err.Error(), "ulimit -n") {
