@@ -23,9 +23,6 @@ var (
 	// its process (which survives /clear), else makes one. It logs nothing if
 	// nothing changed.
 	RecordSession = Route[Sighting, Identity]{Subject: "record.session"}
-	// RecordTurn logs that a turn began or, if it has a Status, ended. The end
-	// answers or fails each open ask whose Delivered receipt names that turn.
-	RecordTurn = Route[TurnReport, None]{Subject: "record.turn"}
 	// RecordApproval logs that a request waits, or no longer does.
 	RecordApproval = Route[ApprovalReport, None]{Subject: "record.approval"}
 	// RecordDelete is DeleteAgent, once the agent has no runtime.
@@ -68,12 +65,6 @@ type Who struct {
 type Sighting struct {
 	Mailbox string  `json:"mailbox,omitempty"`
 	Session Session `json:"session"`
-}
-
-// TurnReport is the beginning or the end of a turn.
-type TurnReport struct {
-	Mailbox string `json:"mailbox"`
-	Turn    Turn   `json:"turn"`
 }
 
 // ApprovalReport is a request that was raised or closed.

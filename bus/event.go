@@ -12,7 +12,10 @@ type EventType string
 const (
 	MachineNamed EventType = "daemon.named" // Machine
 
-	MailStored EventType = "mail.stored" // Message; Receipt too if it is held or failed from the start
+	MailStored   EventType = "mail.stored"   // Message; Receipt too if it is held or failed from the start
+	MailProgress EventType = "mail.progress" // Note
+	// InputStored is MailStored for a delivery that is not mail. Its receipts are of the same family.
+	InputStored EventType = "input.stored" // Message
 
 	AgentCreated EventType = "agent.created" // Agent
 	AgentChanged EventType = "agent.changed" // Agent
@@ -31,6 +34,9 @@ const (
 // MailEvent is the type of the event that records a receipt.
 func MailEvent(receipt State) EventType { return EventType("mail." + receipt) }
 
+// InputEvent is MailEvent for a delivery that is not mail.
+func InputEvent(receipt State) EventType { return EventType("input." + receipt) }
+
 // Family is the part before the dot.
 func (t EventType) Family() string {
 	family, _, _ := strings.Cut(string(t), ".")
@@ -46,6 +52,7 @@ type Event struct {
 
 	Message  *Message     `json:"message,omitempty"`
 	Receipt  *Receipt     `json:"receipt,omitempty"`
+	Note     *Note        `json:"note,omitempty"`
 	Agent    *Agent       `json:"agent,omitempty"`
 	Former   string       `json:"former,omitempty"`
 	Session  *Session     `json:"session,omitempty"`
@@ -61,6 +68,8 @@ type Event struct {
 
 	Erasure  *Erasure      `json:"erasure,omitempty"`
 	Provider *ProviderFact `json:"provider,omitempty"`
+	// Delivery can come with an event of any type.
+	Delivery *DeliveryFact `json:"delivery,omitempty"`
 }
 
 // Machine is this daemon's place in addresses.

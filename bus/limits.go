@@ -80,6 +80,12 @@ func (s Send) CheckOptions() error {
 	switch {
 	case s.Until != "" && s.Until != Stored && s.Until != Handed && s.Until != Delivered:
 		return Errorf(Invalid, "--until takes stored, handed or delivered, not %q", s.Until)
+	case s.Interrupt && (s.Queue || s.AfterTurn):
+		return Errorf(Invalid, "--interrupt ends the running turn, so it goes with neither --queue nor --after-turn")
+	case s.Progress && (s.ReplyTo == "" || s.Ask || s.Interrupt):
+		return Errorf(Invalid, "progress is a report on an ask: give the id of that ask to reply to")
+	case s.Source != "" && s.Source != Argument && s.Source != Piped:
+		return Errorf(Invalid, "a source is argument or stdin, not %q", s.Source)
 	case s.Queue && s.AfterTurn:
 		return Errorf(Invalid, "--queue joins a running turn and --after-turn waits for its end; give one of them")
 	}

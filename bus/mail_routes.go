@@ -6,12 +6,18 @@ import "time"
 var (
 	// SendMessage stores a message, then waits as Send.Until says.
 	SendMessage = Route[Send, Progress]{Subject: "cmd.message.send"}
-	// AckMessages says that the reader has these messages. It makes them delivered.
+	// AckMessages says that the reader has these messages. They are delivered, or in a session that can show it, handed.
 	AckMessages = Route[Selection, Changed]{Subject: "cmd.message.ack"}
-	// CancelMessages withdraws mail that has not been handed over. A session may withdraw its own.
+	// CancelMessages withdraws mail that cannot have arrived. A session may withdraw its own.
 	CancelMessages = Route[Selection, Changed]{Subject: "cmd.message.cancel"}
 	// ReleaseMessages offers held mail again, and mail whose retries ran out.
 	ReleaseMessages = Route[Selection, Changed]{Subject: "cmd.message.release", OwnerOnly: true}
+	// RetryMessages tries failed mail and asks again. A session may retry its own.
+	RetryMessages = Route[Selection, Retried]{Subject: "cmd.message.retry"}
+	// AbandonTasks gives up asks, and those that their work has caused. A session may abandon its own.
+	AbandonTasks = Route[Selection, Changed]{Subject: "cmd.message.abandon"}
+	// DismissProblems clears rows of `status` that only report.
+	DismissProblems = Route[Dismissal, Changed]{Subject: "cmd.status.dismiss", OwnerOnly: true}
 
 	// ReadInbox lends unread mail to a reader. It stays unread until AckMessages.
 	ReadInbox = Route[Read, Page]{Subject: "ctl.mailbox.read"}
@@ -25,11 +31,9 @@ var (
 	// ListProblems gives everything that is stuck, oldest first.
 	ListProblems = Route[None, []Problem]{Subject: "query.status"}
 
-	// RecordReceipts logs what became of messages. The writer drops a receipt
-	// that says nothing new, and puts Handed before a Delivered that lacks it.
-	// A failure or a hold is also told to the sender, once.
-	RecordReceipts = Route[[]Receipt, None]{Subject: "record.receipts"}
-	// RecordCancel is CancelMessages, once the mailer has made sure that no hand-over is under way.
+	// RecordFetch logs the attempt by which a session takes its own mail as a tool's result, and gives the messages that it got.
+	RecordFetch = Route[Fetch, Changed]{Subject: "record.fetch"}
+	// RecordCancel is CancelMessages, once the mailer has made sure that no reader has the mail.
 	RecordCancel = Route[Withdrawal, Changed]{Subject: "record.cancel"}
 	// RecordMail stores a message that a door received on a sender's behalf, once for each id.
 	// One that has nowhere to go is stored as failed, and its sender is told.
@@ -53,6 +57,12 @@ type Send struct {
 	Queue     bool `json:"queue,omitempty"`
 	AfterTurn bool `json:"after_turn,omitempty"`
 	Ask       bool `json:"ask,omitempty"`
+	// Interrupt ends the recipient's running turn first.
+	Interrupt bool `json:"interrupt,omitempty"`
+	// Progress reports on the ask in ReplyTo without answering it. No message is stored.
+	Progress bool `json:"progress,omitempty"`
+	// Source counts only on the owner's own mail.
+	Source TextSource `json:"source,omitempty"`
 
 	// Until is Stored, Handed or Delivered. Empty waits for the first attempt.
 	Until   State    `json:"until,omitempty"`
@@ -75,9 +85,18 @@ type Await struct {
 	// Yield ends the wait as soon as other mail is unread for the message's
 	// sender, so that two agents that ask each other do not deadlock.
 	Yield bool `json:"yield,omitempty"`
-	// Approvals ends the wait as soon as Progress has an Approval other than Known, so that the caller can tell its user.
-	Approvals bool   `json:"approvals,omitempty"`
-	Known     string `json:"known,omitempty"`
+	// Known, if set, ends the wait as soon as there is News beyond it, so that the caller can tell its user.
+	Known *News `json:"known,omitempty"`
+}
+
+// News is what the user of a long wait is told on the way.
+type News struct {
+	// Approval is the oldest request for which the work waits.
+	Approval string `json:"approval,omitempty"`
+	// Paused says why the work is paused.
+	Paused string `json:"paused,omitempty"`
+	// Notes counts the reports of progress.
+	Notes int `json:"notes,omitempty"`
 }
 
 // Progress is how far a message has come.
@@ -91,8 +110,9 @@ type Progress struct {
 	Reason string `json:"reason"`
 	// Reached is true if it came as far as the caller asked.
 	Reached bool `json:"reached"`
-	// Approval is the oldest request for which the recipient's turn waits, if the message has not come that far.
-	Approval string `json:"approval,omitempty"`
+	News
+	// Progress is the latest reports on an ask, oldest first.
+	Progress []string `json:"progress,omitempty"`
 
 	// Answer is empty, and Reached false, for a session that has been given the answer already or may not have it.
 	Answer     string `json:"answer,omitempty"`
@@ -102,8 +122,15 @@ type Progress struct {
 	AnswerID string `json:"answer_id,omitempty"`
 }
 
-// News reports whether p has an approval of which the caller wants to hear.
-func (a Await) News(p Progress) bool { return a.Approvals && p.Approval != "" && p.Approval != a.Known }
+// The kinds of answer.
+const (
+	ReplyAnswer = "reply"
+	// InterimAnswer is the latest progress, which a client gives in place of the answer when its wait runs out.
+	InterimAnswer = "interim"
+)
+
+// HasNews reports whether p says something of which the caller wants to hear.
+func (a Await) HasNews(p Progress) bool { return a.Known != nil && p.News != *a.Known }
 
 // AnswerClaim is the subject to which a client subscribes for as long as it
 // waits for the answer to ask. Meanwhile that answer is not offered as mail.
@@ -115,6 +142,23 @@ type Selection struct {
 	IDs  []string `json:"ids,omitempty"`
 	Name string   `json:"name,omitempty"`
 	As   string   `json:"as,omitempty"`
+}
+
+// Fetch is the messages that a mailbox's session is about to be given by a tool.
+type Fetch struct {
+	Mailbox string   `json:"mailbox"`
+	IDs     []string `json:"ids"`
+}
+
+// Retried says how far each retried message has come.
+type Retried struct {
+	Messages []Progress `json:"messages"`
+}
+
+// Dismissal picks rows of `status` by their ids, or all that only report.
+type Dismissal struct {
+	IDs []string `json:"ids,omitempty"`
+	All bool     `json:"all,omitempty"`
 }
 
 // Withdrawal is the messages that the mailbox By cancels.
@@ -166,6 +210,7 @@ type Report struct {
 	Message
 	Receipts   []Receipt `json:"receipts"`
 	Reason     string    `json:"reason"` // as in Progress
+	Progress   []string  `json:"progress,omitempty"`
 	Answer     string    `json:"answer"`
 	AnswerKind string    `json:"answer_kind,omitempty"`
 	AnswerID   string    `json:"answer_id,omitempty"`
@@ -181,6 +226,11 @@ const (
 	UndeliveredProblem ProblemKind = "undelivered"
 	FailedTurnProblem  ProblemKind = "failed_turn"
 	UnansweredProblem  ProblemKind = "unanswered"
+	FailedProblem      ProblemKind = "failed" // a message or an ask
+	PausedProblem      ProblemKind = "paused"
+	StalledProblem     ProblemKind = "stalled"
+	// LostSessionProblem is an agent that had to start afresh, because its transcript has gone.
+	LostSessionProblem ProblemKind = "lost_session"
 )
 
 // Problem is something that is stuck.

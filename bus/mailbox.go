@@ -24,6 +24,7 @@ const (
 	SessionIdle    Activity = "idle"
 	SessionBusy    Activity = "busy"
 	SessionWaiting Activity = "waiting" // for an approval
+	SessionPaused  Activity = "paused"  // for its model; only a row of `who` has this state
 	SessionStopped Activity = "stopped" // an agent that mail would resume
 	SessionGone    Activity = "gone"
 )
@@ -111,6 +112,7 @@ type Peer struct {
 	State       Activity  `json:"state"`
 	Since       time.Time `json:"since"`
 	Reason      string    `json:"reason"`
+	Until       time.Time `json:"until,omitzero"` // when a pause ends, if that is known
 	Door        Door      `json:"door"`
 	Unread      int       `json:"unread"`
 	Held        int       `json:"held"`

@@ -9,7 +9,7 @@ type State string
 const (
 	Stored     State = "stored"
 	Handed     State = "handed"    // a harness accepted the text, and may yet drop it
-	Delivered  State = "delivered" // it entered the model's input, or a reader finished printing it
+	Delivered  State = "delivered" // a model took a request that held it whole, or a plain reader finished printing it
 	Answered   State = "answered"
 	Held       State = "held"
 	MailFailed State = "failed"
@@ -28,6 +28,8 @@ const (
 	Wake      Mode = ""           // steer a running turn, or start one
 	Queue     Mode = "queue"      // steer a running turn, but start none
 	AfterTurn Mode = "after_turn" // wait for the running turn to end, then get a turn of its own
+	// Interrupting ends the running turn, and starts the next.
+	Interrupting Mode = "interrupt"
 )
 
 // Kind tells the messages that supercode writes from those that somebody sent.
@@ -36,9 +38,41 @@ type Kind string
 // The kinds of a message.
 const (
 	Written  Kind = ""
-	TurnText Kind = "turn_text" // the last text of the turn that took an ask
+	TurnText Kind = "turn_text" // the text with which a task ended
 	Notice   Kind = "notice"    // supercode's own word on the message in InReplyTo
+	// The last two are inputs: they are delivered like mail, but are in no inbox or thread.
+	PersonInput Kind = "input"  // a person's own words for a hosted agent
+	Prompt      Kind = "prompt" // supercode's own words for a session, about the ask in InReplyTo if there is one
 )
+
+// IsInput reports whether a delivery of this kind is an input, not mail.
+func (k Kind) IsInput() bool { return k == PersonInput || k == Prompt }
+
+// PromptKind says what a Prompt is for.
+type PromptKind string
+
+// The kinds of prompt.
+const (
+	ContinuePrompt PromptKind = "continue" // carry on what was cut short, or read what is in the conversation
+	AnswerPrompt   PromptKind = "answer"   // give the answer to an ask
+	CheckPrompt    PromptKind = "check"    // reply now if a command that still runs is not part of the work
+)
+
+// TextSource says how the owner gave a message its text.
+type TextSource string
+
+// The sources. Mail that has none is not from the user.
+const (
+	Argument TextSource = "argument" // the user's own words
+	Piped    TextSource = "stdin"    // sent by the user, but perhaps somebody else's words
+)
+
+// Note is a report on an ask that is not its answer.
+type Note struct {
+	Ask  string `json:"ask"`
+	Text string `json:"text"`
+	Key  string `json:"key,omitempty"` // the id of the request, which may be repeated
+}
 
 // Outcome is what the first attempt did with a message.
 type Outcome string
@@ -67,14 +101,22 @@ type Message struct {
 	CreatedAt time.Time `json:"created_at"`
 	State     State     `json:"state"`
 
-	FromMailbox string `json:"from_mailbox"`
-	ToMailbox   string `json:"to_mailbox"`
-	Mode        Mode   `json:"mode,omitempty"`
-	Kind        Kind   `json:"kind,omitempty"`
-	Ask         bool   `json:"ask,omitempty"`     // the sender expects an answer
-	Answers     bool   `json:"answers,omitempty"` // it settles InReplyTo: as its first answer or, in a Notice, as its failure
-	Hops        int    `json:"hops,omitempty"`    // how much mail caused mail since a person last spoke
-	Key         string `json:"key,omitempty"`
+	FromMailbox string     `json:"from_mailbox"`
+	ToMailbox   string     `json:"to_mailbox"`
+	Mode        Mode       `json:"mode,omitempty"`
+	Kind        Kind       `json:"kind,omitempty"`
+	Ask         bool       `json:"ask,omitempty"`     // the sender expects an answer
+	Answers     bool       `json:"answers,omitempty"` // it settles InReplyTo: as its first answer or, in a Notice, as its failure
+	Hops        int        `json:"hops,omitempty"`    // how much mail caused mail since a person last spoke
+	Key         string     `json:"key,omitempty"`
+	Source      TextSource `json:"source,omitempty"`
+
+	// Tasks are the asks whose work caused it, and Root is the person's input that began all that.
+	Tasks []string `json:"tasks,omitempty"`
+	Root  string   `json:"root,omitempty"`
+	// Prompt and Images are set on inputs.
+	Prompt PromptKind `json:"prompt,omitempty"`
+	Images []Image    `json:"images,omitempty"`
 
 	// FromMachine or ToMachine is set on mail that crosses a link.
 	FromMachine string `json:"from_machine,omitempty"`
@@ -93,6 +135,7 @@ type Guard string
 const (
 	HopGuard        Guard = "hops"
 	RateGuard       Guard = "rate"
+	TurnGuard       Guard = "turns"
 	PermissionGuard Guard = "permissions"
 	// RecipientGuard is the recipient's own hold, which only the recipient lifts.
 	RecipientGuard Guard = "recipient"
@@ -106,10 +149,14 @@ type Receipt struct {
 	Reason  string    `json:"reason,omitempty"`
 	Door    Door      `json:"door,omitempty"`
 	Outcome Outcome   `json:"outcome,omitempty"`
-	Turn    string    `json:"turn,omitempty"`   // Delivered: the turn that took it, whose end answers an ask
+	Turn    string    `json:"turn,omitempty"`   // the turn that took it
 	Guard   Guard     `json:"guard,omitempty"`  // Held
 	Fault   bool      `json:"fault,omitempty"`  // Waiting: an attempt failed, and counts against the retries
 	Answer  string    `json:"answer,omitempty"` // Answered: the id of the answer
+	// Session is the conversation that holds it, on a Delivered or a failure.
+	Session string `json:"session,omitempty"`
+	// Retried marks the receipt with which a failed message was taken up again.
+	Retried bool `json:"retried,omitempty"`
 	// Cancelled marks a failure that the sender or the owner asked for.
 	Cancelled bool `json:"cancelled,omitempty"`
 	// Overflow marks the Waiting receipt of the first message that did not fit in a turn.
@@ -124,13 +171,4 @@ type Receipt struct {
 	Far uint64 `json:"far,omitempty"`
 	// To is the recipient's address, as the machine that stored forwarded mail gave it.
 	To string `json:"to,omitempty"`
-}
-
-// For gives the receipt once for each of those messages.
-func (r Receipt) For(ids []string) []Receipt {
-	receipts := make([]Receipt, len(ids))
-	for i, id := range ids {
-		receipts[i], receipts[i].ID = r, id
-	}
-	return receipts
 }

@@ -22,9 +22,10 @@ type RelaySend struct {
 	// Relay names one process, and is never used for another. It is not its key.
 	Relay   string   `json:"relay"`
 	Mailbox string   `json:"mailbox,omitempty"`
+	Attempt string   `json:"attempt,omitempty"`
 	To      string   `json:"to,omitempty"` // the session's address among Claude Code's peers
 	Mail    []string `json:"mail,omitempty"`
-	More    int      `json:"more,omitempty"` // as in Delivery
+	More    int      `json:"more,omitempty"` // as in Attempt
 	// At is the time for which the envelopes are written, which with Mail and More fixes the text.
 	At time.Time `json:"at,omitzero"`
 }

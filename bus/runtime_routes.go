@@ -11,8 +11,12 @@ var (
 	// ResetRuntime stops the harness and forgets its session. The mailbox stays.
 	ResetRuntime = Route[Target, Runtime]{Subject: "ctl.runtime.reset", OwnerOnly: true}
 	// SubmitInput gives the agent a person's own words, starting it if need be.
-	// What comes of them is in TURNS: InputTaken or InputRefused with their id.
+	// They are in the log before it replies, once for each id. What comes of them is
+	// there too, and in TURNS: InputTaken or InputRefused with that id.
 	SubmitInput = Route[Input, Accepted]{Subject: "ctl.runtime.input", OwnerOnly: true}
+	// RecordInput stores a person's input. RecordWithdrawal fails one that is in no attempt, and says whether it did.
+	RecordInput      = Route[Input, None]{Subject: "record.input"}
+	RecordWithdrawal = Route[Interrupt, Interrupted]{Subject: "record.withdrawal"}
 	// InterruptTurn stops a turn and the tools that it started.
 	InterruptTurn = Route[Interrupt, Interrupted]{Subject: "ctl.runtime.interrupt", OwnerOnly: true}
 	// AnswerApproval answers a request, once. A refused answer leaves it waiting.

@@ -35,6 +35,8 @@ type Turn struct {
 	SavedUntil time.Time `json:"saved_until,omitzero"`
 	// ByPerson is true if a person's input, not mail, started it.
 	ByPerson bool `json:"by_person,omitempty"`
+	// Continues is true if it carries on the last turn, and so has its causes.
+	Continues bool `json:"continues,omitempty"`
 	// Resumed is true if it is the one retry of a turn that was cut short.
 	Resumed bool `json:"resumed,omitempty"`
 }

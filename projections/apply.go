@@ -13,7 +13,8 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		return fmt.Errorf("event %d is of format %d, newer than this release's %d; upgrade supercode", seq, event.Format, bus.LogFormat)
 	}
 	switch event.Type.Family() {
-	case "mail":
+	case "delivery":
+	case "mail", "input":
 		tx.applyMail(seq, event)
 	case "agent", "runtime":
 		tx.applyMailbox(event)
@@ -32,6 +33,12 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		save(tx, machineKey, tx.machine)
 	default:
 		return fmt.Errorf("event %d is a %s, which this release does not know; upgrade supercode", seq, event.Type)
+	}
+	if event.Format == 1 {
+		tx.applyFormat1(event)
+	}
+	if event.Delivery != nil {
+		tx.applyDelivery(event)
 	}
 	tx.position = seq
 	return tx.err

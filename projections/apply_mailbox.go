@@ -14,12 +14,16 @@ func (tx *Tx) applyMailbox(event bus.Event) {
 		approval := *event.Approval
 		approval.Since = event.At
 		save(tx, approvalKey(event.Mailbox, approval.ID), approval)
-		tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.SessionWaiting, event.At) })
+		tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
+			b.Approvals = len(tx.fields(allApprovals.and(b.ID)))
+			b.await(event.At)
+		})
 	case bus.ApprovalClosed:
 		tx.remove(approvalKey(event.Mailbox, event.Approval.ID))
-		if len(tx.fields(allApprovals.and(event.Mailbox))) == 0 {
-			tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.await(bus.SessionBusy, event.At) })
-		}
+		tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
+			b.Approvals = len(tx.fields(allApprovals.and(b.ID)))
+			b.await(event.At)
+		})
 	case bus.AgentBound:
 		tx.bind(event)
 	default:
@@ -35,30 +39,34 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 	case bus.AgentCreated, bus.AgentChanged:
 		b.Agent = event.Agent
 	case bus.AgentDeleted:
-		b.Deleted = true
-		tx.dropApprovals(b.ID)
+		b.Deleted, b.Delivery = true, Delivery{}
+		tx.dropApprovals(b)
+		tx.dropSetbacks(b.ID)
 	case bus.AgentReset:
 		b.Bound = event.At
 		tx.forgetSession(b)
-		b.Failure, b.Tokens, b.Reset = nil, bus.Tokens{}, event.At
+		b.Tokens, b.Reset = bus.Tokens{}, event.At
 	case bus.SessionRegistered, bus.SessionChanged:
 		// A runtime that starts in another session has lost the last one. Otherwise somebody chose to leave it.
 		lost := event.Type == bus.SessionRegistered && event.Session.Door == bus.RuntimeDoor
 		if b.Session.ID != "" && b.Session.ID != event.Session.ID && !lost {
-			tx.dropUnsaved(b.ID, time.Time{})
+			tx.dropUnsaved(b.ID)
 		}
 		b.observe(*event.Session, event.At)
 		if !b.Session.State.Live() {
-			tx.dropApprovals(b.ID)
+			tx.dropApprovals(b)
 		}
 	case bus.TurnOpened:
-		b.Turn, b.Failure = event.Turn, nil
-		if event.Turn.ByPerson {
-			b.Hops = 0
+		b.Turn, b.Delivery.Heard = event.Turn, false
+		if !event.Turn.Continues {
+			b.Delivery.Causes = nil
 		}
-		b.await(bus.SessionBusy, event.At)
+		b.await(event.At)
 	case bus.TurnClosed:
 		tx.closeTurn(b, *event.Turn, event.At)
+	}
+	if b.Delivery.Backoff.Stale {
+		b.Delivery.Backoff.Stale, b.Delivery.Backoff.Until = false, time.Time{}
 	}
 }
 
@@ -66,11 +74,11 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 func (b *Mailbox) observe(session bus.Session, at time.Time) {
 	state := session.State
 	if session.ID != b.Session.ID {
-		b.Bound = at
+		b.Bound, b.Spoken = at, false
 	}
-	// A session of somebody's own that starts work with no mail to cause it has heard from its user.
-	if session.Door != bus.RuntimeDoor && state.InTurn() && b.Rested {
-		b.Hops = 0
+	// A terminal that starts work while nothing of ours is with it has heard from its user.
+	if session.Door != bus.RuntimeDoor && state.InTurn() && !b.Session.State.InTurn() && !b.Followed() {
+		b.Delivery.Causes = nil
 	}
 	session.State, session.Since = b.Session.State, b.Session.Since
 	b.Session = session
@@ -78,15 +86,19 @@ func (b *Mailbox) observe(session bus.Session, at time.Time) {
 }
 
 // await moves a runtime's turn into or out of waiting for an approval.
-func (b *Mailbox) await(state bus.Activity, at time.Time) {
-	if b.Running() && b.Turn != nil {
-		b.enter(state, at)
+func (b *Mailbox) await(at time.Time) {
+	switch {
+	case !b.Running() || b.Turn == nil:
+	case b.Approvals > 0:
+		b.enter(bus.SessionWaiting, at)
+	default:
+		b.enter(bus.SessionBusy, at)
 	}
 }
 
 func (b *Mailbox) enter(state bus.Activity, at time.Time) {
 	if b.Session.State.InTurn() && !state.InTurn() {
-		b.Rested, b.Full = true, false
+		b.Full = false
 	}
 	if b.Session.State != state {
 		b.Session.State, b.Session.Since = state, at
@@ -97,32 +109,42 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 	if b.Turn == nil || b.Turn.ID != turn.ID {
 		return
 	}
-	b.Turn = nil
+	b.Turn, b.Delivery.Stall, b.Delivery.Rested = nil, bus.Stall{}, at
 	b.Tokens.Input += turn.Tokens.Input
 	b.Tokens.Output += turn.Tokens.Output
 	b.Session.Offset = cmp.Or(turn.Offset, b.Session.Offset)
-	if turn.Status == bus.TurnFailed {
-		b.Failure = &Failure{Turn: turn.ID, Error: turn.Error, At: at}
-	}
+	b.Spoken = b.Spoken || turn.Status == bus.TurnCompleted
 	if b.Running() {
 		b.Session.Reason = ""
 		b.enter(bus.SessionIdle, at)
 	}
-	if !turn.SavedUntil.IsZero() {
-		tx.dropUnsaved(b.ID, turn.SavedUntil)
+	var saved []string
+	for m := range tx.Each(Unsaved(b.ID)) {
+		if m.Taken.After(turn.SavedUntil) {
+			break
+		}
+		saved = append(saved, m.ID)
 	}
-	tx.dropApprovals(b.ID)
+	tx.changeAll(saved, func(m *Mail) { m.Taken = time.Time{} })
 	tx.changeEach(Taken(b.ID), func(m *Mail) {
 		m.InOpenTurn = false
-		if turn.Status == bus.TurnFailed {
+		if turn.Status == bus.TurnFailed && turn.Pause == nil {
 			m.TurnError = turn.Error
 		}
 	})
 }
 
-func (tx *Tx) dropApprovals(mailbox string) {
-	for _, id := range tx.fields(allApprovals.and(mailbox)) {
-		tx.remove(approvalKey(mailbox, id))
+func (tx *Tx) dropApprovals(b *Mailbox) {
+	for _, approval := range tx.ApprovalsOf(*b) {
+		tx.remove(approvalKey(b.ID, approval.ID))
+	}
+	b.Approvals = 0
+}
+
+// dropUnsaved stops caring whether a conversation that has been left kept its mail.
+func (tx *Tx) dropUnsaved(mailbox string) {
+	for _, l := range []List{Unsaved(mailbox), Forgotten(mailbox)} {
+		tx.changeEach(l, func(m *Mail) { m.Taken, m.Forgotten = time.Time{}, false })
 	}
 }
 
@@ -130,8 +152,10 @@ func (tx *Tx) forgetSession(b *Mailbox) {
 	if b.Session.ID != "" {
 		tx.remove(sessionKey(b.Session.Harness, b.Session.ID))
 	}
-	tx.dropUnsaved(b.ID, time.Time{})
-	b.Session, b.Hops, b.Full = bus.Session{}, 0, false
+	tx.dropUnsaved(b.ID)
+	b.Session, b.Spoken, b.Full = bus.Session{}, false, false
+	// What was on its way to that session is for the delivery machine to settle.
+	b.Delivery = Delivery{Attempts: b.Delivery.Attempts}
 }
 
 // bind gives the session of event.Former to an agent. An unnamed session brings its mail along.
@@ -143,16 +167,24 @@ func (tx *Tx) bind(event bus.Event) {
 	tx.changeMailbox(former.ID, func(b *Mailbox) {
 		tx.forgetSession(b)
 		if b.Agent == nil {
-			b.MovedTo = event.Mailbox
+			b.MovedTo, b.Turn, b.Delivery = event.Mailbox, nil, Delivery{}
 		}
 	})
 	tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
 		tx.forgetSession(b)
-		b.Session, b.Hops, b.Rested = former.Session, former.Hops, former.Rested
+		b.Session, b.Delivery.Causes = former.Session, former.Delivery.Causes
+		if former.Agent == nil {
+			left := b.Delivery.Attempts
+			b.Turn, b.Delivery = former.Turn, former.Delivery
+			b.Delivery.Attempts = slices.Concat(left, former.Delivery.Attempts)
+		}
 		b.Bound = event.At
 	})
 	if former.Agent == nil {
-		tx.changeEach(Received(former.ID), func(m *Mail) { m.ToMailbox = event.Mailbox })
+		for _, l := range []List{Received(former.ID), Inputs(former.ID)} {
+			tx.changeEach(l, func(m *Mail) { m.ToMailbox = event.Mailbox })
+		}
+		tx.changeEach(Asking(former.ID), func(m *Mail) { m.FromMailbox = event.Mailbox })
 	}
 }
 

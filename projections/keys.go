@@ -20,6 +20,7 @@ const (
 	listedPrefix key = "l" // the mailboxes that `who` shows
 	allMailboxes key = "b"
 	allApprovals key = "g"
+	allSetbacks  key = "S"
 	// These two come after every other table: see splitFiles.
 	allMail   key = "y"
 	allBodies key = "z"
@@ -47,6 +48,9 @@ func placeKey(id string) key               { return key("i").and(id) }
 func threadPrefix(thread string) key       { return key("t").and(thread) }
 func sendKey(sender, senderKey string) key { return key("k").and(sender).and(senderKey) }
 func ratePrefix(from, to string) key       { return key("r").and(from).and(to) }
+func notePrefix(ask uint64) key            { return key("N").at(ask) }
+func spentKey(root string) key             { return key("R").and(root) }
+func setbackKey(mailbox, id string) key    { return allSetbacks.and(mailbox).and(id) }
 func approvalKey(mailbox, id string) key   { return allApprovals.and(mailbox).and(id) }
 
 // A message lies under its place in the log, so that new ones are written, and neighbours read, together.

@@ -22,6 +22,7 @@ const (
 	unreadKind key = "U"
 	heldKind   key = "H"
 	askedKind  key = "O"
+	inputKind  key = "I"
 )
 
 // Received is all the mail that a mailbox was ever sent.
@@ -36,17 +37,32 @@ func Owed(mailbox string, mode bus.Mode) List { return List{key("D").and(mailbox
 // Held is the mail that a guard or the recipient holds.
 func Held(mailbox string) List { return List{heldKind.and(mailbox)} }
 
-// Faulty is the stored mail at which an attempt has failed.
-func Faulty(mailbox string) List { return List{key("E").and(mailbox)} }
-
 // Asked is the delivered asks that have no answer.
 func Asked(mailbox string) List { return List{askedKind.and(mailbox)} }
 
 // Taken is the mail that a runtime's open turn has taken.
 func Taken(mailbox string) List { return List{key("W").and(mailbox)} }
 
-// deferred is one sender's mail that waits for a turn of its own, which that sender's later mail may not pass.
-func deferred(mailbox, sender string) List { return List{key("F").and(mailbox).and(sender)} }
+// Deferred is one sender's mail that waits for a turn of its own, which that sender's later mail may not pass.
+func Deferred(mailbox, sender string) List { return List{key("F").and(mailbox).and(sender)} }
+
+// Inputs is the deliveries other than mail that no model has taken yet.
+func Inputs(mailbox string) List { return List{inputKind.and(mailbox)} }
+
+// Asking is the asks that a mailbox has sent, and that have no answer yet.
+func Asking(mailbox string) List { return List{key("G").and(mailbox)} }
+
+// Answers is the unread mail that settles a message of the mailbox's own.
+func Answers(mailbox string) List { return List{key("J").and(mailbox)} }
+
+// Unsaved is the delivered mail that a mailbox's harness may lose if it is ended now.
+func Unsaved(mailbox string) List { return List{key("X").and(mailbox)} }
+
+// Forgotten is the delivered mail that a mailbox's harness has lost.
+func Forgotten(mailbox string) List { return List{key("Y").and(mailbox)} }
+
+// Unannounced is the mail of all mailboxes that has receipts with no event of their own yet.
+func Unannounced() List { return List{key("Z").and("")} }
 
 // head lets a list be counted without a scan, and read without stepping over
 // the tombstones of everything that has left it.
@@ -79,15 +95,6 @@ func (tx *Tx) setHead(l List, h head) {
 
 // Count is the length of a list.
 func (v *View) Count(l List) int { return int(v.head(l).count) }
-
-// Handed counts the mail that a mailbox's harness has accepted but not yet shown to its model.
-func (v *View) Handed(mailbox string) int {
-	count := v.Count(Unread(mailbox))
-	for _, mode := range []bus.Mode{bus.Wake, bus.Queue, bus.AfterTurn} {
-		count -= v.Count(Owed(mailbox, mode))
-	}
-	return count
-}
 
 // CountAfter counts the messages of a list that are later than the event after. It costs those that are not.
 func (v *View) CountAfter(l List, after uint64) int {
@@ -127,14 +134,12 @@ func (v *View) Each(l List) iter.Seq[Mail] {
 	}
 }
 
-// WithUnread gives the mailboxes that have unread mail.
-func (v *View) WithUnread() []string { return v.having(unreadKind) }
-
-// WithAsked gives the mailboxes that owe an answer.
-func (v *View) WithAsked() []string { return v.having(askedKind) }
-
-// WithHeld gives the mailboxes that have held mail.
-func (v *View) WithHeld() []string { return v.having(heldKind) }
+// Active gives the mailboxes that are listed in `who`, or have mail, inputs or asks that are not settled.
+func (v *View) Active() []string {
+	boxes := slices.Concat(v.having(unreadKind), v.having(heldKind), v.having(askedKind), v.having(inputKind), v.fields(listedPrefix))
+	slices.Sort(boxes)
+	return slices.Compact(boxes)
+}
 
 func (v *View) having(kind key) []string {
 	v.updateLists()

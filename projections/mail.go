@@ -3,7 +3,6 @@ package projections
 import (
 	"encoding/binary"
 	"iter"
-	"slices"
 	"time"
 
 	"supercode/bus"
@@ -21,10 +20,24 @@ type Mail struct {
 	Turn       string `json:"turn,omitempty"`
 	InOpenTurn bool   `json:"in_open_turn,omitempty"`
 	TurnError  string `json:"turn_error,omitempty"`
-	// Faults counts the attempts that have failed since it was last released.
-	Faults int `json:"faults,omitempty"`
-	// Tried is the place in the log of the last attempt that failed.
-	Tried uint64 `json:"tried,omitempty"`
+	// Session is the conversation that holds it.
+	Session string `json:"session,omitempty"`
+	// Taken is when a runtime's model took it, until the harness has saved it. Offset is a place in the transcript before that.
+	Taken  time.Time `json:"taken,omitzero"`
+	Offset int64     `json:"offset,omitempty"`
+	// Forgotten and Alone are as in bus.DeliveryFact.
+	Forgotten bool `json:"forgotten,omitempty"`
+	Alone     bool `json:"alone,omitempty"`
+	// Unannounced are the receipts that came with another event, and have yet to get their own.
+	Unannounced []bus.State `json:"unannounced,omitempty"`
+
+	// Of an ask: how often its recipient has reported on it and been asked for its answer,
+	// whether it has been asked about a running command, and whether a final text has followed its reply.
+	Notes      int  `json:"notes,omitempty"`
+	Reminders  int  `json:"reminders,omitempty"`
+	CheckedIn  bool `json:"checked_in,omitempty"`
+	FollowedUp bool `json:"followed_up,omitempty"`
+
 	// Released is true once the owner has vouched for it.
 	Released bool `json:"released,omitempty"`
 	// Far is that of the last receipt from the machine to which it went.
@@ -43,44 +56,42 @@ func (m Mail) storedReceipt() bus.Receipt {
 	return bus.Receipt{ID: m.ID, State: bus.Stored, At: m.CreatedAt}
 }
 
-// outcome is what the last hand-over did with it.
-func (m Mail) outcome() bus.Outcome {
-	for _, receipt := range slices.Backward(m.Receipts) {
-		if receipt.State == bus.Handed && receipt.Outcome != "" {
-			return receipt.Outcome
-		}
-		// The transcript's proof can overtake the relay's own receipt.
-		if receipt.State == bus.Handed && receipt.Door == bus.RelayDoor {
-			return bus.Relayed
-		}
-	}
-	return bus.OutcomeWaiting
-}
+// Open reports whether it is an ask that has neither an answer nor a failure yet.
+func (m Mail) Open() bool { return m.Ask && m.State != bus.Answered && m.State != bus.MailFailed }
 
-// lists gives every List that holds it in its present state.
+// History gives all its receipts.
+func (m Mail) History() []bus.Receipt { return append([]bus.Receipt{m.storedReceipt()}, m.Receipts...) }
+
+// lists gives every List that holds it in its present state. The result is never nil.
 func (m Mail) lists() []List {
-	lists := append(make([]List, 0, 4), Received(m.ToMailbox))
-	if m.State.Unread() {
-		lists = append(lists, Unread(m.ToMailbox))
+	lists := make([]List, 0, 4)
+	add := func(holds bool, list func(string) List, mailbox string) {
+		if holds {
+			lists = append(lists, list(mailbox))
+		}
 	}
-	switch {
-	case m.State == bus.Stored && m.Mode == bus.AfterTurn:
-		lists = append(lists, Owed(m.ToMailbox, m.Mode), deferred(m.ToMailbox, m.FromMailbox))
-	case m.State == bus.Stored:
+	add(m.InOpenTurn, Taken, m.ToMailbox)
+	if m.Kind.IsInput() {
+		add(m.State.Unread(), Inputs, m.ToMailbox)
+		return lists
+	}
+	add(true, Received, m.ToMailbox)
+	add(m.State.Unread(), Unread, m.ToMailbox)
+	add(m.State.Unread() && m.Answers, Answers, m.ToMailbox)
+	add(m.State == bus.Held, Held, m.ToMailbox)
+	add(m.State == bus.Delivered && m.Ask, Asked, m.ToMailbox)
+	add(m.Open(), Asking, m.FromMailbox)
+	add(m.State == bus.Stored && m.ToMachine != "", Outbound, m.ToMachine)
+	add(!m.Taken.IsZero(), Unsaved, m.ToMailbox)
+	add(m.Forgotten, Forgotten, m.ToMailbox)
+	if m.State == bus.Stored {
 		lists = append(lists, Owed(m.ToMailbox, m.Mode))
-	case m.State == bus.Held:
-		lists = append(lists, Held(m.ToMailbox))
-	case m.State == bus.Delivered && m.Ask:
-		lists = append(lists, Asked(m.ToMailbox))
 	}
-	if m.State == bus.Stored && m.Faults > 0 {
-		lists = append(lists, Faulty(m.ToMailbox))
+	if m.State == bus.Stored && m.Mode == bus.AfterTurn {
+		lists = append(lists, Deferred(m.ToMailbox, m.FromMailbox))
 	}
-	if m.State == bus.Stored && m.ToMachine != "" {
-		lists = append(lists, Outbound(m.ToMachine))
-	}
-	if m.InOpenTurn {
-		lists = append(lists, Taken(m.ToMailbox))
+	if len(m.Unannounced) > 0 {
+		lists = append(lists, Unannounced())
 	}
 	return lists
 }
@@ -122,6 +133,15 @@ func (v *View) FindMail(typed string) (Mail, error) {
 func (v *View) Whole(m Mail) bus.Message {
 	m.Body = v.text(bodyKey(m.Seq))
 	return m.Message
+}
+
+// Notes gives the latest reports on an ask, at most limit, oldest first.
+func (v *View) Notes(ask Mail, limit int) (notes []bus.Note) {
+	for n := max(0, ask.Notes-limit); n < ask.Notes; n++ {
+		note, _ := load[bus.Note](v, notePrefix(ask.Seq).at(uint64(n)))
+		notes = append(notes, note)
+	}
+	return notes
 }
 
 // Keyed finds the message that sender stored under senderKey.
@@ -167,7 +187,7 @@ func (v *View) SentSince(from, to string, since time.Time, limit int) int {
 // Page gathers up to limit of those messages, within a budget of bytes, less those that skip picks.
 func (v *View) Page(ids iter.Seq2[uint64, string], limit, budget int, skip func(Mail) bool) bus.Page {
 	// overhead stands for a message's fields, so that a page of tiny bodies is bounded too.
-	const overhead = 128
+	const overhead = 160
 	page, last := bus.Page{Messages: []bus.Message{}}, uint64(0)
 	for seq, id := range ids {
 		m, found := v.mailAt(seq, id)

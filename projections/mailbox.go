@@ -25,25 +25,17 @@ type Mailbox struct {
 	// MovedTo is the agent to which this session's mailbox was given.
 	MovedTo string `json:"moved_to,omitempty"`
 
-	// Turn is a runtime's open turn. It stays open if the daemon ends under it.
-	Turn *bus.Turn `json:"turn,omitempty"`
-	// Failure is a runtime's last turn, if that failed.
-	Failure *Failure   `json:"failure,omitempty"`
-	Tokens  bus.Tokens `json:"tokens,omitzero"`
-
-	// Hops is the highest count among the mail that its present work stems from.
-	Hops int `json:"hops,omitempty"`
-	// Rested is true if a turn has ended since it last took mail, so that the next mail starts the count anew.
-	Rested bool `json:"rested,omitempty"`
+	// Turn is the open turn: a runtime's, or a terminal's while its transcript is followed. It stays open if the daemon ends under it.
+	Turn   *bus.Turn  `json:"turn,omitempty"`
+	Tokens bus.Tokens `json:"tokens,omitzero"`
+	// Spoken is true once a model has completed a turn of the present session.
+	Spoken bool `json:"spoken,omitempty"`
+	// Approvals counts its requests that wait for the owner.
+	Approvals int `json:"approvals,omitempty"`
 	// Full is true if the running turn has been shown as much mail as a model gets at once.
 	Full bool `json:"full,omitempty"`
-}
 
-// Failure is a turn that failed.
-type Failure struct {
-	Turn  string    `json:"turn"`
-	Error string    `json:"error"`
-	At    time.Time `json:"at"`
+	Delivery Delivery `json:"delivery,omitzero"`
 }
 
 // Name is what people call it.
@@ -159,6 +151,12 @@ func (v *View) Peer(b Mailbox) bus.Peer {
 	if b.Session.State.Live() {
 		peer.PID = b.Session.Process.PID
 	}
+	switch pause := b.Delivery.Pause; {
+	case pause.Kind != "" && peer.State != bus.SessionGone:
+		peer.State, peer.Since, peer.Reason, peer.Until = bus.SessionPaused, pause.Since, pause.Reason, pause.Until
+	case b.Approvals > 0 && b.Running():
+		peer.State = bus.SessionWaiting
+	}
 	if a := b.Agent; a != nil {
 		peer.Agent, peer.Description = a.ID, a.Description
 		peer.Cwd, peer.Model = cmp.Or(peer.Cwd, a.Cwd), cmp.Or(peer.Model, a.Model)
@@ -202,8 +200,15 @@ func (v *View) Approvals() []bus.Approval {
 	return approvals
 }
 
+// ApprovalsOf gives one mailbox's requests that wait for the owner.
+func (v *View) ApprovalsOf(b Mailbox) []bus.Approval {
+	if b.Approvals == 0 {
+		return nil
+	}
+	return loadAll[bus.Approval](v, allApprovals.and(b.ID))
+}
+
 // Outside reports whether its session is live in a process on this machine that the daemon does not host.
 func (b Mailbox) Outside() bool {
-	door := b.Session.Door
-	return b.Session.State.Live() && (door == bus.RelayDoor || door == bus.AppServerDoor || door == bus.InboxDoor)
+	return b.Session.State.Live() && b.Session.Door != bus.RuntimeDoor
 }

@@ -96,40 +96,7 @@ func (tx *Tx) keepStandIns(m bus.Message) {
 	}
 }
 
-// linkObstacle says why mail cannot be forwarded to a machine now.
-func (v *View) linkObstacle(machine string) obstacle {
-	link, linked := v.Link(machine)
-	switch {
-	case !linked:
-		return obstacle{reason: machine + " is no longer linked", outcome: bus.OutcomeWaiting}
-	case link.State == bus.Invited:
-		return obstacle{reason: machine + " has not joined yet; the mail is waiting here, and is forwarded when it does", outcome: bus.OutcomeWaiting}
-	case link.State == bus.Down:
-		return obstacle{reason: machine + " is out of reach; the mail is waiting here, and is forwarded when the link returns", outcome: bus.OutcomeWaiting}
-	}
-	return obstacle{}
-}
-
-// forwardedReason says what is known of mail that another machine has stored.
-func (v *View) forwardedReason(m Mail) string {
-	reason := m.ToMachine + " has stored it"
-	if last := m.Last().Reason; last != "" {
-		reason += ", and last said: " + last
-	}
-	if link, _ := v.Link(m.ToMachine); link.State != bus.Up {
-		reason += "; that machine is out of reach now"
-	}
-	return reason
-}
-
-// rests reports whether m is on another machine with nothing to wait for here: it is in a plain mailbox, or the link has ended.
-func (v *View) rests(m Mail) bool {
-	if m.ToMachine == "" || m.State == bus.Stored {
-		return false
-	}
-	if seen, found := load[bus.Peer](v, presenceKey(m.ToMachine, m.To)); found {
-		return seen.Harness == "" && m.State == bus.Handed && !m.Ask
-	}
-	_, linked := v.Link(m.ToMachine)
-	return !linked
+// SeenAt finds a row of another machine's `who` by its address.
+func (v *View) SeenAt(machine, address string) (bus.Peer, bool) {
+	return load[bus.Peer](v, presenceKey(machine, address))
 }

@@ -4,8 +4,11 @@ package attachment
 
 import (
 	"encoding/base64"
+	"errors"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"supercode/bus"
@@ -73,5 +76,26 @@ func Discard(images []bus.Image) {
 	}
 }
 
-// Sweep removes what an earlier daemon left behind.
-func Sweep(dir home.Dir) error { return os.RemoveAll(dir.Path(directory)) }
+// Sync puts on disk the images of an input that is about to be accepted.
+func Sync(images []bus.Image) error {
+	for _, image := range images {
+		if !image.Temporary {
+			continue
+		}
+		if err := errors.Join(home.Sync(image.Path), home.Sync(filepath.Dir(image.Path))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sweep removes what an earlier daemon left behind, but for the images of inputs that still wait.
+func Sweep(dir home.Dir, keep []bus.Image) (err error) {
+	files, _ := os.ReadDir(dir.Path(directory)) // there is none before the first image
+	for _, file := range files {
+		if !slices.ContainsFunc(keep, func(image bus.Image) bool { return filepath.Base(image.Path) == file.Name() }) {
+			err = errors.Join(err, os.Remove(dir.Path(directory, file.Name())))
+		}
+	}
+	return err
+}

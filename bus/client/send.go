@@ -15,7 +15,7 @@ import (
 func (l Line) Send(ctx context.Context, send bus.Send, deadline time.Time) (bus.Progress, error) {
 	send.ID = bus.NewMessageID()
 	until := send.Until
-	if until == "" || until == bus.Stored {
+	if until == "" || until == bus.Stored || send.Progress {
 		return l.store(ctx, send, deadline, nil)
 	}
 	// A long wait is a request of its own, so that losing it leaves no doubt about the storing.
@@ -52,9 +52,12 @@ func (l Line) store(ctx context.Context, send bus.Send, deadline time.Time, clai
 
 // await follows a message. If the daemon stays away, it gives what was last known.
 func (l Line) await(ctx context.Context, known bus.Progress, await bus.Await, deadline time.Time, claims *Loan) (progress bus.Progress, err error) {
-	await.ID, await.Approvals = known.ID, l.tell != nil
+	await.ID = known.ID
+	if l.tell != nil {
+		await.Known = &bus.News{}
+	}
 	if known.State != "" {
-		known.Approval = "" // it may have been answered since
+		known.News = bus.News{} // it may be out of date
 		l.told(known)
 	}
 	err = l.resume(ctx, deadline, func(ctx context.Context, c *Client) error {
@@ -63,10 +66,10 @@ func (l Line) await(ctx context.Context, known bus.Progress, await bus.Await, de
 		}
 		for {
 			await.Timeout = left(deadline)
-			if progress, err = Call(ctx, c, bus.AwaitProgress, await); err != nil || !await.News(progress) {
+			if progress, err = Call(ctx, c, bus.AwaitProgress, await); err != nil || !await.HasNews(progress) {
 				return err
 			}
-			await.Known = progress.Approval
+			await.Known = new(progress.News)
 			l.told(progress)
 		}
 	})
@@ -126,7 +129,7 @@ func (w *Waiter) Follow(ctx context.Context, ids []string) ([]bus.Progress, erro
 	return asks, nil
 }
 
-// outwaitMailer lets a hand-over to a session end, if it began before the answers were claimed. Reads queue behind it.
+// outwaitMailer lets the writer log an attempt that it decided on before the answers were claimed. A session's reads queue behind that.
 func (w *Waiter) outwaitMailer(ctx context.Context) {
 	if w.Yield {
 		_, _ = w.Read(ctx, bus.Read{Limit: 1, After: math.MaxInt64}, true, time.Time{}) // the wait itself reports an absent daemon

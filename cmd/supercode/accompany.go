@@ -11,14 +11,16 @@ import (
 	"supercode/cmd/supercode/plain"
 )
 
-// accompany keeps the user of a long wait informed, until stop: of each approval that holds
-// the message up and, on Ctrl-C, that it still stands. advice says how to come back to it.
+// accompany keeps the user of a long wait informed, until stop: of each approval and pause that holds
+// the message up, of each report on an ask and, on Ctrl-C, that it still stands. advice says how to come back to it.
 func (a *app) accompany(advice func(id string) string) (stop func()) {
 	var latest atomic.Pointer[bus.Progress]
+	told := map[string]bus.News{}
 	a.line = a.line.Telling(func(p bus.Progress) {
 		latest.Store(&p)
-		if p.Approval != "" {
-			note("%s waits for an approval: `supercode approvals %s` shows it, and `supercode approve %[2]s` allows it.", p.ToName, p.Approval)
+		if p.News != (bus.News{}) || told[p.ID].Notes == 0 {
+			tellNews(p, told[p.ID])
+			told[p.ID] = p.News
 		}
 	})
 	signals := make(chan os.Signal, 1)
@@ -48,5 +50,17 @@ func (a *app) accompany(advice func(id string) string) (stop func()) {
 		signal.Stop(signals)
 		close(signals)
 		listening.Wait()
+	}
+}
+
+func tellNews(p bus.Progress, told bus.News) {
+	for _, text := range p.Progress[max(0, len(p.Progress)-max(0, p.Notes-told.Notes)):] {
+		note("%s reports: %s", p.ToName, text)
+	}
+	if p.Paused != "" && p.Paused != told.Paused {
+		note("%s", p.Paused)
+	}
+	if p.Approval != "" && p.Approval != told.Approval {
+		note("%s waits for an approval: `supercode approvals %s` shows it, and `supercode approve %[2]s` allows it.", p.ToName, p.Approval)
 	}
 }

@@ -30,6 +30,7 @@ func (a *app) root() *cobra.Command {
 		a.who(),
 		a.whoami(),
 		a.status(),
+		a.dismiss(),
 		a.top(),
 		a.attach(),
 		a.message(),

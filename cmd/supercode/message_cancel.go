@@ -13,7 +13,7 @@ import (
 func (a *app) messageCancel() *cobra.Command {
 	return a.verb(&cobra.Command{
 		Use:     "cancel ID...",
-		Short:   "Withdraw mail that has not been handed over",
+		Short:   "Withdraw mail that cannot have arrived yet",
 		Example: "  supercode message cancel m-5f0c1e9a7b3d4c2e8a6f1b0d",
 		Args:    arguments(1, many),
 	}, func(ctx context.Context, args []string) error {
@@ -31,6 +31,10 @@ func (a *app) change(ctx context.Context, route bus.Route[bus.Selection, bus.Cha
 	if err != nil {
 		return err
 	}
+	return a.printChanged(changed, done)
+}
+
+func (a *app) printChanged(changed bus.Changed, done string) error {
 	if len(changed.IDs) == 0 {
 		return result(a, bus.Changed{IDs: []string{}}, "nothing was %s", done)
 	}

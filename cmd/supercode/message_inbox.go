@@ -10,6 +10,8 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/envelope"
+	"supercode/cmd/supercode/plain"
+	"supercode/handlers/harness/all"
 )
 
 type inboxOptions struct {
@@ -43,12 +45,13 @@ func (a *app) inbox(ctx context.Context, o inboxOptions) error {
 	if o.read.Limit < 1 {
 		return bus.Errorf(bus.Invalid, "--limit must be at least 1")
 	}
-	forModel, err := a.readsAsModel(ctx)
+	harness, err := a.readingHarness(ctx)
 	if err != nil {
 		return err
 	}
+	forModel := harness != ""
 	if forModel {
-		o.read.Budget = bus.MaxShownBatch
+		o.read.Budget = all.ResultBudget(harness)
 	}
 	loan := a.line.NewLoan(a.as)
 	defer loan.Close()
@@ -61,7 +64,7 @@ func (a *app) inbox(ctx context.Context, o inboxOptions) error {
 		err = write(envelope.Render(page.Messages, 0, envelope.Shell, time.Now()) + "\n")
 	} else {
 		err = a.printPages(page, func(after uint64) (bus.Page, error) {
-			if count >= o.read.Limit {
+			if count >= o.read.Limit || forModel {
 				return bus.Page{}, nil
 			}
 			page, err = loan.Read(ctx, bus.Read{Limit: o.read.Limit - count, After: after, All: o.read.All}, o.peek, time.Time{})
@@ -76,6 +79,8 @@ func (a *app) inbox(ctx context.Context, o inboxOptions) error {
 		return err
 	}
 	switch {
+	case count == 0 && page.Remaining > 0:
+		note("%s", plain.TooLongToFetch)
 	case count == 0 && o.read.Wait:
 		return &shortfall{exitShort, "No mail arrived in time."}
 	case count == 0 && !a.json:
@@ -88,11 +93,11 @@ func (a *app) inbox(ctx context.Context, o inboxOptions) error {
 	return nil
 }
 
-// readsAsModel reports whether the output goes to a session's model, which gets mail in envelopes.
-func (a *app) readsAsModel(ctx context.Context) (bool, error) {
+// readingHarness gives the harness to whose model the output goes, which gets mail in envelopes, or else "".
+func (a *app) readingHarness(ctx context.Context) (string, error) {
 	if a.json || a.as != "" {
-		return false, nil
+		return "", nil
 	}
 	self, err := a.self(ctx)
-	return self.Harness != "", err
+	return self.Harness, err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,7 +13,8 @@ import (
 )
 
 func (a *app) messageSend() *cobra.Command {
-	return a.sender(&cobra.Command{
+	var interrupt bool
+	cmd := a.sender(&cobra.Command{
 		Use:   "send TO [TEXT]",
 		Short: "Send a message",
 		Long: `Sends TEXT, or stdin if there is no TEXT, and says how far it got. The message steers
@@ -22,9 +24,11 @@ a running turn, wakes an idle session and resumes a stopped agent.`,
   git diff | supercode message send reviewer --subject 'Please review' --until delivered`,
 		ValidArgsFunction: a.names(firstPosition, isAnyone),
 	}, func(send *bus.Send, to string) error {
-		send.To = to
+		send.To, send.Interrupt = to, interrupt
 		return nil
 	})
+	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "end a hosted agent's running turn, and start one with this")
+	return cmd
 }
 
 // sender completes a verb that sends. address puts its first argument in the message.
@@ -79,7 +83,10 @@ func (a *app) compose(send *bus.Send, words []string) (err error) {
 	if err := send.CheckOptions(); err != nil {
 		return err
 	}
-	send.As = a.as
+	send.As, send.Source = a.as, bus.Argument
+	if meanStdin(words) && !isTerminal(os.Stdin) {
+		send.Source = bus.Piped
+	}
 	send.Body, err = readBody(words)
 	return err
 }

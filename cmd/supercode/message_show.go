@@ -54,6 +54,9 @@ func formatReport(r bus.Report) string {
 		}
 		fmt.Fprintf(&out, "%s  %s\n", receipt.At.Local().Format(time.StampMilli), about)
 	}
+	for _, text := range r.Progress {
+		fmt.Fprintf(&out, "── progress\n%s", endLine(text))
+	}
 	if r.Answer != "" {
 		fmt.Fprintf(&out, "── the answer (%s)\n%s", plain.Words(r.AnswerKind), endLine(r.Answer))
 	}

@@ -63,10 +63,7 @@ func defaultWait(harness string) time.Duration {
 	if harness == "" {
 		return ownerWait
 	}
-	if h, err := all.Find(harness); err == nil {
-		return cmp.Or(h.Info().ShellWait, sessionWait)
-	}
-	return sessionWait
+	return cmp.Or(all.InfoOf(harness).ShellWait, sessionWait)
 }
 
 // awaitAll prints every answer, and ends as the worst of them does.
@@ -107,10 +104,16 @@ type answer struct {
 // printAnswer prints the end of a wait, and only then counts the answer as read.
 func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Progress, titled bool) (err error) {
 	pending := !p.Reached && p.State != bus.MailFailed && p.State != bus.Answered
+	interim := pending && len(p.Progress) > 0
+	if interim {
+		p.Answer, p.AnswerKind = p.Progress[len(p.Progress)-1], bus.InterimAnswer
+	}
 	switch {
 	case a.json:
 		err = writeJSON(answer{Progress: p, Answer: p.Answer, AnswerKind: p.AnswerKind, Pending: pending})
-	case !p.Reached:
+	case interim && titled:
+		err = write(fmt.Sprintf("── %s has not answered %s yet, and last said\n%s", p.ToName, p.ID, endLine(p.Answer)))
+	case !p.Reached && !interim:
 	case titled:
 		err = write(fmt.Sprintf("── %s answers %s\n%s", p.ToName, p.ID, endLine(p.Answer)))
 	default:
@@ -129,6 +132,9 @@ func (a *app) printAnswer(ctx context.Context, waiter *client.Waiter, p bus.Prog
 	if pending && waiter.Yield {
 		self, _ := a.self(ctx) // with no daemon to ask, the usual advice will do
 		advice = plain.Pending(self, "`supercode message inbox`")
+	}
+	if interim {
+		advice = "What was printed is its latest progress, not its answer. " + advice
 	}
 	return fellShort(p, fmt.Sprintf("pending: %s %s\n%s %s", p.ID, plain.Progress(p), plain.DoNotResend, advice))
 }

@@ -11,7 +11,6 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/turnlog"
-	"supercode/handlers/delivery/mailer"
 	"supercode/handlers/sessions/hosted"
 	"supercode/projections"
 )
@@ -23,7 +22,6 @@ type wiring struct {
 	cues  *service.Cues
 	turns *turnlog.Log
 	host  *hosted.Host
-	doors map[bus.Door]mailer.Door
 
 	// greeters see each caller before its request is served, in order.
 	greeters []func(context.Context, bus.Caller)
@@ -40,7 +38,7 @@ type wiring struct {
 func (d *daemon) run(ctx context.Context, report *report) error {
 	stopping, beginStop := context.WithCancelCause(context.Background())
 	defer beginStop(nil)
-	w := &wiring{daemon: d, stopping: stopping, doors: map[bus.Door]mailer.Door{}, ready: make(chan struct{})}
+	w := &wiring{daemon: d, stopping: stopping, ready: make(chan struct{})}
 	w.group.onStop(d.markStopped)
 	w.group.onStop(beginStop)
 	w.group.add("signals", func(part context.Context) error {
@@ -86,21 +84,19 @@ func (w *wiring) build() (err error) {
 	w.mux = service.NewMux(w.client.Conn(), w.isSession)
 	w.mux.Greet = w.greet
 	for _, feature := range []func() error{
-		// A feature adds its routes, door, greeter, preparation and part.
+		// A feature adds its routes, greeter, preparation and part.
 		w.wireCommands,
 		w.wireQueries,
 		w.wireStore,
 		w.wireErase,
 		w.wireRuntimes,
 		w.wireControl,
-		w.wireMailer,
+		w.wireDelivery,
 		w.wireNotify,
 		w.wireAwake,
 		w.wireFiles,
-		w.wireRelay,
 		w.wireLink,
 		w.wireProvider,
-		w.wirePresence,
 	} {
 		if err := feature(); err != nil {
 			return err

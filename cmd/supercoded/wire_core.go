@@ -10,7 +10,6 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/handlers/control"
-	"supercode/handlers/delivery/mailer"
 	"supercode/handlers/harness/all"
 	"supercode/handlers/notify"
 	"supercode/handlers/queries"
@@ -19,6 +18,7 @@ import (
 
 // wireCommands adds the writer's routes, and has it name the machine and its owner.
 func (w *wiring) wireCommands() error {
+	w.writer.Listening = w.server.Listening
 	w.writer.Serve(w.mux, w.client, all.Find)
 	w.prepare = append(w.prepare, func(ctx context.Context) error {
 		host, err := os.Hostname()
@@ -48,10 +48,9 @@ func (w *wiring) wireStore() error {
 func (w *wiring) wireRuntimes() error {
 	w.host = hosted.New(hosted.Options{
 		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
-		FindHarness: all.Find, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout),
+		FindHarness: all.Find, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout), StallAfter: time.Duration(w.config.StallAfter),
 	})
 	w.host.Serve(w.mux)
-	w.doors[bus.RuntimeDoor] = w.host
 	w.prepare = append(w.prepare, w.host.Recover, func(context.Context) error { return os.RemoveAll(w.dir.Restored()) })
 	return nil
 }
@@ -60,12 +59,6 @@ func (w *wiring) wireRuntimes() error {
 func (w *wiring) wireControl() error {
 	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
 	w.group.add("control", control.New(w.mux, w.store, w.cues, self, w.server.Listening).Run)
-	return nil
-}
-
-// wireMailer adds the way from mailboxes to the doors, which later features may still add to.
-func (w *wiring) wireMailer() error {
-	w.handle("mailer", mailer.New(w.mux, w.store, w.client, w.cues, w.doors, w.server.Listening).Run)
 	return nil
 }
 

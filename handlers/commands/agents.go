@@ -19,7 +19,7 @@ func agentCreator(findHarness func(string) (harness.Harness, error)) decider[bus
 			return d, err
 		}
 		agent.ID = s.Unused(agent.Name)
-		return decision[bus.Identity]{[]bus.Event{agentEvent(bus.AgentCreated, agent)}, identityOf(agent.ID)}, nil
+		return decision[bus.Identity]{events: []bus.Event{agentEvent(bus.AgentCreated, agent)}, reply: identityOf(agent.ID)}, nil
 	}
 }
 
@@ -93,7 +93,7 @@ func renameAgent(s situation, cmd bus.Rename) (d decision[bus.Identity], err err
 	}
 	agent := *b.Agent
 	agent.Name, err = freeName(s, cmd.To, b.ID)
-	return decision[bus.Identity]{[]bus.Event{agentEvent(bus.AgentChanged, agent)}, identityOf(b.ID)}, err
+	return decision[bus.Identity]{events: []bus.Event{agentEvent(bus.AgentChanged, agent)}, reply: identityOf(b.ID)}, err
 }
 
 // deleteAgent fails the agent's unread mail and open asks. A session of somebody's own goes on without the name.
@@ -105,14 +105,14 @@ func deleteAgent(s situation, cmd bus.Target) (d decision[bus.Identity], err err
 	if b.ID == s.Machine().Owner {
 		return d, bus.Errorf(bus.Invalid, "%s is your own mailbox, which cannot be deleted", b.Name())
 	}
-	l := newLedger(s)
-	for _, list := range []projections.List{projections.Unread(b.ID), projections.Held(b.ID), projections.Asked(b.ID)} {
+	l := s.ledger()
+	for _, list := range []projections.List{projections.Unread(b.ID), projections.Held(b.ID), projections.Asked(b.ID), projections.Inputs(b.ID)} {
 		for m := range s.Each(list) {
-			l.record(m, bus.Receipt{State: bus.MailFailed, Reason: b.Name() + " was deleted"})
+			l.Record(m, bus.Receipt{State: bus.MailFailed, Reason: b.Name() + " was deleted"})
 		}
 	}
-	events := append(l.events, bus.Event{Type: bus.AgentDeleted, Mailbox: b.ID})
-	return decision[bus.Identity]{append(events, unbound(s, b)...), always(s.Identity(b))}, nil
+	events := append(l.Events, bus.Event{Type: bus.AgentDeleted, Mailbox: b.ID})
+	return decision[bus.Identity]{events: append(events, unbound(s, b)...), reply: always(s.Identity(b))}, nil
 }
 
 func resetAgent(s situation, cmd bus.Target) (d decision[bus.None], err error) {

@@ -6,6 +6,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -16,13 +17,23 @@ type situation struct {
 	caller bus.Caller
 	now    time.Time
 	config home.Config
+	// listening reports whether some client subscribes to a subject.
+	listening func(subject string) bool
 }
+
+func (s situation) world() delivery.World {
+	return delivery.World{View: s.View, Now: s.now, Claimed: func(ask string) bool { return s.listening(bus.AnswerClaim(ask)) }}
+}
+
+func (s situation) ledger() *delivery.Ledger { return delivery.NewLedger(s.View, s.now) }
 
 // decision is a command's events, of which every prefix is a valid state, and
 // how to read its reply from a view that includes them.
 type decision[Reply any] struct {
 	events []bus.Event
 	reply  func(*projections.View) Reply // nil gives the zero Reply
+	// steps give further events, each from a view that includes those before it.
+	steps []func(situation) []bus.Event
 }
 
 // decider is a pure function from a command to its decision, or to a refusal that stores nothing.
@@ -39,18 +50,23 @@ func identityOf(mailbox string) func(*projections.View) bus.Identity {
 	}
 }
 
+// newJob gives a command's job, and where its reply will be.
+func newJob[Command, Reply any](caller bus.Caller, decide decider[Command, Reply], command Command) (*job, *Reply) {
+	reply := new(Reply)
+	return &job{caller: caller, done: make(chan struct{}), decide: func(s situation) (decision[bus.None], error) {
+		d, err := decide(s, command)
+		return decision[bus.None]{events: d.events, steps: d.steps, reply: func(v *projections.View) (none bus.None) {
+			if d.reply != nil {
+				*reply = d.reply(v)
+			}
+			return none
+		}}, err
+	}}, reply
+}
+
 // submit queues a command, and gives the function that waits until it is on disk.
 func submit[Command, Reply any](ctx context.Context, w *Writer, caller bus.Caller, decide decider[Command, Reply], command Command) func() (Reply, error) {
-	var reply Reply
-	j := &job{caller: caller, done: make(chan struct{})}
-	j.decide = func(s situation) ([]bus.Event, func(*projections.View), error) {
-		d, err := decide(s, command)
-		return d.events, func(v *projections.View) {
-			if d.reply != nil {
-				reply = d.reply(v)
-			}
-		}, err
-	}
+	j, reply := newJob(caller, decide, command)
 	select {
 	case w.jobs <- j:
 	case <-ctx.Done():
@@ -58,7 +74,7 @@ func submit[Command, Reply any](ctx context.Context, w *Writer, caller bus.Calle
 	return func() (none Reply, _ error) {
 		select {
 		case <-j.done:
-			return reply, j.err
+			return *reply, j.err
 		case <-ctx.Done():
 			return none, ctx.Err()
 		}

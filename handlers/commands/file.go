@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"supercode/bus"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -23,8 +24,7 @@ func file(s situation, cmd bus.Filed) (d decision[bus.Progress], err error) {
 	}
 	d.reply = func(v *projections.View) bus.Progress {
 		m, _ := v.Mail(id)
-		progress, _ := v.Progress(m, bus.Stored)
-		return progress
+		return delivery.StatusOf(v, m, bus.Stored).Progress
 	}
 	return d, nil
 }
@@ -32,20 +32,15 @@ func file(s situation, cmd bus.Filed) (d decision[bus.Progress], err error) {
 // deadLetter stores a message as failed from the start, in a mailbox that nobody reads, and tells its sender.
 func deadLetter(s situation, from projections.Mailbox, cmd bus.Send, cause error) []bus.Event {
 	parent, _ := s.Mail(cmd.ReplyTo)
-	m := address(s, from, systemMailbox(), parent)
+	m := delivery.Compose(s.View, s.now, from, delivery.System(), parent)
 	m.ID, m.Thread, m.Body, m.State = cmd.ID, cmp.Or(parent.Thread, cmd.ID), cmd.Body, bus.MailFailed
 	m.To, m.ToName = cmp.Or(parent.From, m.To), cmp.Or(parent.FromName, cmd.To, m.ToName)
 	failure := bus.Receipt{ID: m.ID, State: bus.MailFailed, Reason: cause.Error() + "; no agent got it, and `supercode message show " + m.ID + "` has its text"}
 
-	l := newLedger(s)
+	l := s.ledger()
 	// A model that answers every notice would never stop if it were told again.
 	if earlier, _ := s.Mail(parent.InReplyTo); earlier.ToMailbox != projections.SystemMailbox {
-		l.tell(projections.Mail{Message: m}, "failed: "+failure.Reason, false)
+		l.Tell(projections.Mail{Message: m}, "failed: "+failure.Reason, false)
 	}
-	return append(l.events, bus.Event{Type: bus.MailStored, Mailbox: m.ToMailbox, Message: &m, Receipt: &failure})
-}
-
-// systemMailbox is supercode itself, as a party to mail.
-func systemMailbox() projections.Mailbox {
-	return projections.Mailbox{ID: projections.SystemMailbox, Agent: &bus.Agent{Name: projections.SystemMailbox}}
+	return append(l.Events, bus.Event{Type: bus.MailStored, Mailbox: m.ToMailbox, Message: &m, Receipt: &failure})
 }

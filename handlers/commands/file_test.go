@@ -14,7 +14,7 @@ func TestAFiledReplyWithNowhereToGoIsKeptAndItsSenderToldOnce(t *testing.T) {
 	r.host(bus.Agent{Name: "reviewer"}, 100)
 	do(r, createAgent, bus.Agent{Name: "lead"})
 	sent := r.send(bus.Caller{}, bus.Send{To: "reviewer", Body: "question", As: "lead"})
-	r.take("reviewer", "t-1", sent.ID)
+	r.take("reviewer", sent.ID)
 	do(r, deleteAgent, bus.Target{Name: "lead"})
 
 	reply := bus.Filed{From: "reviewer", Send: bus.Send{ID: bus.NewMessageID(), ReplyTo: sent.ID, Body: "answer"}}

@@ -9,21 +9,6 @@ import (
 	"supercode/projections"
 )
 
-// hops counts how much mail has caused mail, this message included, since a person last spoke.
-func hops(s situation, from projections.Mailbox, parent projections.Mail) int {
-	switch {
-	case from.ID == s.Machine().Owner, from.Plain() && parent.ID == "":
-		return 0
-	case from.Plain() && parent.Released:
-		return 1
-	case from.Plain():
-		return parent.Hops + 1
-	case parent.State.Unread() && !parent.Released:
-		return max(from.Hops, parent.Hops) + 1
-	}
-	return from.Hops + 1
-}
-
 // guard gives the hold on m, or nil if it may go.
 func guard(s situation, from, to projections.Mailbox, m bus.Message, parent projections.Mail) *bus.Receipt {
 	window := time.Duration(s.config.RateWindow)
@@ -35,6 +20,10 @@ func guard(s situation, from, to projections.Mailbox, m bus.Message, parent proj
 		return holdFromPromptless(m, from, to)
 	case m.Hops > s.config.HopLimit:
 		return hold(m, bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
+	case m.Root != "" && s.Spent(m.Root) >= s.config.TurnLimit:
+		return hold(m, bus.TurnGuard, "one input of a person's has caused %d turns", s.config.TurnLimit)
+	case m.Ask:
+		// It counts as the turn that it gets.
 	case from.Remote != nil:
 		// Its own machine has counted its rate. Here a backlog arrives all at once.
 	case !from.Plain() && s.SentSince(from.ID, to.ID, s.now.Add(-window), s.config.RateLimit) >= s.config.RateLimit:
@@ -54,15 +43,16 @@ func holdFromPromptless(m bus.Message, from, to projections.Mailbox) *bus.Receip
 
 // holdUntrusted guards the mail that was stored for to before it turned out to have no prompts.
 func holdUntrusted(s situation, to projections.Mailbox) []bus.Event {
-	l := newLedger(s)
+	l := s.ledger()
 	for m := range s.Each(projections.Unread(to.ID)) {
 		from, found := s.Mailbox(m.FromMailbox)
 		parent, _ := s.Mail(m.InReplyTo)
-		if found && m.State == bus.Stored && !m.Answers && !m.Released && !trusts(s, to, from, parent) {
-			l.record(m, *holdFromPromptless(m.Message, from, to))
+		_, tried := to.Delivery.Carrying(m.ID)
+		if found && m.State == bus.Stored && !tried && !m.Answers && !m.Released && !trusts(s, to, from, parent) {
+			l.Record(m, *holdFromPromptless(m.Message, from, to))
 		}
 	}
-	return l.events
+	return l.Events
 }
 
 // trusts reports whether to, which has no permission prompts, takes mail from

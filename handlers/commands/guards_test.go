@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"strconv"
 	"testing"
 
 	"supercode/bus"
@@ -22,10 +21,9 @@ func TestARingStopsAtTheHopLimitUntilReleased(t *testing.T) {
 	spin := func(last bus.Progress) (bus.Progress, int) {
 		passed := -1
 		for ; last.State != bus.Held && passed < 100; passed++ {
-			turn := "t" + strconv.Itoa(at)
-			r.take(ring[at%3], turn, last.ID)
+			r.take(ring[at%3], last.ID)
 			last = r.send(callers[at%3], bus.Send{To: ring[(at+1)%3], Body: "thanks"})
-			r.end(ring[at%3], bus.Turn{ID: turn, Status: bus.TurnCompleted})
+			r.end(ring[at%3], bus.Turn{Status: bus.TurnCompleted})
 			at++
 		}
 		return last, passed

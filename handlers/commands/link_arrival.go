@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -35,13 +36,13 @@ func recordArrival(s situation, cmd bus.Arrival) (d decision[[]bus.Landing], err
 			landings = append(landings, landing)
 		}
 	}
-	return decision[[]bus.Landing]{c.events, func(v *projections.View) []bus.Landing {
+	return decision[[]bus.Landing]{events: c.ledger.Events, reply: func(v *projections.View) []bus.Landing {
 		for i, landing := range landings {
 			if landing.State == bus.MailFailed {
 				continue
 			}
 			m, _ := v.Mail(landing.ID)
-			progress, _ := v.Progress(m, bus.Stored)
+			progress := delivery.StatusOf(v, m, bus.Stored)
 			landings[i].To, landings[i].Reason = bus.PartyAt(m.To), progress.Reason
 			if m.State == bus.Held {
 				landings[i].State = bus.Held
@@ -73,7 +74,7 @@ func (c *crossing) takeLetter(letter bus.Letter) error {
 
 	from := projections.StandIn(machine, letter.From)
 	from.Remote.Vouched = letter.Vouched && open
-	m := address(c.situation, from, to, parent)
+	m := delivery.Compose(c.View, c.now, from, to, parent)
 	m.ID, m.FromMachine, m.Thread, m.InReplyTo = letter.ID, machine, cmp.Or(parent.Thread, letter.Thread), letter.InReplyTo
 	m.Subject, m.Body, m.Mode, m.Kind, m.Ask, m.Hops = letter.Subject, letter.Body, letter.Mode, letter.Kind, letter.Ask, letter.Hops
 	if isRealDate(letter.CreatedAt) && letter.CreatedAt.Before(m.CreatedAt) {
@@ -90,15 +91,15 @@ func (c *crossing) takeLetter(letter bus.Letter) error {
 	if m.Kind == bus.Notice {
 		// It goes by that machine's name, so that it cannot pass for one of ours, and wakes nobody.
 		m.FromMailbox, m.FromName, m.Mode, m.Ask = projections.SystemMailbox, projections.SystemMailbox+"@"+machine, bus.Queue, false
-		m.Subject, m.Body = "", bus.Clip(m.Body, 2*maxReason)
+		m.Subject, m.Body = "", bus.Clip(m.Body, 2*delivery.MaxReason)
 	} else {
 		hold = guard(c.situation, from, to, m, parent)
 	}
-	c.events = append(c.events, storeEvents(m, hold)...)
+	c.ledger.Events = append(c.ledger.Events, delivery.StoredEvent(m, hold))
 	c.changed[m.ID] = projections.Mail{Message: m}
 	if m.Answers {
-		c.events = append(c.events, receiptEvent(parent, bus.Receipt{State: bus.Answered, Answer: m.ID}))
-		parent.State, c.states[parent.ID] = bus.Answered, bus.Answered
+		parent.State = bus.Answered
+		c.ledger.SetState(parent.ID, bus.Answered)
 		c.changed[parent.ID] = parent
 	}
 	return nil

@@ -27,7 +27,7 @@ func recordAudit(s situation, cmd bus.Audited) (d decision[bus.None], err error)
 			c.takeLostAnswer(*item.Letter)
 		}
 	}
-	return decision[bus.None]{events: c.events}, nil
+	return decision[bus.None]{events: c.ledger.Events}, nil
 }
 
 // takeMissing sends again a message that the machine has lost. One that was read there is not, since its work may be done.

@@ -33,12 +33,12 @@ func (c *crossing) takePresence(batch bus.Batch) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(was)) {
 		if _, stays := now[address]; !stays {
-			c.events = append(c.events, bus.Event{Type: bus.PeerGone, Mailbox: machine, Peer: &bus.Peer{Address: address}})
+			c.ledger.Events = append(c.ledger.Events, bus.Event{Type: bus.PeerGone, Mailbox: machine, Peer: &bus.Peer{Address: address}})
 		}
 	}
 	for _, address := range slices.Sorted(maps.Keys(now)) {
 		if peer := now[address]; peer != was[address] {
-			c.events = append(c.events, bus.Event{Type: bus.PeerSeen, Mailbox: machine, Peer: &peer})
+			c.ledger.Events = append(c.ledger.Events, bus.Event{Type: bus.PeerSeen, Mailbox: machine, Peer: &peer})
 		}
 	}
 }

@@ -5,20 +5,22 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
 // crossing is a ledger for the word of one other machine, none of which is taken on trust.
 type crossing struct {
-	*ledger
-	link projections.Link
+	situation
+	ledger *delivery.Ledger
+	link   projections.Link
 	// changed has the mail that this command has stored or moved on.
 	changed map[string]projections.Mail
 }
 
 func newCrossing(s situation, machine string) (*crossing, error) {
 	link, err := s.FindLink(machine)
-	return &crossing{ledger: newLedger(s), link: link, changed: map[string]projections.Mail{}}, err
+	return &crossing{situation: s, ledger: s.ledger(), link: link, changed: map[string]projections.Mail{}}, err
 }
 
 func (c *crossing) mail(id string) (projections.Mail, bool) {
@@ -39,11 +41,11 @@ func (c *crossing) sentThere(id string) (projections.Mail, bool) {
 
 // step records a receipt, and gives the message as it then is.
 func (c *crossing) step(m projections.Mail, receipt bus.Receipt) projections.Mail {
-	receipt.Door, receipt.Reason = bus.LinkDoor, strings.Join(strings.Fields(bus.Clip(receipt.Reason, maxReason)), " ")
+	receipt.Door, receipt.Reason = bus.LinkDoor, strings.Join(strings.Fields(bus.Clip(receipt.Reason, delivery.MaxReason)), " ")
 	if receipt.State == bus.Held {
 		receipt.Guard, receipt.Reason = bus.RecipientGuard, fmt.Sprintf("on %s, %s", c.link.Machine, receipt.Reason)
 	}
-	if c.record(m, receipt) {
+	if c.ledger.Record(m, receipt) {
 		m.State, m.Far, m.Receipts = receipt.State, max(m.Far, receipt.Far), append(m.Receipts, receipt)
 		c.changed[m.ID] = m
 	}
@@ -84,9 +86,9 @@ func recordDeparture(s situation, cmd bus.Departure) (d decision[bus.None], err 
 		}
 	}
 	if cmd.Through > 0 {
-		c.events = append(c.events, bus.Event{Type: bus.LinkAcked, Mailbox: c.link.Machine, Through: cmd.Through})
+		c.ledger.Events = append(c.ledger.Events, bus.Event{Type: bus.LinkAcked, Mailbox: c.link.Machine, Through: cmd.Through})
 	}
-	return decision[bus.None]{events: c.events}, nil
+	return decision[bus.None]{events: c.ledger.Events}, nil
 }
 
 // takeReceipt mirrors a step that a message took there, unless it has been heard before.

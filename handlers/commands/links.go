@@ -5,47 +5,48 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
 // recordLinks logs how the machines that there are now differ from those that there were.
 func recordLinks(s situation, links []bus.Link) (d decision[bus.Unlinked], err error) {
-	l, ended := newLedger(s), bus.Unlinked{Machines: []string{}}
+	l, ended := s.ledger(), bus.Unlinked{Machines: []string{}}
 	for _, was := range s.Links() {
 		if !slices.ContainsFunc(links, func(link bus.Link) bool { return link.Machine == was.Machine && link.ID == was.ID }) {
-			ended.Machines, ended.Failed = append(ended.Machines, was.Machine), ended.Failed+l.unlink(was.Machine)
+			ended.Machines, ended.Failed = append(ended.Machines, was.Machine), ended.Failed+unlink(s, l, was.Machine)
 		}
 	}
 	for _, link := range links {
 		if was, _ := s.Link(link.Machine); was.ID != link.ID || was.State != link.State {
 			state := bus.Link{Machine: link.Machine, ID: link.ID, Hub: link.Hub, State: link.State}
-			l.events = append(l.events, bus.Event{Type: bus.LinkChanged, Mailbox: link.Machine, Link: &state})
+			l.Events = append(l.Events, bus.Event{Type: bus.LinkChanged, Mailbox: link.Machine, Link: &state})
 		}
 	}
-	return decision[bus.Unlinked]{l.events, always(ended)}, nil
+	return decision[bus.Unlinked]{events: l.Events, reply: always(ended)}, nil
 }
 
 // unlink ends a link, and counts the mail that fails with it. Mail that the machine has stored
 // stays as it was last reported, unless somebody waits for its answer.
-func (l *ledger) unlink(machine string) (failed int) {
-	for _, id := range l.StandIns(machine) {
+func unlink(s situation, l *delivery.Ledger, machine string) (failed int) {
+	for _, id := range s.StandIns(machine) {
 		for _, list := range []projections.List{projections.Unread(id), projections.Held(id), projections.Asked(id)} {
-			for m := range l.Each(list) {
+			for m := range s.Each(list) {
 				before := "it was forwarded"
 				switch crossed := m.State != bus.Stored && m.Last().Door == bus.LinkDoor; {
 				case crossed && !m.Ask:
 					continue
 				case crossed:
 					before = "an answer came"
-				case l.MayHaveCrossed(m):
+				case s.MayHaveCrossed(m):
 					before = "that machine said whether it had stored it"
 				}
-				l.record(m, bus.Receipt{State: bus.MailFailed, Reason: fmt.Sprintf("the link to %s ended before %s", machine, before)})
+				l.Record(m, bus.Receipt{State: bus.MailFailed, Reason: fmt.Sprintf("the link to %s ended before %s", machine, before)})
 				failed++
 			}
 		}
 	}
-	l.events = append(l.events, bus.Event{Type: bus.LinkEnded, Mailbox: machine})
+	l.Events = append(l.Events, bus.Event{Type: bus.LinkEnded, Mailbox: machine})
 	return failed
 }
 
@@ -95,16 +96,4 @@ func localName(s situation, typed string) (string, error) {
 // isOpen reports whether a name is open to any machine.
 func isOpen(s situation, name string) bool {
 	return slices.ContainsFunc(s.Links(), func(link projections.Link) bool { return link.Allows(name) })
-}
-
-// addressAbroad completes a message for a stand-in. A reply goes to the very
-// address of the other party, whoever has that name by now.
-func addressAbroad(m *bus.Message, from, to projections.Mailbox, parent projections.Mail) {
-	m.ToMachine, m.Vouched = to.Remote.Machine, from.Plain() || from.Promptless()
-	switch to.ID {
-	case parent.FromMailbox:
-		m.To = parent.From
-	case parent.ToMailbox:
-		m.To = parent.To
-	}
 }

@@ -109,17 +109,11 @@ func TestALaunchLeavesARunningRuntimeAlone(t *testing.T) {
 func TestMailThatIsStartingATurnCountsAsOne(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	session := r.see("one", 20, bus.SessionIdle)
-	first := r.send(owner, bus.Send{To: session.Address, Body: "wakes"})
-	do(r, recordReceipts, []bus.Receipt{{ID: first.ID, State: bus.Handed, Door: bus.RelayDoor}})
+	r.send(owner, bus.Send{To: session.Address, Body: "wakes"})
+	r.accept(session.ID)
 	if got := r.send(owner, bus.Send{To: session.Address, Body: "queued", Queue: true}); got.Outcome == bus.NotWoken {
 		t.Errorf("queued mail was told %+v", got)
 	}
 	r.send(owner, bus.Send{To: session.Address, Body: "its own turn", AfterTurn: true})
-	due := ask(r, func(v *projections.View) projections.Batch {
-		b, _ := v.Mailbox(session.ID)
-		return v.Due(b, func(projections.Mail) bool { return false })
-	})
-	if len(due.Mail) > 0 {
-		t.Errorf("%+v is due before the session has taken the first message", due.Mail)
-	}
+	r.wantDue(session.ID)
 }

@@ -19,5 +19,5 @@ func takeRelaySend(s situation, relay string) (d decision[bus.RelaySend], err er
 		return d, nil
 	}
 	taken := bus.Event{Type: bus.RelayTaken, Mailbox: send.Mailbox, Relay: &bus.RelaySend{Relay: relay}}
-	return decision[bus.RelaySend]{[]bus.Event{taken}, always(send)}, nil
+	return decision[bus.RelaySend]{events: []bus.Event{taken}, reply: always(send)}, nil
 }

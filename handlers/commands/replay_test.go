@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"supercode/handlers/delivery"
+
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
@@ -26,14 +28,13 @@ type answersOf struct {
 	Links     []bus.LinkStatus
 	Outboxes  [][]bus.Item
 	Lists     map[string][]string
-	Due       map[string]projections.Batch
 }
 
 func (h *history) answers(r *rig) answersOf {
 	return ask(r, func(v *projections.View) answersOf {
 		a := answersOf{
-			Position: v.Position(), Peers: v.Peers(true), Problems: v.Problems(), Approvals: v.Approvals(),
-			Lists: map[string][]string{}, Due: map[string]projections.Batch{},
+			Position: v.Position(), Peers: v.Peers(true), Problems: delivery.Problems(v), Approvals: v.Approvals(),
+			Lists: map[string][]string{},
 		}
 		for _, link := range v.Links() {
 			a.Links, a.Outboxes = append(a.Links, v.Status(link)), append(a.Outboxes, v.Outbox(link.Machine))
@@ -41,9 +42,8 @@ func (h *history) answers(r *rig) answersOf {
 		for _, peer := range a.Peers {
 			b, _ := v.Mailbox(peer.Mailbox)
 			a.Boxes = append(a.Boxes, b)
-			a.Due[b.ID] = v.Due(b, func(projections.Mail) bool { return false })
 			for m := range v.Each(projections.Received(b.ID)) {
-				a.Reports = append(a.Reports, v.Report(m))
+				a.Reports = append(a.Reports, delivery.Report(v, m))
 			}
 			for name, l := range listsOf(b.ID) {
 				a.Lists[b.ID+" "+name] = []string{}
@@ -63,11 +63,11 @@ type listRule struct {
 
 func listsOf(id string) map[string]listRule {
 	return map[string]listRule{
-		"unread": {projections.Unread(id), func(m projections.Mail) bool { return m.State.Unread() }},
-		"held":   {projections.Held(id), func(m projections.Mail) bool { return m.State == bus.Held }},
-		"asked":  {projections.Asked(id), func(m projections.Mail) bool { return m.Ask && m.State == bus.Delivered }},
-		"faulty": {projections.Faulty(id), func(m projections.Mail) bool { return m.Faults > 0 && m.State == bus.Stored }},
-		"queued": {projections.Owed(id, bus.Queue), func(m projections.Mail) bool { return m.Mode == bus.Queue && m.State == bus.Stored }},
+		"unread":  {projections.Unread(id), func(m projections.Mail) bool { return m.State.Unread() }},
+		"held":    {projections.Held(id), func(m projections.Mail) bool { return m.State == bus.Held }},
+		"asked":   {projections.Asked(id), func(m projections.Mail) bool { return m.Ask && m.State == bus.Delivered }},
+		"answers": {projections.Answers(id), func(m projections.Mail) bool { return m.Answers && m.State.Unread() }},
+		"queued":  {projections.Owed(id, bus.Queue), func(m projections.Mail) bool { return m.Mode == bus.Queue && m.State == bus.Stored }},
 	}
 }
 
@@ -126,10 +126,11 @@ func (h *history) actions() map[string]func(*rapid.T) {
 	return map[string]func(*rapid.T){
 		"send": h.send, "send again": h.send, "send more": h.send,
 		"link": h.link, "link again": h.link, "link more": h.link,
-		"receipt": func(t *rapid.T) {
-			state := pick(t, bus.Handed, bus.Delivered, bus.Delivered, bus.Waiting, bus.Held, bus.MailFailed)
-			receipt := bus.Receipt{ID: h.message(t), State: state, Door: bus.RuntimeDoor, Turn: "t", Reason: "r", Fault: state == bus.Waiting}
-			_, _ = try(h.rig, owner, recordReceipts, []bus.Receipt{receipt, receipt})
+		"attempt": func(t *rapid.T) {
+			b := h.box(mailbox(t))
+			kind := pick(t, bus.SawAccepted, bus.SawInput, bus.SawInput, bus.SawModel, bus.SawModel, bus.SawDropped, bus.SawHeld, bus.SawFailed, bus.SawBlocked)
+			seen := bus.Observation{Kind: kind, Attempt: pick(t, append(b.Delivery.Attempts, bus.Attempt{})...).ID, Reason: "r"}
+			_, _ = try(h.rig, owner, observe, bus.Observations{Mailbox: b.ID, Seen: []bus.Observation{seen, seen}})
 		},
 		"select": func(t *rapid.T) {
 			ids := []string{h.message(t), h.message(t)}
@@ -137,8 +138,11 @@ func (h *history) actions() map[string]func(*rapid.T) {
 			_, _ = try(h.rig, owner, cancel, bus.Withdrawal{IDs: ids[:pick(t, 0, 0, 1)], By: "owner"})
 		},
 		"turn": func(t *rapid.T) {
-			status := pick(t, "", "", bus.TurnCompleted, bus.TurnFailed, bus.TurnInterrupted)
-			_, _ = try(h.rig, owner, recordTurn, bus.TurnReport{Mailbox: mailbox(t), Turn: bus.Turn{ID: "t", Status: status, Text: "done"}})
+			seen := bus.Observation{Kind: pick(t, bus.SawTurnBegin, bus.SawTurnEnd), Turn: &bus.Turn{}}
+			if seen.Kind == bus.SawTurnEnd {
+				seen.Turn = &bus.Turn{Status: pick(t, bus.TurnCompleted, bus.TurnFailed, bus.TurnInterrupted), Text: "done"}
+			}
+			_, _ = try(h.rig, owner, observe, bus.Observations{Mailbox: mailbox(t), Seen: []bus.Observation{seen}})
 		},
 		"approval": func(t *rapid.T) {
 			_, _ = try(h.rig, owner, recordApproval, bus.ApprovalReport{Approval: bus.Approval{ID: "a-1", Mailbox: mailbox(t)}, Closed: pick(t, true, false)})
@@ -162,9 +166,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 			}
 		},
 		"fault": func(t *rapid.T) {
-			h.log.mu.Lock()
-			defer h.log.mu.Unlock()
-			h.log.keep = pick(t, 0, 1, 2)
+			h.log.failAfter(pick(t, 0, 1, 2))
 		},
 	}
 }
@@ -184,6 +186,9 @@ func TestReplayEqualsLive(t *testing.T) {
 		do(h.rig, createAgent, bus.Agent{Name: "bot"})
 		t.Repeat(h.actions())
 
+		// The writer logs what it still owes subscribers before it takes another command.
+		h.log.failAfter(-1)
+		do(h.rig, announce, bus.None{})
 		checkLists(t, h.rig)
 		if diff := cmp.Diff(h.answers(h.rig), h.answers(replay(t, h.log, config))); diff != "" {
 			t.Fatalf("the replayed projections differ from the live ones:\n%s", diff)
@@ -192,8 +197,8 @@ func TestReplayEqualsLive(t *testing.T) {
 		for _, record := range h.log.records {
 			logged = append(logged, fmt.Sprint(bus.EventPrefix, record.Topic))
 		}
-		if !slices.Equal(h.subs.heard, logged) {
-			t.Fatalf("subscribers heard %d events, and the log has %d", len(h.subs.heard), len(logged))
+		if !slices.Equal(h.subs.all(), logged) {
+			t.Fatalf("subscribers heard %d events, and the log has %d", len(h.subs.all()), len(logged))
 		}
 	})
 }

@@ -4,8 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
+
+	"supercode/handlers/delivery"
 
 	"github.com/nats-io/nats.go"
 	"go.uber.org/goleak"
@@ -57,6 +62,13 @@ func (l *memoryLog) Replay(_ context.Context, after uint64, each func(uint64, []
 	return nil
 }
 
+// failAfter has the next append keep that many records, and fail.
+func (l *memoryLog) failAfter(keep int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.keep = keep
+}
+
 func (*memoryLog) CheckRoom(int) error { return nil }
 
 func (l *memoryLog) Last() uint64 {
@@ -66,9 +78,20 @@ func (l *memoryLog) Last() uint64 {
 }
 
 // subscribers remembers the subjects that were published.
-type subscribers struct{ heard []string }
+type subscribers struct {
+	mu    sync.Mutex
+	heard []string
+}
+
+func (s *subscribers) all() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.heard)
+}
 
 func (s *subscribers) PublishMsg(msg *nats.Msg) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.heard = append(s.heard, msg.Subject)
 	return nil
 }
@@ -87,6 +110,8 @@ type rig struct {
 	*Writer
 	log  *memoryLog
 	subs *subscribers
+	// ahead is how far its clock has been moved.
+	ahead atomic.Int64
 }
 
 func newRig(t tester, config home.Config) *rig {
@@ -111,6 +136,7 @@ func replay(t tester, log *memoryLog, config home.Config) *rig {
 	t.Cleanup(func() { must.Pass(t, errors.Join(store.Close(), os.RemoveAll(dir))) })
 	r := &rig{t: t, log: log, subs: &subscribers{}}
 	r.Writer = NewWriter(log, store, r.subs, config)
+	r.Now = func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) }
 	must.Pass(t, r.CatchUp(t.Context(), func(uint64) {}))
 	return r
 }
@@ -152,22 +178,10 @@ func (r *rig) send(caller bus.Caller, cmd bus.Send) bus.Progress {
 	return result.progress
 }
 
-// take has a runtime begin a turn with that mail.
-func (r *rig) take(mailbox, turn string, mail ...string) {
-	do(r, recordTurn, bus.TurnReport{Mailbox: mailbox, Turn: bus.Turn{ID: turn}})
-	for _, id := range mail {
-		do(r, recordReceipts, []bus.Receipt{{ID: id, State: bus.Delivered, Door: bus.RuntimeDoor, Turn: turn}})
-	}
-}
-
-func (r *rig) end(mailbox string, turn bus.Turn) {
-	do(r, recordTurn, bus.TurnReport{Mailbox: mailbox, Turn: turn})
-}
-
 func (r *rig) report(id string) bus.Report {
 	return ask(r, func(v *projections.View) bus.Report {
 		m, _ := v.Mail(id)
-		return v.Report(m)
+		return delivery.Report(v, m)
 	})
 }
 

@@ -27,7 +27,13 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.AckMessages, ack)
 	serve(w, mux, bus.RecordCancel, cancel)
 	serve(w, mux, bus.ReleaseMessages, release)
-	serve(w, mux, bus.RecordReceipts, recordReceipts)
+	serve(w, mux, bus.RetryMessages, retry)
+	serve(w, mux, bus.AbandonTasks, abandon)
+	serve(w, mux, bus.DismissProblems, dismiss)
+	serve(w, mux, bus.RecordFetch, fetch)
+	serve(w, mux, bus.RecordInput, recordInput)
+	serve(w, mux, bus.RecordWithdrawal, withdrawInput)
+	serve(w, mux, bus.RecordObservations, observe)
 
 	serve(w, mux, bus.CreateAgent, agentCreator(findHarness))
 	serve(w, mux, bus.RenameAgent, renameAgent)
@@ -36,7 +42,6 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.NameSession, nameSession)
 
 	serve(w, mux, bus.RecordSession, recordSession)
-	serve(w, mux, bus.RecordTurn, recordTurn)
 	serve(w, mux, bus.RecordApproval, recordApproval)
 
 	serve(w, mux, bus.RecordHome, recordHome)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -20,12 +21,59 @@ func send(s situation, cmd bus.Send) (d decision[sent], err error) {
 	if err != nil {
 		return d, err
 	}
+	if cmd.Progress {
+		return reportProgress(s, from, cmd)
+	}
+	if from.ID != s.Machine().Owner || cmd.As != "" {
+		cmd.Source = ""
+	}
 	id, events, err := post(s, from, cmd)
-	return decision[sent]{events, func(v *projections.View) (result sent) {
+	return decision[sent]{events: events, reply: func(v *projections.View) sent {
 		m, _ := v.Mail(id)
-		result.progress, result.settled = v.Progress(m, cmd.Until)
-		return result
+		status := delivery.StatusOf(v, m, cmd.Until)
+		return sent{status.Progress, status.Settled}
 	}}, err
+}
+
+// reportProgress notes a report on an open ask. It is no mail, and so wakes nobody.
+func reportProgress(s situation, from projections.Mailbox, cmd bus.Send) (d decision[sent], err error) {
+	if err := checkSend(cmd); err != nil {
+		return d, err
+	}
+	ask, err := parentOf(s, cmd)
+	switch {
+	case err != nil:
+		return d, err
+	case !ask.Open() || ask.State == bus.Held:
+		return d, bus.Errorf(bus.Invalid, "progress is a report on an open ask, and %s is none; send it as a plain reply", ask.ID)
+	case ask.ToMailbox != from.ID:
+		return d, bus.Errorf(bus.Forbidden, "%s was asked of %s, who alone can report on it", ask.ID, ask.ToName)
+	}
+	if last := s.Notes(ask, 1); cmd.ID == "" || len(last) == 0 || last[0].Key != cmd.ID {
+		d.events = []bus.Event{delivery.NoteEvent(ask, cmd.Body, cmd.ID)}
+	}
+	d.reply = always(sent{settled: true, progress: bus.Progress{
+		ID: ask.ID, To: ask.From, ToName: ask.FromName, State: bus.Stored, Outcome: bus.NotWoken, Reached: true,
+		Reason: "it is noted as progress, and the ask still awaits its answer",
+	}})
+	return d, nil
+}
+
+// parentOf finds what cmd replies to. A reply to a prompt is one to the mail that the prompt is about, if there is any.
+func parentOf(s situation, cmd bus.Send) (parent projections.Mail, err error) {
+	if cmd.ReplyTo == "" {
+		return parent, nil
+	}
+	if parent, err = s.FindMail(cmd.ReplyTo); parent.Kind != bus.Prompt {
+		return parent, err
+	}
+	if about, found := s.Mail(parent.InReplyTo); found {
+		return about, nil
+	}
+	if cmd.To == "" {
+		return parent, bus.Errorf(bus.Invalid, "%s is a notice from supercode, which takes no replies", parent.ID)
+	}
+	return projections.Mail{}, nil
 }
 
 // post gives the id of the message that cmd asks for, and the events that store it if it is new.
@@ -39,12 +87,9 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 		}
 		return first.ID, nil, nil
 	}
-	var parent projections.Mail
-	if cmd.ReplyTo != "" {
-		var err error
-		if parent, err = s.FindMail(cmd.ReplyTo); err != nil {
-			return "", nil, err
-		}
+	parent, err := parentOf(s, cmd)
+	if err != nil {
+		return "", nil, err
 	}
 	to, err := recipient(s, from, cmd.To, parent)
 	if err != nil {
@@ -54,22 +99,28 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 		return "", nil, bus.Errorf(bus.Invalid, "%s is you: a session cannot wait for its own answer", to.Name())
 	}
 
-	m := address(s, from, to, parent)
+	if cmd.Interrupt {
+		if err := mayInterrupt(s, to); err != nil {
+			return "", nil, err
+		}
+	}
+	m := delivery.Compose(s.View, s.now, from, to, parent)
 	m.ID = cmp.Or(cmd.ID, m.ID)
 	m.Thread = cmp.Or(parent.Thread, m.ID)
-	m.Subject, m.Body, m.Key, m.Mode, m.Ask = cmd.Subject, cmd.Body, cmd.Key, modeOf(cmd), cmd.Ask
-	m.Hops, m.Answers = hops(s, from, parent), answers(s, from, to, parent)
+	m.Subject, m.Body, m.Key, m.Mode, m.Ask, m.Source = cmd.Subject, cmd.Body, cmd.Key, modeOf(cmd), cmd.Ask, cmd.Source
+	origin := delivery.OriginOf(s.View, from, to, parent)
+	m.Tasks, m.Root, m.Hops, m.Answers = origin.Tasks, origin.Root, origin.Hops, answers(s, from, to, parent)
+	return m.ID, []bus.Event{delivery.StoredEvent(m, guard(s, from, to, m, parent))}, nil
+}
 
-	var events []bus.Event
-	if m.Answers && parent.State.Unread() && from.ID == parent.ToMailbox {
-		// Whoever answers has read it, even if the proof is still on its way.
-		events = append(events, receiptEvent(parent, bus.Receipt{State: bus.Delivered}))
+func mayInterrupt(s situation, to projections.Mailbox) error {
+	switch {
+	case s.IsSession(s.caller):
+		return bus.ErrOwnerOnly
+	case !to.Hosted() || to.Outside():
+		return bus.Errorf(bus.Unsupported, "only a hosted agent's turn can be interrupted, and supercode does not run %s; send it without --interrupt", to.Name())
 	}
-	events = append(events, storeEvents(m, guard(s, from, to, m, parent))...)
-	if m.Answers {
-		events = append(events, receiptEvent(parent, bus.Receipt{State: bus.Answered, Answer: m.ID}))
-	}
-	return m.ID, events, nil
+	return nil
 }
 
 func checkSend(cmd bus.Send) error {
@@ -86,6 +137,8 @@ func checkSend(cmd bus.Send) error {
 
 func modeOf(cmd bus.Send) bus.Mode {
 	switch {
+	case cmd.Interrupt:
+		return bus.Interrupting
 	case cmd.Queue:
 		return bus.Queue
 	case cmd.AfterTurn:
@@ -110,9 +163,9 @@ func earlier(s situation, from projections.Mailbox, cmd bus.Send) (projections.M
 // repeats reports whether cmd asks for the very message that first is.
 func repeats(s situation, first projections.Mail, from projections.Mailbox, cmd bus.Send) bool {
 	sender, _ := s.Mailbox(first.FromMailbox)
-	parent, _ := bus.ParseMessageID(cmd.ReplyTo)
+	parent, _ := parentOf(s, cmd)
 	return sender.ID == from.ID && (cmd.To == "" || sameRecipient(s, first, cmd.To)) &&
-		parent == first.InReplyTo && (parent != "" || cmd.ReplyTo == "") &&
+		parent.ID == first.InReplyTo && (parent.ID != "" || cmd.ReplyTo == "") &&
 		cmd.Subject == first.Subject && cmd.Ask == first.Ask && cmd.Body == s.Whole(first).Body
 }
 
@@ -160,34 +213,4 @@ func answers(s situation, from, to projections.Mailbox, parent projections.Mail)
 	}
 	asked, _ := s.Mailbox(parent.ToMailbox)
 	return from.ID == asked.ID || from.ID == s.Machine().Owner && parent.Ask && (asked.Plain() || parent.State == bus.Delivered)
-}
-
-// address begins a message, with a new id, in parent's thread.
-func address(s situation, from, to projections.Mailbox, parent projections.Mail) bus.Message {
-	m := bus.Message{
-		ID: bus.NewMessageID(), CreatedAt: s.now, State: bus.Stored, Thread: parent.Thread, InReplyTo: parent.ID,
-		From: s.Address(from), FromName: from.Name(), FromMailbox: from.ID,
-		To: s.Address(to), ToName: to.Name(), ToMailbox: to.ID,
-	}
-	if to.Remote != nil {
-		addressAbroad(&m, from, to, parent)
-	}
-	return m
-}
-
-// storeEvents stores m. A hold is in the same event, so no crash can leave held mail free.
-func storeEvents(m bus.Message, hold *bus.Receipt) []bus.Event {
-	stored := bus.Event{Type: bus.MailStored, Mailbox: m.ToMailbox, Message: &m}
-	if hold == nil {
-		return []bus.Event{stored}
-	}
-	m.State = bus.Held
-	held := receiptEvent(projections.Mail{Message: m}, *hold)
-	stored.Receipt = held.Receipt
-	return []bus.Event{stored, held}
-}
-
-func receiptEvent(m projections.Mail, receipt bus.Receipt) bus.Event {
-	receipt.ID = m.ID
-	return bus.Event{Type: bus.MailEvent(receipt.State), Mailbox: m.ToMailbox, Receipt: &receipt}
 }

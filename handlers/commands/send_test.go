@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -63,12 +62,12 @@ func TestAnAskIsAnsweredByTheTurnThatTookIt(t *testing.T) {
 	question := bus.Send{To: "worker", Body: "?", Ask: true, AfterTurn: true}
 	byText, byReply, failing := r.send(owner, question).ID, r.send(owner, question).ID, r.send(owner, question).ID
 
-	r.take("worker", "t1", byText)
+	r.take("worker", byText)
 	r.end("worker", bus.Turn{ID: "t1", Status: bus.TurnCompleted, Text: "one"})
-	r.take("worker", "t2", byReply)
+	r.take("worker", byReply)
 	r.send(worker, bus.Send{ReplyTo: byReply, Body: "two"})
 	r.end("worker", bus.Turn{ID: "t2", Status: bus.TurnCompleted, Text: "I have replied"})
-	r.take("worker", "t3", failing)
+	r.take("worker", failing)
 	r.end("worker", bus.Turn{ID: "t3", Status: bus.TurnFailed, Error: "overloaded"})
 
 	if got := r.report(byText); got.Answer != "one" || got.AnswerKind != "turn_text" {
@@ -89,33 +88,24 @@ func TestWhatIsDueKeepsEachSendersOrder(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	r.host(bus.Agent{Name: "worker"}, 11)
 	do(r, createAgent, bus.Agent{Name: "bot"})
-	due := func(want ...string) (ids []string) {
+	due := func(want ...string) []string {
 		t.Helper()
-		got := ask(r, func(v *projections.View) (bodies []string) {
-			b, _ := v.Mailbox("worker")
-			for _, m := range v.Due(b, func(projections.Mail) bool { return false }).Mail {
-				bodies, ids = append(bodies, v.Whole(m).Body), append(ids, m.ID)
-			}
-			return bodies
-		})
-		if !slices.Equal(got, want) {
-			t.Fatalf("due: %q, want %q", got, want)
-		}
-		return ids
+		r.wantDue("worker", want...)
+		return r.begun("worker").Deliveries
 	}
 	if got := r.send(owner, bus.Send{To: "worker", Body: "queued", Queue: true}); got.Outcome != bus.NotWoken || !got.Reached {
 		t.Errorf("queued mail was told %+v", got)
 	}
 	due()
 	r.send(owner, bus.Send{To: "worker", Body: "waking"})
-	r.take("worker", "t1", due("queued", "waking")...)
+	r.take("worker", due("queued", "waking")...)
 
 	r.send(owner, bus.Send{To: "worker", Body: "deferred", AfterTurn: true})
 	r.send(owner, bus.Send{To: "worker", Body: "behind"})
 	r.send(owner, bus.Send{To: "worker", Body: "another's", As: "bot"})
-	r.take("worker", "t1", due("another's")...)
+	r.take("worker", due("another's")...)
 	r.end("worker", bus.Turn{ID: "t1", Status: bus.TurnCompleted})
-	r.take("worker", "t2", due("deferred")...)
+	r.take("worker", due("deferred")...)
 	due("behind")
 }
 

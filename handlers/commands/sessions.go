@@ -45,7 +45,7 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 	if session.Promptless && !b.Promptless() {
 		d.events = append(d.events, holdUntrusted(s, b)...)
 	}
-	return decision[bus.Identity]{append(d.events, sessionEvents(s, b, session)...), identityOf(b.ID)}, nil
+	return decision[bus.Identity]{events: append(d.events, sessionEvents(s, b, session)...), reply: identityOf(b.ID)}, nil
 }
 
 // mailboxOf finds the mailbox that a session continues: by its id, by its
@@ -144,7 +144,7 @@ func nameSession(s situation, cmd bus.Naming) (d decision[bus.Identity], err err
 		return d, bus.Errorf(bus.Invalid, "%s is a %s agent, and this is a %s session", name, agent.Harness(), b.Harness())
 	}
 	d.events = append(d.events, bus.Event{Type: bus.AgentBound, Mailbox: agent.ID, Former: b.ID})
-	return decision[bus.Identity]{append(d.events, unbound(s, agent)...), identityOf(agent.ID)}, nil
+	return decision[bus.Identity]{events: append(d.events, unbound(s, agent)...), reply: identityOf(agent.ID)}, nil
 }
 
 func sessionToName(s situation, typed string) (projections.Mailbox, error) {

@@ -12,7 +12,7 @@ import (
 
 func (r *rig) see(id string, pid int, state bus.Activity) bus.Identity {
 	return do(r, recordSession, bus.Sighting{Session: bus.Session{
-		Harness: "claude-code", ID: id, Cwd: "/src/app", Process: bus.Process{PID: pid, Start: 1}, Door: bus.RelayDoor, State: state,
+		Harness: "claude-code", ID: id, Cwd: "/src/app", Process: bus.Process{PID: pid, Start: 1}, Door: bus.RelayDoor, Steers: true, State: state,
 	}})
 }
 

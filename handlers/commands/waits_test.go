@@ -3,39 +3,34 @@ package commands
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"supercode/handlers/delivery"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
 	"supercode/projections"
 )
 
-func (r *rig) due(mailbox string) projections.Batch {
-	return ask(r, func(v *projections.View) projections.Batch {
-		b, _ := v.Mailbox(mailbox)
-		return v.Due(b, func(projections.Mail) bool { return false })
-	})
-}
-
 func (r *rig) progress(id string, until bus.State) (progress bus.Progress, settled bool) {
-	settled = ask(r, func(v *projections.View) (over bool) {
+	status := ask(r, func(v *projections.View) delivery.Status {
 		m, _ := v.Mail(id)
-		progress, over = v.Progress(m, until)
-		return over
+		return delivery.StatusOf(v, m, until)
 	})
-	return progress, settled
+	return status.Progress, status.Settled
 }
 
 func TestMailThatHasYetToOpenItsTurnCountsAgainstTheBacklogLimit(t *testing.T) {
-	r := newRig(t, home.DefaultConfig())
-	r.host(bus.Agent{Name: "worker"}, 11)
+	r, _ := newWorker(t)
 	for range 4 {
-		r.send(owner, bus.Send{To: "worker", Body: strings.Repeat("x", bus.MaxShownBody)})
+		r.mail(strings.Repeat("x", bus.MaxShownBody))
 	}
-	for _, m := range r.due("worker").Mail {
-		do(r, recordReceipts, []bus.Receipt{{ID: m.ID, State: bus.Handed, Door: bus.RuntimeDoor}})
+	accepted := 0
+	for r.begun("worker").ID != "" {
+		accepted += len(r.accept("worker").Deliveries)
 	}
-	if next := r.due("worker"); len(next.Mail) > 0 || next.More != 2 {
-		t.Errorf("%d more are due at once, and %d later", len(next.Mail), next.More)
+	if accepted != 2 {
+		t.Errorf("%d were handed over at once", accepted)
 	}
 }
 
@@ -47,13 +42,14 @@ func TestOnlyLaterMailOrAReleaseUndoesTheOwnersStop(t *testing.T) {
 		r := newRig(t, home.DefaultConfig())
 		r.host(bus.Agent{Name: "worker"}, 11)
 		id := r.send(owner, bus.Send{To: "worker", Body: "earlier"}).ID
-		do(r, recordReceipts, []bus.Receipt{{ID: id, State: bus.Waiting, Reason: "it crashed", Fault: true}})
+		r.saw("worker", bus.Observation{Kind: bus.SawFailed, Attempt: r.begun("worker").ID, Reason: "it crashed"})
 		do(r, recordSession, bus.Sighting{Mailbox: "worker", Session: bus.Session{Harness: "codex", State: bus.SessionStopped, Halted: r.log.Last()}})
 		r.send(owner, bus.Send{To: "worker", Body: "queued", Queue: true})
-		if len(r.due("worker").Mail) > 0 {
+		r.pass("worker", time.Minute)
+		if r.effects("worker").Start {
 			t.Error("earlier or queued mail resumes it")
 		}
-		if undo(r, id); len(r.due("worker").Mail) < 2 {
+		if undo(r, id); !r.effects("worker").Start {
 			t.Errorf("%s does not resume it", name)
 		}
 	}
@@ -73,7 +69,7 @@ func TestStoringIsEnoughAfterTheTurnEvenIfTheAttemptFails(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	r.host(bus.Agent{Name: "worker"}, 11)
 	id := r.send(owner, bus.Send{To: "worker", Body: "later", AfterTurn: true}).ID
-	do(r, recordReceipts, []bus.Receipt{{ID: id, State: bus.Waiting, Reason: "it crashed", Fault: true}})
+	r.saw("worker", bus.Observation{Kind: bus.SawFailed, Attempt: r.begun("worker").ID, Reason: "it crashed"})
 	if got, settled := r.progress(id, ""); !settled || !got.Reached || !strings.Contains(got.Reason, "it crashed") {
 		t.Errorf("settled is %v at %+v", settled, got)
 	}

@@ -4,6 +4,7 @@
 package commands
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -48,32 +49,39 @@ type Writer struct {
 	config    home.Config
 	jobs      chan *job
 	position  uint64
+
+	// Now is the clock. Listening reports whether some client subscribes to a subject. Both may be set before Run.
+	Now       func() time.Time
+	Listening func(subject string) bool
 }
 
 // job is one command on its way through the writer.
 type job struct {
-	// decide gives the events, and what to call once the view includes them.
-	decide func(situation) ([]bus.Event, func(*projections.View), error)
+	decide func(situation) (decision[bus.None], error)
 	caller bus.Caller
-	// restsOn is the last event, its own or one ahead of it, that its answer assumes.
-	restsOn uint64
-	err     error
-	done    chan struct{}
+	// first is its first event, if it has any. restsOn is the last event, its own or one ahead of it, that its answer assumes.
+	first, restsOn uint64
+	err            error
+	done           chan struct{}
 }
 
 // NewWriter gives a writer. CatchUp must come before Run.
 func NewWriter(log Log, store *projections.Store, publisher Publisher, config home.Config) *Writer {
-	return &Writer{log: log, store: store, publisher: publisher, config: config, jobs: make(chan *job, maxBatchEvents)}
+	return &Writer{log: log, store: store, publisher: publisher, config: config, jobs: make(chan *job, maxBatchEvents),
+		Now: time.Now, Listening: func(string) bool { return false }}
 }
 
 // Run decides commands until ctx ends. It fails if the projections can no longer follow the log.
 func (w *Writer) Run(ctx context.Context) error {
 	for {
+		// An append that has begun is finished, so that its outcome is known.
+		if err := w.announce(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case first := <-w.jobs:
-			// An append that has begun is finished, so that its outcome is known.
 			if err := w.write(context.WithoutCancel(ctx), first); err != nil {
 				return err
 			}
@@ -81,26 +89,33 @@ func (w *Writer) Run(ctx context.Context) error {
 	}
 }
 
+// announce logs the receipts that came with a message, once its sender has its reply.
+func (w *Writer) announce(ctx context.Context) error {
+	owed, err := projections.Look(w.store, func(v *projections.View) int { return v.Count(projections.Unannounced()) })
+	if err != nil || owed == 0 {
+		return err
+	}
+	j, _ := newJob(bus.Caller{}, announce, bus.None{})
+	return w.write(ctx, j)
+}
+
 // write takes first and the commands that wait behind it through one append.
 func (w *Writer) write(ctx context.Context, first *job) error {
-	tx := w.store.Begin()
-	defer tx.Close()
+	g := &group{tx: w.store.Begin(), after: w.position}
+	defer g.tx.Close()
 	var jobs []*job
-	var records []bus.Record
-	for next := first; next != nil; next = w.waiting(len(records), tx.Size()) {
+	for next := first; next != nil; next = w.waiting(len(g.records), g.tx.Size()) {
 		jobs = append(jobs, next)
-		var err error
-		if records, err = w.decide(tx, next, records); err != nil {
+		if err := w.decide(g, next); err != nil {
 			return err
 		}
 	}
-
-	appendErr := w.append(ctx, records)
+	appendErr := w.append(ctx, g.records)
 	if appendErr == nil {
-		if err := tx.Commit(); err != nil {
+		if err := g.tx.Commit(); err != nil {
 			return err
 		}
-		for _, record := range records {
+		for _, record := range g.records {
 			w.position++
 			w.publish(w.position, record)
 		}
@@ -111,7 +126,11 @@ func (w *Writer) write(ctx context.Context, first *job) error {
 		}
 	}
 	for _, j := range jobs {
-		if j.restsOn > w.position {
+		switch {
+		case j.restsOn <= w.position:
+		case j.first != 0 && j.first <= w.position:
+			j.err = bus.Errorf(bus.Failed, "only a part of it was stored, so look before you repeat it: %v", appendErr)
+		default:
 			j.err = notStored(appendErr)
 		}
 		close(j.done)
@@ -139,39 +158,43 @@ func (w *Writer) waiting(events, size int) *job {
 	}
 }
 
-// decide runs one command against tx, and applies its events there for the next to see.
-func (w *Writer) decide(tx *projections.Tx, j *job, records []bus.Record) ([]bus.Record, error) {
-	now := time.Now().UTC()
-	events, answer, refusal := j.decide(situation{View: tx.View, caller: j.caller, now: now, config: w.config})
+// decide runs one command, and the delivery machines that it touches, and applies their events for the next to see.
+func (w *Writer) decide(g *group, j *job) error {
+	s := situation{View: g.tx.View, caller: j.caller, now: w.Now().UTC(), config: w.config, listening: w.Listening}
+	before := g.position()
+	g.last = nil
+	d, refusal := j.decide(s)
 	if refusal == nil {
-		refusal = w.checkRoom(tx, events)
+		refusal = w.checkRoom(g.tx, d.events)
 	}
-	if j.err = refusal; refusal != nil {
-		return records, tx.Err()
+	var err error
+	if refusal == nil {
+		refusal, err = g.add(d.events, s.now)
 	}
-	for _, event := range events {
-		event.Format, event.At = bus.LogFormat, now
-		if event.Receipt != nil {
-			event.Receipt.At = now
-		}
-		data, err := bus.Encode(event)
-		if err != nil {
-			return nil, err
-		}
-		records = append(records, bus.Record{Topic: event.Topic(), Data: data})
-		if err := tx.Apply(w.position+uint64(len(records)), event); err != nil {
-			return nil, err
+	if refusal != nil || err != nil {
+		j.err = refusal
+		return cmp.Or(err, g.tx.Err())
+	}
+	for _, step := range d.steps {
+		if _, err := g.addStep(step(s), s.now); err != nil {
+			return err
 		}
 	}
-	j.restsOn = w.position + uint64(len(records))
-	answer(tx.View)
-	return records, tx.Err()
+	j.restsOn = g.position()
+	if j.restsOn > before {
+		j.first = before + 1
+	}
+	if err := g.settle(s.world()); err != nil {
+		return err
+	}
+	d.reply(g.tx.View)
+	return g.tx.Err()
 }
 
 // checkRoom refuses only new mail, so that what was accepted can still be delivered, read and answered.
 func (w *Writer) checkRoom(tx *projections.Tx, events []bus.Event) error {
 	for _, event := range events {
-		if m := event.Message; event.Type == bus.MailStored && m.Kind == bus.Written && !m.Answers {
+		if m := event.Message; m != nil && (m.Kind == bus.Written && !m.Answers || m.Kind == bus.PersonInput) {
 			return w.log.CheckRoom(tx.Size() + len(m.Body))
 		}
 	}

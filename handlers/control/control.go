@@ -8,6 +8,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -64,7 +65,7 @@ func (c *Control) mayStop(q bus.Shutdown) (bool, error) {
 	if q.Waiter != "" && !c.listening(q.Waiter) {
 		return false, bus.Errorf(bus.Failed, "nobody subscribes to %s, so the daemon stays", q.Waiter)
 	}
-	busy, err := projections.Look(c.store, (*projections.View).Busy)
+	busy, err := projections.Look(c.store, delivery.Busy)
 	if err == nil && len(busy) > 0 && !q.WhenIdle {
 		err = bus.Errorf(bus.Busy, "busy agents: %s; use --when-idle to wait for them, or --force to cut their turns short", strings.Join(busy, ", "))
 	}

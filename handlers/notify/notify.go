@@ -12,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/sys/proc"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 	"supercode/projections"
@@ -61,7 +62,7 @@ func New(store *projections.Store, cues *service.Cues, base harness.Base, comman
 		n.dirty[mailbox] = true
 		service.Signal(n.cued)
 	})
-	troubled, err := projections.Look(store, (*projections.View).Troubled)
+	troubled, err := projections.Look(store, (*projections.View).Active)
 	for _, mailbox := range troubled {
 		n.news(mailbox)
 	}
@@ -103,7 +104,7 @@ func (n *Notifier) due() []string {
 // news gives a mailbox's problems that the owner should hear of and has not.
 func (n *Notifier) news(mailbox string) (news []bus.Problem) {
 	delete(n.ripening, mailbox)
-	problems, err := projections.Look(n.store, func(v *projections.View) []bus.Problem { return v.ProblemsOf(mailbox) })
+	problems, err := projections.Look(n.store, func(v *projections.View) []bus.Problem { return delivery.ProblemsOf(v, mailbox) })
 	if err != nil {
 		slog.Warn("problems could not be listed", "error", err)
 		return nil

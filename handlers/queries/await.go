@@ -2,10 +2,12 @@ package queries
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -18,9 +20,9 @@ type waiter struct {
 
 // look is a message's progress, whether the wait is over, and whose events could change that.
 type look struct {
-	progress          bus.Progress
-	over              bool
-	recipient, sender string
+	progress bus.Progress
+	over     bool
+	watch    []string
 }
 
 // holdWait is how long a send waits for the hold that a Contested receipt foresees.
@@ -36,7 +38,7 @@ func (w waiter) await(ctx context.Context, caller bus.Caller, q bus.Await) (bus.
 	if limit > 0 {
 		expired = time.After(limit)
 	}
-	var watched [2]string
+	var watched []string
 	var cued <-chan struct{}
 	stop := func() {}
 	defer func() { stop() }()
@@ -48,11 +50,11 @@ func (w waiter) await(ctx context.Context, caller bus.Caller, q bus.Await) (bus.
 		if q.Until == "" && seen.progress.State == bus.Handed && limit > holdWait {
 			limit, expired = holdWait, time.After(min(holdWait, limit-time.Since(began)))
 		}
-		// A binding can move the message to another mailbox. After subscribing there, it must be looked at again.
-		if now := [2]string{seen.recipient, seen.sender}; now != watched {
+		// A binding can move the message to another mailbox, and its work can reach others. After subscribing there, it must be looked at again.
+		if !slices.Equal(seen.watch, watched) {
 			stop()
-			watched = now
-			cued, stop = w.cues.Watch(now[:]...)
+			watched = seen.watch
+			cued, stop = w.cues.Watch(watched...)
 			continue
 		}
 		select {
@@ -71,21 +73,24 @@ func (w waiter) look(caller bus.Caller, q bus.Await) (look, error) {
 		if err != nil {
 			return seen, err
 		}
-		seen.progress, seen.over = v.Progress(m, q.Until)
-		seen.over = seen.over || q.News(seen.progress)
-		v.WithholdAnswer(caller, &seen.progress)
-		seen.recipient, seen.sender = m.ToMailbox, m.ToMailbox
+		status := delivery.StatusOf(v, m, q.Until)
+		seen = look{progress: status.Progress, over: status.Settled || q.HasNews(status.Progress), watch: status.Watch}
+		delivery.WithholdAnswer(v, caller, &seen.progress)
 		if sender, found := v.Mailbox(m.FromMailbox); found && q.Yield {
-			seen.sender = sender.ID
-			seen.over = seen.over || w.hasMail(v, sender.ID)
+			seen.watch = append(seen.watch, sender.ID)
+			seen.over = seen.over || w.hasMail(v, sender)
 		}
 		return seen, nil
 	})
 }
 
 // hasMail reports whether a mailbox has unread mail other than the answers that its own waits are about to take.
-func (w waiter) hasMail(v *projections.View, mailbox string) bool {
-	for m := range v.Each(projections.Unread(mailbox)) {
+func (w waiter) hasMail(v *projections.View, b projections.Mailbox) bool {
+	for m := range v.Each(projections.Unread(b.ID)) {
+		// What it has fetched or been shown already gives it no reason to stop waiting.
+		if attempt, _ := b.Delivery.Carrying(m.ID); attempt.Kind == bus.FetchAttempt || attempt.State == bus.AttemptEntered {
+			continue
+		}
 		if !m.Answers || !w.listening(bus.AnswerClaim(m.InReplyTo)) {
 			return true
 		}

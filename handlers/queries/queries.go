@@ -6,6 +6,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/handlers/delivery"
 	"supercode/projections"
 )
 
@@ -22,7 +23,7 @@ func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues, liste
 		return v.Approvals(), nil
 	})
 	serve(mux, store, bus.ListProblems, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Problem, error) {
-		return v.Problems(), nil
+		return delivery.Problems(v), nil
 	})
 	serve(mux, store, bus.ShowMessage, showMessage)
 	serve(mux, store, bus.ShowThread, showThread)
@@ -48,8 +49,8 @@ func showMessage(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Repo
 	if err != nil {
 		return bus.Report{}, err
 	}
-	report := v.Report(m)
-	v.WithholdReport(caller, &report)
+	report := delivery.Report(v, m)
+	delivery.WithholdReport(v, caller, &report)
 	return report, nil
 }
 
@@ -60,7 +61,7 @@ func showThread(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Page,
 	}
 	page := v.Page(v.Thread(m.Thread, q.After), threadPage, bus.PageBytes, nil)
 	for i := range page.Messages {
-		v.Withhold(caller, &page.Messages[i])
+		delivery.Withhold(v, caller, &page.Messages[i])
 	}
 	return page, nil
 }

@@ -19,6 +19,8 @@ type Config struct {
 	HopLimit      int          `toml:"hop_limit"`
 	RateLimit     int          `toml:"rate_limit"`
 	RateWindow    bus.Duration `toml:"rate_window"`
+	TurnLimit     int          `toml:"turn_limit"`
+	StallAfter    bus.Duration `toml:"stall_after"`
 	IdleTimeout   bus.Duration `toml:"idle_timeout"`
 	TurnsMaxBytes int64        `toml:"turns_max_bytes"`
 	NotifyCommand Command      `toml:"notify_command"`
@@ -46,6 +48,8 @@ func DefaultConfig() Config {
 		HopLimit:      50,
 		RateLimit:     60,
 		RateWindow:    bus.Duration(10 * time.Minute),
+		TurnLimit:     1000,
+		StallAfter:    bus.Duration(15 * time.Minute),
 		IdleTimeout:   bus.Duration(15 * time.Minute),
 		TurnsMaxBytes: 4 << 30,
 		Provider:      defaultProvider(),
@@ -85,11 +89,11 @@ func (c Config) check() error {
 	switch {
 	case c.Machine != "" && bus.Slug(c.Machine) == "":
 		return errors.New("machine needs at least one of the letters a to z or a digit")
-	case c.HopLimit < 1 || c.RateLimit < 1 || c.TurnsMaxBytes < 1:
-		return errors.New("hop_limit, rate_limit and turns_max_bytes must be above zero")
-	case min(c.RateWindow, c.IdleTimeout) < bus.Duration(10*time.Millisecond):
+	case c.HopLimit < 1 || c.RateLimit < 1 || c.TurnLimit < 1 || c.TurnsMaxBytes < 1:
+		return errors.New("hop_limit, rate_limit, turn_limit and turns_max_bytes must be above zero")
+	case min(c.RateWindow, c.StallAfter, c.IdleTimeout) < bus.Duration(10*time.Millisecond):
 		// TOML takes a bare number for nanoseconds.
-		return errors.New(`rate_window and idle_timeout are durations with a unit, such as "15m"`)
+		return errors.New(`rate_window, stall_after and idle_timeout are durations with a unit, such as "15m"`)
 	}
 	if c.KeeperTimeout < bus.Duration(time.Second) {
 		return errors.New(`keeper_timeout is a duration of at least a second, such as "10m"`)

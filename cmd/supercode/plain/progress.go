@@ -34,6 +34,9 @@ func Progress(p bus.Progress) string {
 // DoNotResend is what a sender is told about a message that has not come as far as it asked.
 const DoNotResend = "It is stored; do not send it again."
 
+// TooLongToFetch is what a session is told of unread mail that its harness would cut as the result of a tool.
+const TooLongToFetch = "Your next message is too long to fetch. It arrives as mail by itself, at the latest when you end your turn."
+
 // Pending tells a session how the answer to its ask will come. inbox is how it reads its mail.
 func Pending(self bus.Peer, inbox string) string {
 	if self.Door == bus.InboxDoor {

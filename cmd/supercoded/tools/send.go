@@ -8,7 +8,6 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
-	"supercode/bus/envelope"
 	"supercode/cmd/supercode/plain"
 	"supercode/handlers/harness"
 )
@@ -20,16 +19,17 @@ const (
 )
 
 type sendInput struct {
-	To      string `json:"to,omitempty"`
-	Message string `json:"message"`
-	Subject string `json:"subject,omitempty"`
-	ReplyTo string `json:"reply_to,omitempty" jsonschema:"id of the message you answer"`
-	Queue   bool   `json:"queue,omitempty" jsonschema:"do not wake it"`
-	Key     string `json:"key,omitempty" jsonschema:"idempotency key"`
+	To       string `json:"to,omitempty"`
+	Message  string `json:"message"`
+	Subject  string `json:"subject,omitempty"`
+	ReplyTo  string `json:"reply_to,omitempty" jsonschema:"id of the message you answer"`
+	Queue    bool   `json:"queue,omitempty" jsonschema:"do not wake it"`
+	Progress bool   `json:"progress,omitempty" jsonschema:"report on reply_to without answering it"`
+	Key      string `json:"key,omitempty" jsonschema:"idempotency key"`
 }
 
 func sendMessage(ctx context.Context, c call, in sendInput) (_ string, err error) {
-	send := bus.Send{To: in.To, Body: in.Message, Subject: in.Subject, Queue: in.Queue, Key: in.Key}
+	send := bus.Send{To: in.To, Body: in.Message, Subject: in.Subject, Queue: in.Queue, Key: in.Key, Progress: in.Progress}
 	if in.ReplyTo != "" {
 		if send.ReplyTo, err = bus.ParseMessageID(in.ReplyTo); err != nil {
 			return "", err
@@ -84,11 +84,19 @@ func askAgent(ctx context.Context, c call, in askInput) (string, error) {
 	case !p.Reached && p.State == bus.Answered:
 		return describe(p), nil
 	case !p.Reached:
-		return "pending: " + describe(p) + "\n" + plain.Pending(self, harness.ReadTool), nil
+		return "pending: " + describe(p) + latestProgress(p) + "\n" + plain.Pending(self, harness.ReadTool), nil
 	}
-	now := time.Now()
-	answer := bus.Message{ID: p.AnswerID, FromName: p.ToName, InReplyTo: p.ID, Body: p.Answer, CreatedAt: now}
-	return envelope.Render([]bus.Message{answer}, 0, envelope.Tools, now), nil
+	answer := bus.Message{ID: p.AnswerID, FromName: p.ToName, InReplyTo: p.ID, Body: p.Answer, CreatedAt: time.Now()}
+	return renderPart(answer, 0, self), nil
+}
+
+// latestProgress quotes what the asked agent last reported, on one line.
+func latestProgress(p bus.Progress) string {
+	const shown = 1000
+	if len(p.Progress) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\nIts latest progress, which is not the answer: %q", bus.Clip(p.Progress[len(p.Progress)-1], shown))
 }
 
 type statusInput struct {

@@ -1,55 +1,74 @@
-// Package mailer owns the way from a mailbox to its reader. It picks the door,
-// retries what fails, and lends mail to those who read their inbox.
+// Package mailer performs the delivery machine's effects, with one goroutine for each mailbox
+// that has work, and lends mail to those who read their inbox. It decides nothing.
 package mailer
 
 import (
 	"context"
+	"log/slog"
 	"sync"
-	"time"
 
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/service"
+	"supercode/handlers/sessions"
 	"supercode/projections"
 )
 
-// Door is a way into sessions.
-type Door interface {
-	// Hand gives the mail to the session. It returns nil only once it has
-	// recorded a receipt that takes at least the first message out of Stored, and
-	// goes on to record what becomes of each. After bus.ErrStale or a bus.Later
-	// the mailer looks again; any other error is a failed attempt, whose text the
-	// sender reads. Calls for one mailbox never overlap.
-	Hand(ctx context.Context, delivery bus.Delivery) error
+// Options are what a Mailer works with.
+type Options struct {
+	Store  *projections.Store
+	Client *client.Client
+	Cues   *service.Cues
+	Host   sessions.Host
+	// Terminals is the door into all the sessions that the daemon does not host.
+	Terminals sessions.Door
+	// Listening reports whether some client still subscribes to a subject, and so still lives.
+	Listening func(subject string) bool
 }
 
-// Mailer runs one goroutine for each mailbox that has work.
+// Mailer runs the mailboxes' goroutines.
 type Mailer struct {
-	store  *projections.Store
-	client *client.Client
-	cues   *service.Cues
-	doors  map[bus.Door]Door
-	// listening reports whether some client still subscribes to a subject, and so still lives.
-	listening func(subject string) bool
-	started   time.Time
+	options Options
+	// inherited has the attempts that the last daemon began, and that the log does not doubt yet.
+	inherited map[string]string
 
 	ctx     context.Context
 	cancel  context.CancelFunc
 	mu      sync.Mutex
-	active  map[string]*mailbox
+	active  map[string]chan struct{}
 	running sync.WaitGroup
 }
 
-// New gives a mailer, and adds its routes to mux.
-func New(mux *service.Mux, store *projections.Store, c *client.Client, cues *service.Cues, doors map[bus.Door]Door, listening func(string) bool) *Mailer {
-	m := &Mailer{
-		store: store, client: c, cues: cues, doors: doors, listening: listening,
-		started: time.Now(), active: map[string]*mailbox{},
-	}
+// New gives a mailer, and adds the inbox's routes to mux.
+func New(mux *service.Mux, options Options) *Mailer {
+	m := &Mailer{options: options, inherited: map[string]string{}, active: map[string]chan struct{}{}}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	service.Handle(mux, bus.ReadInbox, m.read)
-	service.Handle(mux, bus.CancelMessages, m.withdraw)
+	inbox := &inbox{Options: options, loans: map[string]*loans{}}
+	service.Handle(mux, bus.ReadInbox, inbox.read)
+	service.Handle(mux, bus.CancelMessages, inbox.withdraw)
 	return m
+}
+
+// Recover tells each mailbox's machine of the restart. It comes before any session reports.
+func (m *Mailer) Recover(ctx context.Context) error {
+	boxes, err := projections.Look(m.options.Store, func(v *projections.View) (boxes []projections.Mailbox) {
+		for _, id := range v.Active() {
+			if b, _ := v.Mailbox(id); len(b.Delivery.Attempts)+b.Delivery.Backoff.Faults > 0 {
+				boxes = append(boxes, b)
+			}
+		}
+		return boxes
+	})
+	for _, b := range boxes {
+		begun, _ := b.Delivery.Find(func(a bus.Attempt) bool { return a.State == bus.AttemptBegun })
+		restart := bus.Observations{Mailbox: b.ID, Seen: []bus.Observation{{Kind: bus.SawRestart}}}
+		// A full disk must not stop the start. The attempt then counts as made, and is doubted once there is room.
+		if _, err := client.Call(ctx, m.options.Client, bus.RecordObservations, restart); err != nil {
+			slog.Warn("a mailbox was not told of the restart", "mailbox", b.ID, "error", err)
+			m.inherited[b.ID] = begun.ID
+		}
+	}
+	return err
 }
 
 // Run delivers what is owed, from before this start and from now on, until ctx ends.
@@ -60,50 +79,42 @@ func (m *Mailer) Run(ctx context.Context) error {
 		m.mu.Unlock()
 		m.running.Wait()
 	}()
-	m.cues.Listen(func(_ bus.EventType, id string) { m.cue(id, nil) })
-	owed, err := projections.Look(m.store, (*projections.View).WithUnread)
+	m.options.Cues.Listen(func(_ bus.EventType, id string) { m.cue(id) })
+	active, err := projections.Look(m.options.Store, (*projections.View).Active)
 	if err != nil {
 		return err
 	}
-	for _, id := range owed {
-		m.cue(id, nil)
+	for _, id := range active {
+		m.cue(id)
 	}
 	<-ctx.Done()
 	return nil
 }
 
-// cue makes a mailbox's goroutine run task, if there is one, and then look at what is owed.
-func (m *Mailer) cue(id string, task func(*mailbox)) {
+// cue has a mailbox's goroutine step its machine.
+func (m *Mailer) cue(id string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.ctx.Err() != nil {
 		return
 	}
-	b := m.active[id]
-	if b == nil {
-		b = &mailbox{Mailer: m, id: id, cued: make(chan struct{}, 1), lent: map[string]string{}}
-		m.active[id] = b
-		m.running.Go(b.run)
+	cued := m.active[id]
+	if cued == nil {
+		cued = make(chan struct{}, 1)
+		m.active[id] = cued
+		b := &mailbox{Options: m.options, id: id, made: m.inherited[id]}
+		m.running.Go(func() { b.run(m.ctx, cued, func() bool { return m.retire(id) }) })
 	}
-	if task != nil {
-		b.tasks = append(b.tasks, task)
-	}
-	service.Signal(b.cued)
+	service.Signal(cued)
 }
 
-// inTurn runs task on a mailbox's goroutine, where no hand-over can be under way.
-func inTurn[Result any](ctx context.Context, m *Mailer, id string, task func(*mailbox) (Result, error)) (none Result, _ error) {
-	var result Result
-	done := make(chan error, 1)
-	m.cue(id, func(b *mailbox) {
-		var err error
-		result, err = task(b)
-		done <- err
-	})
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, ctx.Err()
+// retire ends a mailbox's goroutine, unless it has been cued again.
+func (m *Mailer) retire(id string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.active[id]) > 0 {
+		return false
 	}
+	delete(m.active, id)
+	return true
 }

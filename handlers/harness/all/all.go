@@ -2,9 +2,12 @@
 package all
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
+	"supercode/bus"
+	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/acp"
 	"supercode/handlers/harness/claude"
@@ -37,4 +40,17 @@ func Find(name string) (harness.Harness, error) {
 		names = append(names, info.Name)
 	}
 	return nil, fmt.Errorf("no harness is named %q; choose one of %s", name, strings.Join(names, ", "))
+}
+
+// InfoOf gives what is known of a harness, which is nothing if the name is none.
+func InfoOf(name string) (info harness.Info) {
+	if h, err := Find(name); err == nil {
+		info = h.Info()
+	}
+	return info
+}
+
+// ResultBudget is how much mail fits in the result of one tool call of that harness.
+func ResultBudget(name string) int {
+	return min(cmp.Or(InfoOf(name).ToolResultBytes, bus.MaxShownBatch), bus.MaxShownBatch) - envelope.Frame
 }

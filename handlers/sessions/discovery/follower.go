@@ -1,61 +1,53 @@
 package discovery
 
 import (
-	"cmp"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
+	"supercode/handlers/sessions"
 	"supercode/projections"
 )
 
-const (
-	// settleAfter is how long a session must have been idle, and its transcript
-	// still, before the transcript is taken to be complete.
-	settleAfter = 2 * time.Second
-	// loseAfter is how long an idle session may keep mail that no interrupt explains. A hold is reported well before.
-	loseAfter = 15 * time.Second
-	// markEvery is how far the transcript must have grown for a new offset to be worth an event.
-	markEvery = 64 << 10
-)
-
-// follower keeps the log true to one mailbox's session for as long as that is outside the daemon.
+// follower reports what one mailbox's session does, for as long as that is outside the daemon.
 type follower struct {
-	*Presence
-	id   string
-	cued chan struct{}
+	presence *Presence
+	id       string
+	cued     chan struct{}
 
 	// reading is held during a look and during a hand-over.
 	reading sync.Mutex
 	retired bool
 	session bus.Session // the one being followed
 	offset  int64       // how far its transcript has been read
-	turn    turn
-	// stirred is when the transcript last grew, and interrupted when it last showed a turn cut short.
-	stirred, interrupted time.Time
-	// noticed is when each hand-over that is still owed was first seen, by the clock that stops while the machine sleeps.
-	noticed map[handOver]time.Time
-	// unsure is true while the session may hold, unseen, mail that the last daemon handed it and never logged.
-	unsure bool
+	// grew is when the transcript last did, and silent is true once the machine has been told of that.
+	grew   time.Time
+	silent bool
+	// frozen is true while its process does not respond, as when it is suspended.
+	frozen   bool
+	observer sessions.Observer
 
 	awaited  bus.Process
 	stopWait func()
 }
 
 func (f *follower) run() {
+	p := f.presence
 	for pause := time.Duration(0); ; {
-		service.Sleep(f.ctx, f.cued, pause)
+		service.Sleep(p.ctx, f.cued, pause)
 		f.reading.Lock()
 		f.verifyLocked()
 		var err error
 		if pause, err = f.look(); err != nil {
-			f.warn("a session could not be followed", f.id, err)
+			p.warn("a session could not be followed", f.id, err)
 			pause = retryAfter
 		}
-		done := f.ctx.Err() != nil || err == nil && f.session.ID == ""
+		done := p.ctx.Err() != nil || err == nil && f.session.ID == ""
 		retired := done && f.retire()
 		f.reading.Unlock()
 		if retired {
@@ -66,12 +58,14 @@ func (f *follower) run() {
 
 // retire ends the follower, unless it has been cued again.
 func (f *follower) retire() bool {
+	p := f.presence
 	f.await(bus.Process{})
-	_ = f.files.Watch(f.cued) // no path, no error
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.retired = len(f.cued) == 0 || f.ctx.Err() != nil; f.retired {
-		delete(f.followers, f.id)
+	_ = p.files.Watch(f.cued) // no path, no error
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f.retired = len(f.cued) == 0 || p.ctx.Err() != nil
+	if f.retired {
+		delete(p.followers, f.id)
 	}
 	return f.retired
 }
@@ -81,11 +75,6 @@ func (f *follower) inherit() {
 	f.reading.Lock()
 	defer f.reading.Unlock()
 	if !f.retired {
-		// Whatever is due now was due when that daemon stopped, and may have been under way.
-		f.unsure, _ = projections.Query(f.Store, func(v *projections.View) (bool, error) {
-			b, _ := v.Mailbox(f.id)
-			return len(v.Due(b, func(projections.Mail) bool { return false }).Mail) > 0, nil
-		})
 		_, _ = f.look() // its goroutine repeats a look that fails
 		// A thread can outlive its terminal, and is judged once its home has been surveyed.
 		if f.session.Door != bus.AppServerDoor {
@@ -95,13 +84,32 @@ func (f *follower) inherit() {
 	service.Signal(f.cued)
 }
 
-// look logs whatever the transcript and the session's state say of its mail, and gives how soon to look again uncued.
+// isAwaited reports whether the machine waits for word of a mailbox's terminal. An attempt that is yet to be made is in no transcript.
+func isAwaited(v *projections.View, b projections.Mailbox) bool {
+	b.Delivery.Attempts = slices.DeleteFunc(slices.Clone(b.Delivery.Attempts), func(a bus.Attempt) bool { return a.State == bus.AttemptBegun })
+	return b.Followed() || v.Count(projections.Asked(b.ID)) > 0
+}
+
+// hasDoor reports whether a session is, or was last, a terminal that mail can enter.
+func hasDoor(session bus.Session) bool {
+	return session.ID != "" && session.Door != bus.RuntimeDoor && session.Door != bus.InboxDoor
+}
+
+func (f *follower) mailbox() (b projections.Mailbox, awaited bool, err error) {
+	b, err = projections.Look(f.presence.Store, func(v *projections.View) projections.Mailbox {
+		b, _ := v.Mailbox(f.id)
+		awaited = isAwaited(v, b)
+		return b
+	})
+	return b, awaited, err
+}
+
+// look reports whatever the transcript and the session's state say, and gives how soon to look again uncued.
 func (f *follower) look() (time.Duration, error) {
-	o, err := f.owed()
+	b, awaited, err := f.mailbox()
 	if err != nil {
 		return 0, err
 	}
-	b := o.box
 	if b.ID != f.id || b.Deleted {
 		f.session = bus.Session{} // the session has another mailbox now, with a follower of its own
 		return 0, nil
@@ -110,14 +118,8 @@ func (f *follower) look() (time.Duration, error) {
 		f.begin(b.Session)
 	}
 	if stays := b.Outside() && sameHolder(f.session, b.Session); !stays || f.session.ID != b.Session.ID {
-		if err := f.leave(o, stays); err != nil {
+		if err := f.leave(b, awaited, stays); err != nil || !b.Outside() {
 			return 0, err
-		}
-		if s := f.siteOf(f.session); s != nil && f.session.ID != b.Session.ID {
-			service.Signal(s.cued) // if the mailbox has only let go of it, it needs another
-		}
-		if f.session, f.unsure = (bus.Session{}), false; !b.Outside() {
-			return 0, nil
 		}
 		return f.look()
 	}
@@ -125,19 +127,26 @@ func (f *follower) look() (time.Duration, error) {
 	if f.await(b.Session.Process); b.Session.Process.PID == 0 {
 		service.Signal(f.cued) // it called from a sandbox that hides its process, so nothing will show that it lives
 	}
-	if o.isEmpty() {
-		return 0, f.rest()
+	if !awaited || !hasDoor(f.session) {
+		return 0, f.skipToEnd()
 	}
-	watching := f.files.Watch(f.cued, f.session.Transcript)
-	if o, err = f.catchUp(o); err != nil {
+	watching := f.presence.files.Watch(f.cued, f.session.Transcript)
+	if err := f.catchUp(); err != nil {
 		return 0, err
 	}
-	pause, err := f.settle(o)
+	pause, err := f.watchSilence()
 	return pause, errors.Join(watching, err)
 }
 
 func (f *follower) begin(session bus.Session) {
-	f.session, f.offset, f.turn, f.stirred = session, session.Offset, turn{}, time.Now()
+	f.session, f.offset, f.grew = session, session.Offset, time.Now()
+	f.observer = sessions.Observer{Fetching: func() bool {
+		b, _ := f.presence.Store.Mailbox(f.id)
+		return delivery.Fetching(b)
+	}}
+	if h, err := f.presence.FindHarness(session.Harness); err == nil {
+		f.observer.ResultBytes = h.Info().ToolResultBytes
+	}
 }
 
 // sameHolder reports whether what was handed to the session as it was is still on its way in the session as it is.
@@ -148,87 +157,42 @@ func sameHolder(was, is bus.Session) bool {
 	return was.Process == is.Process
 }
 
-// rest passes over the transcript, in which nothing of ours can be.
-func (f *follower) rest() error {
-	f.offset, f.turn, f.unsure = harness.TranscriptEnd(f.session.Transcript), turn{}, false
-	if f.offset == 0 || f.offset >= f.session.Offset && f.offset < f.session.Offset+markEvery {
-		return f.files.Watch(f.cued)
-	}
-	err := record(f.Presence, bus.RecordOffset, bus.Place{Mailbox: f.id, SessionID: f.session.ID, Offset: f.offset})
-	return errors.Join(err, f.files.Watch(f.cued))
-}
-
-// leave reads the rest of a transcript that will grow no more. Unless the same
-// process goes on, as after /clear, mail that it lacks can no longer arrive.
-func (f *follower) leave(o owing, stays bool) (err error) {
-	if o.isEmpty() {
-		return nil
-	}
-	if o, err = f.catchUp(o); err != nil {
-		return err
-	}
-	if err := f.endAsks(o, bus.Turn{Status: bus.TurnInterrupted, Error: "the session ended during the turn that took it"}); err != nil || stays {
-		return err
-	}
-	return f.giveBack(o.handed, "the session ended before it took the message", false)
-}
-
-// settle draws the conclusions that need a session to have been idle for a while, or gives when it will have been.
-func (f *follower) settle(o owing) (time.Duration, error) {
-	f.notice(o.handed)
-	if f.session.State != bus.SessionIdle || len(o.handed)+len(o.asks) == 0 && !f.unsure {
-		return 0, nil
-	}
-	calm := min(time.Since(f.session.Since), time.Since(f.stirred))
-	if calm < settleAfter {
-		return settleAfter - calm, nil
-	}
-	f.unsure = false
-	if err := f.endAsks(o, f.turn.unmarkedEnd()); err != nil {
-		return 0, err
-	}
-	var discarded, dropped []projections.Mail
-	var pause time.Duration
-	for _, m := range o.handed {
-		switch wait := loseAfter - min(calm, time.Since(f.noticed[handOverOf(m)])); {
-		case f.interrupted.After(m.Last().At):
-			discarded = append(discarded, m)
-		case wait <= 0:
-			dropped = append(dropped, m)
-		case pause == 0 || wait < pause:
-			pause = wait
+// leave reads the rest of a transcript that will grow no more, and reports its end. stays is true if the process goes on, as after /clear.
+func (f *follower) leave(b projections.Mailbox, awaited, stays bool) error {
+	if awaited && hasDoor(f.session) {
+		end := bus.Observation{Kind: bus.SawEnd, Ending: bus.EndClosed}
+		if stays {
+			end.Ending = bus.EndCleared
+		}
+		if err := f.catchUp(); err != nil {
+			return err
+		}
+		if err := f.report(end); err != nil {
+			return err
 		}
 	}
-	return pause, errors.Join(
-		f.giveBack(discarded, "an interrupt discarded it", false),
-		f.giveBack(dropped, "the session accepted it, but never showed it to its model", true),
-	)
+	if home := f.presence.watcherOf(f.session); home != nil && f.session.ID != b.Session.ID {
+		service.Signal(home.cued) // if the mailbox has only let go of it, it needs another
+	}
+	f.session = bus.Session{}
+	return nil
 }
 
-// handOver is one attempt at one message.
-type handOver struct {
-	id string
-	at int64
+func (f *follower) report(seen ...bus.Observation) error {
+	return sessions.Report(f.presence.ctx, f.presence.Client, f.id, seen...)
 }
 
-func handOverOf(m projections.Mail) handOver { return handOver{m.ID, m.Last().At.UnixNano()} }
+// markEvery is how far the transcript must have grown for a new offset to be worth an event.
+const markEvery = 64 << 10
 
-func (f *follower) notice(handed []projections.Mail) {
-	earlier := f.noticed
-	f.noticed = make(map[handOver]time.Time, len(handed))
-	for _, m := range handed {
-		f.noticed[handOverOf(m)] = cmp.Or(earlier[handOverOf(m)], time.Now())
+// skipToEnd skips the transcript so far: the machine waits for nothing, so it holds nothing of ours.
+func (f *follower) skipToEnd() error {
+	p := f.presence
+	f.offset = harness.TranscriptEnd(f.session.Transcript)
+	f.observer = sessions.Observer{ResultBytes: f.observer.ResultBytes, Fetching: f.observer.Fetching}
+	if f.offset == 0 || f.offset >= f.session.Offset && f.offset < f.session.Offset+markEvery {
+		return p.files.Watch(f.cued)
 	}
-}
-
-func (f *follower) giveBack(mail []projections.Mail, reason string, fault bool) error {
-	var receipts []bus.Receipt
-	for _, m := range mail {
-		f.noteTried(m.ID)
-		receipts = append(receipts, bus.Receipt{ID: m.ID, State: bus.Waiting, Door: m.Last().Door, Reason: reason, Fault: fault})
-	}
-	if len(receipts) == 0 {
-		return nil
-	}
-	return record(f.Presence, bus.RecordReceipts, receipts)
+	err := record(p, bus.RecordOffset, bus.Place{Mailbox: f.id, SessionID: f.session.ID, Offset: f.offset})
+	return errors.Join(err, p.files.Watch(f.cued))
 }

@@ -17,9 +17,9 @@ import (
 )
 
 // readLaunches takes in the home's launch records that are new, oldest first.
-func (s *site) readLaunches() error {
+func (s *homeWatcher) readLaunches() error {
 	dir := launch.Dir(s.home.Dir)
-	watching := s.files.Watch(s.launched, dir)
+	watching := s.presence.files.Watch(s.launched, dir)
 	files, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -46,15 +46,15 @@ func (s *site) readLaunches() error {
 }
 
 // readLaunch takes in a session's record, if it has one. lineage is as in bus.LaunchReport.
-func (s *site) readLaunch(id string, lineage []bus.Process) error {
+func (s *homeWatcher) readLaunch(id string, lineage []bus.Process) error {
 	found, err := launch.Read(s.home, id)
 	if err != nil {
-		s.warn("a launch record was passed over", id, err)
+		s.presence.warn("a launch record was passed over", id, err)
 	}
 	if found == nil {
 		return nil
 	}
-	return record(s.Presence, bus.RecordLaunch, bus.LaunchReport{Launch: *found, Lineage: lineage})
+	return record(s.presence, bus.RecordLaunch, bus.LaunchReport{Launch: *found, Lineage: lineage})
 }
 
 // launchAgent gives the variables of a session's newest launch record, or nil.

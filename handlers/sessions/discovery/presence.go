@@ -1,6 +1,6 @@
 // Package discovery owns the sessions that the daemon does not host. It finds
 // them, notices their ends, binds them by their launch records, and reads from
-// their transcripts what became of the mail that they were handed.
+// their transcripts what they do, which they report.
 //
 // A notification is only a cue: whoever gets one compares what is there now with
 // the projections, so start-up and live work are the same code.
@@ -10,9 +10,10 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
+
+	"supercode/handlers/sessions"
 
 	"supercode/bus"
 	"supercode/bus/client"
@@ -32,14 +33,15 @@ type Options struct {
 	Client      *client.Client
 	Cues        *service.Cues
 	FindHarness func(name string) (harness.Harness, error)
+	// Relay is the way into Claude Code's terminals.
+	Relay      sessions.Sender
+	StallAfter time.Duration
 }
 
 // Presence runs one goroutine for each harness home, and one for each session.
 type Presence struct {
 	Options
 	files filewatch.Watcher
-	// inherited is the log's position at start-up. An earlier daemon may have handed over any mail before it.
-	inherited uint64
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -49,17 +51,15 @@ type Presence struct {
 	opening sync.Mutex
 
 	mu        sync.Mutex
-	sites     map[bus.HarnessHome]*site // by every spelling of a home
+	watchers  map[bus.HarnessHome]*homeWatcher // by every spelling of a home
 	followers map[string]*follower
-	// tried is the unread mail that this daemon has offered to a door.
-	tried map[string]bool
 }
 
 // New gives a Presence, and adds its routes to mux.
 func New(mux *service.Mux, options Options) *Presence {
 	p := &Presence{
-		Options: options,
-		sites:   map[bus.HarnessHome]*site{}, followers: map[string]*follower{}, tried: map[string]bool{},
+		Options:  options,
+		watchers: map[bus.HarnessHome]*homeWatcher{}, followers: map[string]*follower{},
 	}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	service.Handle(mux, bus.LaunchAgent, p.launchAgent)
@@ -72,14 +72,9 @@ func (p *Presence) Prepare(ctx context.Context) error {
 	defer context.AfterFunc(ctx, p.cancel)()
 	var homes []bus.HarnessHome
 	boxes, err := projections.Query(p.Store, func(v *projections.View) (ids []string, _ error) {
-		p.inherited, homes = v.Position(), v.Homes()
-		for _, b := range v.Mailboxes() {
-			if b.Outside() {
-				ids = append(ids, b.ID)
-			}
-		}
-		for _, id := range slices.Concat(v.WithUnread(), v.WithAsked()) {
-			if b, _ := v.Mailbox(id); len(owedBy(v, b).handed)+v.Count(projections.Asked(id)) > 0 {
+		homes = v.Homes()
+		for _, id := range v.Active() {
+			if b, _ := v.Mailbox(id); b.Outside() || hasDoor(b.Session) && isAwaited(v, b) {
 				ids = append(ids, id)
 			}
 		}
@@ -120,7 +115,7 @@ func (p *Presence) Run(ctx context.Context) error {
 // Greet learns a caller's harness homes, and makes sure that its own session has been looked for.
 func (p *Presence) Greet(_ context.Context, caller bus.Caller) {
 	for name, dir := range caller.Homes {
-		if home := (bus.HarnessHome{Harness: name, Dir: dir}); p.site(home) == nil {
+		if home := (bus.HarnessHome{Harness: name, Dir: dir}); p.watcher(home) == nil {
 			p.open(home)
 		}
 	}
@@ -133,20 +128,20 @@ func (p *Presence) Greet(_ context.Context, caller bus.Caller) {
 	}
 }
 
-func (p *Presence) site(home bus.HarnessHome) *site {
+func (p *Presence) watcher(home bus.HarnessHome) *homeWatcher {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.sites[home]
+	return p.watchers[home]
 }
 
-// siteOf gives the site that can see a session, or nil.
-func (p *Presence) siteOf(session bus.Session) *site {
-	return p.site(bus.HarnessHome{Harness: session.Harness, Dir: session.Home})
+// watcherOf gives the homeWatcher that can see a session, or nil.
+func (p *Presence) watcherOf(session bus.Session) *homeWatcher {
+	return p.watcher(bus.HarnessHome{Harness: session.Harness, Dir: session.Home})
 }
 
 // refresh brings the log up to date with the sessions of that one's home.
 func (p *Presence) refresh(session bus.Session) {
-	if s := p.siteOf(session); s != nil && s.look() != nil {
+	if s := p.watcherOf(session); s != nil && s.look() != nil {
 		service.Signal(s.cued)
 	}
 }
@@ -160,27 +155,27 @@ func (p *Presence) open(named bus.HarnessHome) {
 	p.opening.Lock()
 	defer p.opening.Unlock()
 	resolved := bus.HarnessHome{Harness: named.Harness, Dir: home.RealPath(filepath.Clean(named.Dir))}
-	s := p.site(resolved)
+	s := p.watcher(resolved)
 	if s == nil {
 		if err := record(p, bus.RecordHome, resolved); err != nil {
 			p.warn("a harness home was not recorded", resolved.Dir, err)
 			return
 		}
-		if s = newSite(p, resolved, finder); s.look() != nil {
+		if s = newHomeWatcher(p, resolved, finder); s.look() != nil {
 			service.Signal(s.cued)
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
-	case p.sites[resolved] != nil:
+	case p.watchers[resolved] != nil:
 	case p.ctx.Err() != nil:
 		s.survey.Close()
 		return
 	default:
 		p.running.Go(s.run)
 	}
-	p.sites[resolved], p.sites[named] = s, s
+	p.watchers[resolved], p.watchers[named] = s, s
 }
 
 // hear passes an event on to its mailbox's follower, made if the event may have brought a session.
@@ -207,7 +202,7 @@ func (p *Presence) follow(mailbox string) *follower {
 	defer p.mu.Unlock()
 	f := p.followers[mailbox]
 	if f == nil && p.ctx.Err() == nil {
-		f = &follower{Presence: p, id: mailbox, cued: make(chan struct{}, 1)}
+		f = &follower{presence: p, id: mailbox, cued: make(chan struct{}, 1)}
 		p.followers[mailbox] = f
 		p.running.Go(f.run)
 	}

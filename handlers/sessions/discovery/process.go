@@ -23,10 +23,10 @@ func (f *follower) verifyLocked() {
 		return
 	}
 	// The session may go on in another process, which only its home can tell.
-	f.refresh(dead)
-	err := f.depart(dead.Harness, dead.ID, func(now bus.Session) bool { return now.Process == dead.Process })
+	f.presence.refresh(dead)
+	err := f.presence.depart(dead.Harness, dead.ID, func(now bus.Session) bool { return now.Process == dead.Process })
 	if err != nil {
-		f.warn("a session's end was not recorded", f.id, err)
+		f.presence.warn("a session's end was not recorded", f.id, err)
 		time.AfterFunc(retryAfter, func() { service.Signal(f.cued) })
 	}
 }
@@ -39,7 +39,7 @@ func (f *follower) await(process bus.Process) {
 	if f.stopWait != nil {
 		f.stopWait()
 	}
-	ctx, cancel := context.WithCancel(f.ctx)
+	ctx, cancel := context.WithCancel(f.presence.ctx)
 	var waiting sync.WaitGroup
 	f.awaited, f.stopWait = process, func() {
 		cancel()
@@ -52,7 +52,7 @@ func (f *follower) await(process bus.Process) {
 		if err := proc.Wait(ctx, process); err == nil {
 			service.Signal(f.cued)
 		} else if ctx.Err() == nil {
-			f.warn("a session's process cannot be watched", f.id, err)
+			f.presence.warn("a session's process cannot be watched", f.id, err)
 		}
 	})
 }

@@ -7,128 +7,98 @@ import (
 	"time"
 
 	"supercode/bus"
-	"supercode/bus/envelope"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
-	"supercode/projections"
 )
 
-// turn is what has been read of the running turn.
-type turn struct {
-	id string // made when it takes mail
-	// asked is the turn ids of the asks that it took. One from before a restart has an id of its own.
-	asked []string
-	// text is the model's latest, and speaking is true if nothing has followed it.
-	text     string
-	speaking bool
-}
+const (
+	// quietAfter is how long a session must have been idle, and its transcript still, before the transcript is taken to be complete.
+	quietAfter = 2 * time.Second
+	// wakeWithin is how long a session that has been sent mail takes to be seen as busy.
+	wakeWithin = 3 * time.Second
+	// reportBytes of tools' results go in one report.
+	reportBytes = 1 << 20
+)
 
-// unmarkedEnd describes a turn that is over although its transcript does not say so.
-func (t turn) unmarkedEnd() bus.Turn {
-	if t.speaking {
-		return bus.Turn{Status: bus.TurnCompleted, Text: t.text}
+// catchUp reports what the transcript has gained.
+func (f *follower) catchUp() error {
+	reader, readable := capable[harness.TranscriptReader](f.presence, f.session.Harness)
+	if !readable || f.session.Transcript == "" {
+		return nil
 	}
-	return bus.Turn{Status: bus.TurnInterrupted, Error: "the turn that took it ended with no reply and no text"}
-}
-
-// catchUp logs what the transcript has gained, and gives what is owed after that.
-func (f *follower) catchUp(o owing) (owing, error) {
-	reader, ok := capable[harness.TranscriptReader](f.Presence, f.session.Harness)
-	if !ok || f.session.Transcript == "" {
-		return o, nil
+	// A harness moves its transcript whole, as when it enters a worktree. Its home tells where to.
+	if harness.TranscriptEnd(f.session.Transcript) == 0 && f.offset > 0 {
+		f.presence.refresh(f.session)
+		return nil
 	}
-	before := f.turn
-	var failed error
-	offset, err := reader.History(f.session.Transcript, f.offset, func(out harness.Event) {
-		if failed == nil {
-			failed = f.observe(out.Output)
+	var seen []bus.Observation
+	offset, err := reader.History(f.session.Transcript, f.offset, func(event harness.Event) {
+		if event.Kind == bus.TurnEnded {
+			event.End.Text = cmp.Or(event.End.Text, f.observer.LatestText())
 		}
+		o, bears := f.observer.Observe(event)
+		if !bears {
+			return
+		}
+		// Only the last word of a line moves the cursor past it.
+		if n := len(seen); n > 0 && seen[n-1].Cursor.Offset == event.Cursor {
+			seen[n-1].Cursor = nil
+		}
+		o.Cursor = &bus.Place{SessionID: f.session.ID, Offset: event.Cursor}
+		seen = append(seen, o)
 	})
-	if err = cmp.Or(failed, err); err != nil {
-		f.turn = before // the next look reads the same lines, and the writer drops what it has heard already
-		return o, fmt.Errorf("follow %s: %w", f.session.Transcript, err)
-	}
-	if offset == f.offset {
-		return o, nil
-	}
-	f.offset, f.stirred = offset, time.Now()
-	return f.owed()
-}
-
-func (f *follower) observe(out bus.Output) error {
-	switch out.Kind {
-	case bus.TurnBegan:
-		return f.endTurn(f.turn.unmarkedEnd())
-	case bus.TurnEnded:
-		end := *out.End
-		if end.Status != bus.TurnCompleted {
-			f.interrupted = time.Now()
+	if offset != f.offset {
+		f.offset, f.grew = offset, time.Now()
+		if f.silent {
+			f.silent, seen = false, append(seen, bus.Observation{Kind: bus.SawActivity})
 		}
-		end.Text = cmp.Or(end.Text, f.turn.text)
-		return f.endTurn(end)
-	case bus.TextDelta:
-		f.turn.text, f.turn.speaking = out.Text, true
-	case bus.ToolStarted:
-		f.turn.speaking = false
-	case bus.InputTaken:
-		f.turn.speaking = false
-		return f.taken(envelope.IDs(out.Text))
+	}
+	if err = cmp.Or(f.reportAll(seen), err); err != nil {
+		return fmt.Errorf("follow %s: %w", f.session.Transcript, err)
 	}
 	return nil
 }
 
-// taken logs that the running turn has these messages.
-func (f *follower) taken(ids []string) error {
-	receipts, err := projections.Query(f.Store, func(v *projections.View) (receipts []bus.Receipt, _ error) {
-		for _, id := range ids {
-			m, found := v.Mail(id)
-			door := f.session.Door
-			if !isOutside(door) {
-				door = m.Last().Door
-			}
-			// A runtime answers for the mail that it is given.
-			if !found || m.ToMailbox != f.id || !isOutside(door) {
-				continue
-			}
-			if m.State.Unread() || m.State == bus.Held {
-				f.turn.id = cmp.Or(f.turn.id, "t-"+id[len("m-"):])
-				m.Turn = f.turn.id
-				receipts = append(receipts, bus.Receipt{ID: id, State: bus.Delivered, Door: door, Turn: m.Turn})
-			}
-			if m.Ask && m.AnswerID == "" && m.Turn != "" && !slices.Contains(f.turn.asked, m.Turn) {
-				// What the model said before it had the question is no answer to it.
-				f.turn.asked, f.turn.text = append(f.turn.asked, m.Turn), ""
-			}
-		}
-		return receipts, nil
-	})
-	if err != nil || len(receipts) == 0 {
-		return err
-	}
-	return record(f.Presence, bus.RecordReceipts, receipts)
-}
-
-// endTurn logs the running turn's end for each ask that waits for it.
-func (f *follower) endTurn(end bus.Turn) error {
-	for _, id := range f.turn.asked {
-		end.ID = id
-		if err := record(f.Presence, bus.RecordTurn, bus.TurnReport{Mailbox: f.id, Turn: end}); err != nil {
+func (f *follower) reportAll(seen []bus.Observation) error {
+	for len(seen) > 0 {
+		size := 0
+		n := slices.IndexFunc(seen, func(o bus.Observation) bool {
+			size += len(o.Text) + 256
+			return size > reportBytes || o.Kind == bus.SawTurnEnd
+		}) + 1
+		n = cmp.Or(n, len(seen))
+		if err := f.report(seen[:n]...); err != nil {
 			return err
 		}
+		seen = seen[n:]
 	}
-	f.turn = turn{}
 	return nil
 }
 
-// endAsks ends the running turn, and fails any other ask: its turn is not in what is left of the transcript.
-func (f *follower) endAsks(o owing, end bus.Turn) error {
-	running := f.turn.asked
-	if err := f.endTurn(end); err != nil {
-		return err
-	}
-	for _, m := range o.asks {
-		if !slices.Contains(running, m.Turn) {
-			f.turn.asked = append(f.turn.asked, m.Turn)
+// watchSilence reports a session that has been still for long enough to mean something, or gives when it will have been.
+func (f *follower) watchSilence() (time.Duration, error) {
+	b, _, err := f.mailbox()
+	still := min(time.Since(b.Session.Since), time.Since(f.grew))
+	switch {
+	case err != nil || b.Session.ID != f.session.ID:
+		return 0, err
+	case b.Session.State == bus.SessionBusy && b.Turn != nil && !f.silent:
+		if still < f.presence.StallAfter {
+			return f.presence.StallAfter - still, nil
 		}
+		f.silent = true
+		return 0, f.report(f.observer.Silence(f.grew))
+	case b.Session.State != bus.SessionIdle || !delivery.Unsettled(b):
+		return 0, nil
+	case still < quietAfter:
+		return quietAfter - still, nil
+	case !f.presence.sender(f.session.Door).Responsive(f.presence.ctx, f.session):
+		f.frozen = true
+		return quietAfter, nil
+	case f.frozen:
+		// It has only just gone on, and needs a moment to take its mail.
+		f.frozen, f.grew = false, time.Now()
+		return quietAfter, nil
 	}
-	return f.endTurn(bus.Turn{Status: bus.TurnInterrupted, Error: "the session has left the turn that took it"})
+	return quietAfter / 2, f.report(f.observer.Quiet(time.Now().Add(-wakeWithin)))
 }

@@ -32,10 +32,13 @@ func (r *runtime) raise(raised harness.Request) {
 	if len(raised.Detail) > maxDetail || !json.Valid(raised.Detail) {
 		approval.Request, _ = json.Marshal(bus.Clip(string(raised.Detail), maxDetail/6))
 	}
+	if r.output.turn != nil {
+		clear(r.output.turn.toolStarts) // any of them may be waiting for the answer
+	}
 	r.approvals[approval.ID] = request{approval, raised.ID}
 	// It is logged first, so that whoever sees it in the turn's output can answer it.
-	record(r.Host, bus.RecordApproval, bus.ApprovalReport{Approval: approval})
-	r.emit(bus.Output{Kind: bus.RequestRaised, Approval: &approval})
+	record(r, bus.RecordApproval, bus.ApprovalReport{Approval: approval})
+	r.output.add(bus.Output{Kind: bus.RequestRaised, Approval: &approval})
 }
 
 // withdraw closes a request that the harness no longer asks.
@@ -56,8 +59,8 @@ func (r *runtime) closeApprovals() {
 func (r *runtime) closeApproval(approval bus.Approval) {
 	delete(r.approvals, approval.ID)
 	approval.Request = nil
-	r.emit(bus.Output{Kind: bus.RequestClosed, Approval: &approval})
-	record(r.Host, bus.RecordApproval, bus.ApprovalReport{Approval: approval, Closed: true})
+	r.output.add(bus.Output{Kind: bus.RequestClosed, Approval: &approval})
+	record(r, bus.RecordApproval, bus.ApprovalReport{Approval: approval, Closed: true})
 }
 
 func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {

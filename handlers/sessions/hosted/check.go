@@ -40,7 +40,7 @@ func (h *Host) shortfalls(agent bus.Agent) string {
 	return strings.Join(proc.Shortfalls(saved.Traits), " and ")
 }
 
-func (h *Host) lacks(agent bus.Agent) error {
+func (h *Options) lacks(agent bus.Agent) error {
 	program, err := h.FindHarness(agent.Harness)
 	if err != nil {
 		return err

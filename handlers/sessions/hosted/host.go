@@ -38,29 +38,36 @@ type Options struct {
 	// those of another home's daemon, and its open turns may have ended long since.
 	Restored    bool
 	IdleTimeout time.Duration
+	StallAfter  time.Duration
+}
+
+// lifetime is what a Host's runtimes share of its own life.
+type lifetime struct {
+	// serving ends when the daemon begins to shut down, and recording a little later.
+	serving, recording context.Context
+	// delayed is closed, by delay, once a fact has had to wait for the log, as on a full disk.
+	delayed chan struct{}
+	delay   func()
+	running sync.WaitGroup
 }
 
 // Host runs one goroutine for each agent that it has been asked about, until that is deleted.
 type Host struct {
 	Options
-	// ctx ends when the daemon begins to shut down, and recording a little later.
-	ctx, recording       context.Context
+	life                 lifetime
 	cancel, endRecording context.CancelFunc
-	// stalled is closed, by stall, once a fact has had to wait for the log, as on a full disk.
-	stalled chan struct{}
-	stall   func()
 
 	mu       sync.Mutex
 	runtimes map[string]*runtime
-	running  sync.WaitGroup
 }
 
 // New gives a Host. Recover must come before any mail is handed to it.
 func New(options Options) *Host {
-	h := &Host{Options: options, runtimes: map[string]*runtime{}, stalled: make(chan struct{})}
-	h.stall = sync.OnceFunc(func() { close(h.stalled) })
-	h.ctx, h.cancel = context.WithCancel(context.Background())
-	h.recording, h.endRecording = context.WithCancel(context.Background())
+	h := &Host{Options: options, runtimes: map[string]*runtime{}}
+	h.life.delayed = make(chan struct{})
+	h.life.delay = sync.OnceFunc(func() { close(h.life.delayed) })
+	h.life.serving, h.cancel = context.WithCancel(context.Background())
+	h.life.recording, h.endRecording = context.WithCancel(context.Background())
 	return h
 }
 
@@ -72,29 +79,26 @@ func (h *Host) Run(ctx context.Context) error {
 	h.mu.Unlock()
 	defer h.endRecording()
 	defer time.AfterFunc(lastWords, h.endRecording).Stop()
-	h.running.Wait()
+	h.life.running.Wait()
 	return nil
 }
 
 // Pin keeps an agent's runtime from being stopped for idleness, until release is called.
-func (h *Host) Pin(mailbox string) (release func()) {
-	r := h.runtime(mailbox)
-	r.pins.Add(1)
-	return sync.OnceFunc(func() {
-		r.unpinned.Store(new(time.Now()))
-		r.pins.Add(-1)
-	})
-}
+func (h *Host) Pin(mailbox string) (release func()) { return h.runtime(mailbox).pins.add() }
 
 func (h *Host) runtime(mailbox string) *runtime {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	r := h.runtimes[mailbox]
 	if r == nil {
-		r = &runtime{Host: h, id: mailbox, tasks: make(chan func()), approvals: map[string]request{}}
-		if r.ctx, r.dismiss = context.WithCancelCause(h.ctx); h.ctx.Err() == nil {
+		r = &runtime{
+			Options: &h.Options, life: &h.life, id: mailbox, tasks: make(chan func()), state: stopped, left: make(chan struct{}),
+			output: output{log: h.Turns, mailbox: mailbox}, approvals: map[string]request{},
+		}
+		r.ctx, r.dismiss = context.WithCancelCause(h.life.serving)
+		if h.life.serving.Err() == nil {
 			h.runtimes[mailbox] = r
-			h.running.Go(r.run)
+			h.life.running.Go(r.run)
 		}
 	}
 	return r
@@ -106,6 +110,12 @@ func (h *Host) forget(r *runtime, cause error) {
 	defer h.mu.Unlock()
 	delete(h.runtimes, r.id)
 	r.dismiss(cause)
+}
+
+// do is within for a task that has no result.
+func (r *runtime) do(ctx context.Context, task func() error) error {
+	_, err := within(ctx, r, func() (bus.None, error) { return bus.None{}, task() })
+	return err
 }
 
 // within runs task on a runtime's own goroutine. A task that has begun runs to its end.

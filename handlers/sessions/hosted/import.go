@@ -34,7 +34,7 @@ func (r *runtime) importHistory(l *lease, harnessName string) error {
 	if len(history.outputs) == 0 {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.recording, callLimit)
+	ctx, cancel := context.WithTimeout(r.life.recording, callLimit)
 	defer cancel()
 	kept, _, _, failed := r.Turns.Before(ctx, r.id, 0, len(history.outputs))
 	done := 0

@@ -1,7 +1,6 @@
 package hosted
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,159 +10,133 @@ import (
 	"supercode/bus"
 	"supercode/bus/envelope"
 	"supercode/handlers/harness"
+	"supercode/handlers/sessions"
+	"supercode/projections"
 )
-
-// maxWaiting bounds the inputs that wait for one agent's turn to end.
-const maxWaiting = 256
-
-// Hand is the runtime door.
-func (h *Host) Hand(ctx context.Context, delivery bus.Delivery) error {
-	r := h.runtime(delivery.Mailbox)
-	// The mailer stops before the host does, and need not sit out a slow start.
-	defer context.AfterFunc(ctx, r.cancelStart)()
-	_, err := within(ctx, r, func() (bus.None, error) { return bus.None{}, r.hand(delivery) })
-	return err
-}
-
-func (r *runtime) hand(d bus.Delivery) error {
-	stopped := r.conn == nil
-	if stopped && (d.Mode == bus.Queue || d.AsOf < r.revised) {
-		return bus.ErrStale
-	}
-	if err := r.start(); err != nil {
-		if code := bus.CodeOf(err); code == bus.Busy || code == bus.NotFound {
-			return bus.ErrStale
-		}
-		return err
-	}
-	if stopped && d.Contested() {
-		return bus.ErrStale
-	}
-	if d.AsOf < r.revised || !r.admits(d.Mode) || r.turn != nil && len(r.turn.dropped) > 0 {
-		return bus.ErrStale
-	}
-	// A turn that has just ended may have dropped earlier mail, which this must not pass by starting the next.
-	in := &input{Input: harness.Input{Text: envelope.Render(d.Messages, d.More, r.route, time.Now()), SteerOnly: r.busy()}}
-	for _, m := range d.Messages {
-		if in.mail = append(in.mail, m.ID); m.Ask {
-			in.asks = append(in.asks, m.ID)
-		}
-	}
-	err := r.submit(in)
-	if errors.Is(err, harness.ErrIdle) {
-		return bus.ErrStale
-	}
-	return err
-}
-
-// admits reports whether input of that mode may go to the harness now.
-func (r *runtime) admits(mode bus.Mode) bool {
-	if !r.busy() {
-		return mode != bus.Queue
-	}
-	return mode != bus.AfterTurn && r.conn.Capabilities().Steer
-}
-
-func (r *runtime) submit(in *input) (err error) {
-	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
-	defer cancel()
-	in.ID = cmp.Or(in.ID, bus.NewInputID())
-	// A person's words go as they were typed.
-	if !in.person && !r.remind(in) && in.Text == "" {
-		return nil
-	}
-	in.outcome, err = r.conn.Submit(ctx, in.Input)
-	switch {
-	case err == nil:
-		r.submitted, r.lost.mail = append(r.submitted, in), r.lost.mail[len(in.again):]
-		r.receipts(in.mail, bus.Receipt{State: bus.Handed, Outcome: in.outcome})
-	case errors.Is(err, harness.ErrIdle):
-	case len(in.mail)+len(in.again) > 0 && r.ctx.Err() == nil:
-		// The harness may have the mail all the same. Only a new start, which searches the transcript, can tell.
-		r.crash(fmt.Sprintf("the harness did not take its input: %v", err))
-	}
-	return err
-}
-
-// input takes a person's own words.
-func (r *runtime) input(q bus.Input) (bus.Accepted, error) {
-	in := &input{person: true, Input: harness.Input{
-		ID: cmp.Or(q.ID, bus.NewInputID()), Text: q.Text, Images: q.Images, SteerOnly: q.Mode == bus.Queue,
-	}}
-	if in.SteerOnly && !r.busy() {
-		return bus.Accepted{}, bus.Errorf(bus.Invalid, "no turn is running, so there is none to steer")
-	}
-	if err := r.start(); err != nil {
-		return bus.Accepted{}, err
-	}
-	var err error
-	switch {
-	case len(q.Images) > 0 && !r.conn.Capabilities().Images:
-		err = bus.Errorf(bus.Unsupported, "this agent's harness takes no images")
-	case r.admits(q.Mode):
-		if err = r.submit(in); errors.Is(err, harness.ErrIdle) {
-			err = bus.Errorf(bus.Invalid, "the turn has just ended, so there is none to steer")
-		}
-	case in.SteerOnly:
-		err = bus.Errorf(bus.Unsupported, "this agent's harness cannot be steered")
-	case len(r.waiting) >= maxWaiting:
-		err = bus.Errorf(bus.Busy, "%d inputs wait for this agent already", maxWaiting)
-	default:
-		in.outcome, r.waiting = bus.OutcomeWaiting, append(r.waiting, in)
-	}
-	return bus.Accepted{ID: in.ID, Outcome: in.outcome}, err
-}
-
-// advance gives the next waiting input its turn.
-func (r *runtime) advance() {
-	for len(r.waiting) > 0 && !r.busy() && r.ctx.Err() == nil {
-		in := r.waiting[0]
-		r.waiting = r.waiting[1:]
-		err := r.start()
-		if err == nil && r.busy() {
-			r.waiting = slices.Insert(r.waiting, 0, in)
-		} else if err == nil {
-			err = r.submit(in)
-		}
-		if err != nil {
-			r.refuse(in, err.Error())
-		}
-	}
-}
 
 // interruptLimit is how long a harness has to end its turn before it is ended itself.
 const interruptLimit = 15 * time.Second
 
-// interrupt stops a turn and waits for its end, so no later mail can pass what it discards.
-func (r *runtime) interrupt(q bus.Interrupt) bool {
-	isIt := func(in *input) bool { return in.ID == q.Input }
-	if i := slices.IndexFunc(r.waiting, isIt); i >= 0 {
-		r.refuse(r.waiting[i], "it was cancelled before its turn")
-		r.waiting = slices.Delete(r.waiting, i, i+1)
-		return true
+// input is a text that the harness has accepted.
+type input struct {
+	attempt string
+	// shownID is its id in turn output: that of a person's input, or else the attempt's.
+	shownID string
+	text    string
+	mail    []string
+	typed   bool
+}
+
+// Submit implements sessions.Door.
+func (h *Host) Submit(ctx context.Context, s sessions.Submission) error {
+	r := h.runtime(s.Mailbox)
+	return r.do(ctx, func() error {
+		r.submit(s)
+		return nil
+	})
+}
+
+func (r *runtime) submit(s sessions.Submission) {
+	current, _ := projections.Look(r.Store, s.Current)
+	if !current || !r.admits(s.Attempt.Mode) {
+		r.report(s.Saw(bus.SawDeclined, ""))
+		return
 	}
-	hasInput := slices.ContainsFunc(r.submitted, isIt) || r.turn != nil && slices.Contains(r.turn.inputs, q.Input)
-	if !r.busy() || q.Input != "" && !hasInput || q.Turn != "" && (r.turn == nil || r.turn.ID != q.Turn) {
-		return false
-	}
-	r.interrupting = true
-	defer func() { r.interrupting = false }()
-	ctx, cancel := context.WithTimeout(r.ctx, interruptLimit)
+	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
-	err := r.conn.Interrupt(ctx)
-	for ended := false; err == nil && r.conn != nil && r.busy() && !ended; {
-		select {
-		case event, open := <-r.conn.Events():
-			r.receive(event, open)
-			ended = event.Kind == bus.TurnEnded
-		case <-ctx.Done():
-			err = ctx.Err()
+	if s.Attempt.Kind == bus.CompactionAttempt {
+		r.report(r.compact(ctx, s))
+		return
+	}
+	in := input{attempt: s.Attempt.ID, shownID: s.Attempt.ID, text: s.Text(r.route, time.Now())}
+	for _, m := range slices.Concat(s.Repeats, s.Messages) {
+		if !m.Kind.IsInput() {
+			in.mail = append(in.mail, m.ID)
 		}
 	}
-	if r.drain(); err != nil && r.busy() && r.ctx.Err() == nil {
-		r.stop(fmt.Sprintf("its harness did not obey an interrupt (%v)", err))
+	typed, isTyped := s.Typed()
+	if isTyped {
+		in.shownID, in.typed = typed.ID, true
 	}
-	return true
+	// A turn that has just ended may have dropped earlier mail, which this must not pass by starting the next.
+	steerOnly := r.inTurn() && (!isTyped || typed.Mode == bus.Queue)
+	outcome, err := r.conn.Submit(ctx, harness.Input{ID: in.attempt, Text: in.text, Images: typed.Images, SteerOnly: steerOnly})
+	switch {
+	case err == nil:
+		r.submitted, r.active = append(r.submitted, in), time.Now()
+		r.followTurn(false)
+		r.report(bus.Observation{Kind: bus.SawAccepted, Attempt: in.attempt, Outcome: outcome})
+	case errors.Is(err, harness.ErrIdle), errors.Is(err, harness.ErrBusy):
+		r.report(s.Saw(bus.SawDeclined, ""))
+	case r.ctx.Err() != nil:
+		r.report(s.Saw(bus.SawDoubt, "the daemon stopped while handing it over"))
+	case isTyped:
+		r.report(s.Saw(bus.SawFailed, err.Error()))
+	default:
+		// The harness may have it all the same. Only its stored conversation can tell.
+		why := fmt.Sprintf("the harness did not take its input: %v", err)
+		r.report(s.Saw(bus.SawDoubt, why))
+		r.end(bus.EndCrashed, why)
+	}
+}
+
+// admits reports whether input of that mode may go to the harness now.
+func (r *runtime) admits(mode bus.Mode) bool {
+	return r.state == idle && mode != bus.Queue || r.state == busy && mode != bus.AfterTurn && r.conn.Capabilities().Steer
+}
+
+func (r *runtime) compact(ctx context.Context, s sessions.Submission) bus.Observation {
+	compactor, can := r.conn.(harness.Compactor)
+	if !can {
+		return s.Saw(bus.SawFailed, "its harness cannot be told to compact")
+	}
+	if err := compactor.Compact(ctx); err != nil {
+		return s.Saw(bus.SawFailed, err.Error())
+	}
+	return bus.Observation{Kind: bus.SawAccepted, Attempt: s.Attempt.ID, Outcome: bus.Started}
+}
+
+// Interrupt implements sessions.Host.
+func (h *Host) Interrupt(ctx context.Context, mailbox, turn string) error {
+	_, err := h.runtime(mailbox).interrupt(ctx, bus.Interrupt{Turn: turn})
+	return err
+}
+
+// interrupt stops a turn and waits for its end. It reports whether there was such a turn.
+func (r *runtime) interrupt(ctx context.Context, q bus.Interrupt) (bool, error) {
+	over, err := within(ctx, r, func() (<-chan struct{}, error) { return r.beginInterrupt(q), nil })
+	if over == nil {
+		return false, err
+	}
+	select {
+	case <-over:
+		// The end is logged by the time that the runtime takes another task.
+		return true, r.do(ctx, func() error { return nil })
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}
+
+// beginInterrupt gives a channel that is closed when the turn has ended, or nil if no such turn runs.
+func (r *runtime) beginInterrupt(q bus.Interrupt) <-chan struct{} {
+	turn := r.output.turn
+	hasInput := slices.ContainsFunc(r.submitted, func(in input) bool { return in.shownID == q.Input }) || turn != nil && slices.Contains(turn.inputs, q.Input)
+	if !r.inTurn() || q.Input != "" && !hasInput || q.Turn != "" && (turn == nil || turn.ID != q.Turn) {
+		return nil
+	}
+	if r.state == interrupting {
+		return r.left
+	}
+	r.enter(interrupting)
+	over := r.left
+	ctx, cancel := context.WithTimeout(r.ctx, interruptLimit)
+	defer cancel()
+	if err := r.conn.Interrupt(ctx); err != nil && r.ctx.Err() == nil {
+		if r.drain(); r.state == interrupting {
+			r.end(bus.EndStopped, fmt.Sprintf("its harness did not obey an interrupt (%v)", err))
+		}
+	}
+	return over
 }
 
 func routeOf(info harness.Info) envelope.Route {

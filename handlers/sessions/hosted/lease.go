@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"supercode/handlers/harness"
+
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
@@ -34,7 +36,7 @@ type place struct {
 
 const leaseFile = "lease.json"
 
-func (r *runtime) leasePath() string { return filepath.Join(r.scratch(r.id), leaseFile) }
+func (r *runtime) leasePath() string { return filepath.Join(harness.Scratch(r.Home, r.id), leaseFile) }
 
 // hold takes a lease into force, and watches for its end.
 func (r *runtime) hold(l *lease) error {
@@ -42,16 +44,16 @@ func (r *runtime) hold(l *lease) error {
 		return err
 	}
 	r.lease = l
-	unpin := r.Pin(r.id)
+	unpin := r.pins.add()
 	cued, stop := r.Cues.Watch(r.id)
 	ended := make(chan struct{})
-	r.running.Go(func() {
+	r.life.running.Go(func() {
 		defer close(ended)
 		for proc.Wait(r.ctx, l.Process) != nil && r.ctx.Err() == nil {
 			service.Sleep(r.ctx, nil, time.Second) // it could not be watched, as when descriptors run out
 		}
 	})
-	r.running.Go(func() {
+	r.life.running.Go(func() {
 		defer unpin()
 		defer stop()
 		for over := false; !over; {
@@ -60,7 +62,7 @@ func (r *runtime) hold(l *lease) error {
 			case <-ended:
 				over = true
 			}
-			_, _ = within(r.ctx, r, func() (bus.None, error) { return bus.None{}, r.tendLease() }) // which logs its own errors
+			_ = r.do(r.ctx, r.tendLease) // which logs its own errors
 		}
 	})
 	return nil
@@ -81,7 +83,7 @@ func (r *runtime) tendLease() error {
 	if !proc.Alive(l.Process) && r.ctx.Err() == nil {
 		if !l.Shared && !b.Deleted {
 			err = errors.Join(err, r.importHistory(l, b.Harness()))
-			r.recordStopped("its terminal UI was closed")
+			r.recordStopped("its terminal UI was closed", false)
 		}
 		r.lease, err = nil, errors.Join(err, os.RemoveAll(r.leasePath()))
 	}
@@ -103,7 +105,7 @@ func (r *runtime) recoverLease() {
 	}
 }
 
-func (h *Host) hasLease(mailbox string) bool {
-	_, err := os.Stat(filepath.Join(h.scratch(mailbox), leaseFile))
+func hasLease(dir home.Dir, mailbox string) bool {
+	_, err := os.Stat(filepath.Join(harness.Scratch(dir, mailbox), leaseFile))
 	return err == nil
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"supercode/handlers/harness"
+
 	"golang.org/x/sys/unix"
 
 	"supercode/bus/sys/home"
@@ -27,7 +29,7 @@ func awake() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func (r *runtime) lifePath() string { return r.scratch(r.id) + "/alive" }
+func (r *runtime) lifePath() string { return harness.Scratch(r.Home, r.id) + "/alive" }
 
 func (r *runtime) showLife() { r.writeLife(fmt.Appendf(nil, "%s %d\n", thisBoot(), awake())) }
 

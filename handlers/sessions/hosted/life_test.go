@@ -6,13 +6,16 @@ import (
 	"testing"
 	"time"
 
+	"supercode/handlers/delivery"
+	"supercode/handlers/harness"
+
 	"supercode/bus/sys/home"
 	"supercode/scripts/lab/must"
 )
 
 func TestSleepDoesNotAgeTheTurnOfACrash(t *testing.T) {
-	r := &runtime{Host: &Host{Options: Options{Home: home.Dir(t.TempDir())}}, id: "worker"}
-	must.Pass(t, os.MkdirAll(r.scratch(r.id), 0o700))
+	r := &runtime{Options: &Options{Home: home.Dir(t.TempDir())}, id: "worker"}
+	must.Pass(t, os.MkdirAll(harness.Scratch(r.Home, r.id), 0o700))
 	sign := func(boot string, at time.Duration) func() {
 		return func() { r.writeLife(fmt.Appendf(nil, "%s %d\n", boot, at)) }
 	}
@@ -29,7 +32,7 @@ func TestSleepDoesNotAgeTheTurnOfACrash(t *testing.T) {
 		c.leave()
 		evening := time.Now().Add(-8 * time.Hour)
 		must.Pass(t, os.Chtimes(r.lifePath(), evening, evening))
-		if since := r.sinceLife(); (since <= resumeWithin) != c.resumed {
+		if since := r.sinceLife(); (since <= delivery.ResumeWithin) != c.resumed {
 			t.Errorf("%s is dated %s ago", c.name, since)
 		}
 	}

@@ -77,15 +77,13 @@ func (r *runtime) release(b projections.Mailbox) error {
 	if lack := r.lacks(*b.Agent); lack != nil {
 		return bus.Errorf(bus.Failed, "%s cannot be opened: %v", b.Name(), lack)
 	}
-	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
-	defer cancel()
-	if !r.busy() && r.conn != nil && r.conn.Background(ctx) {
-		return bus.Errorf(bus.Busy, "%s has a command running in the background; wait for it, or end it with `supercode agent stop`", b.Name())
+	if r.state == idle && b.Delivery.Pause.Kind == "" && r.isNeeded() {
+		return bus.Errorf(bus.Busy, "%s has a task, a timer or a command running in the background; wait for it, or end it with `supercode agent stop`", b.Name())
 	}
-	if r.drain(); r.busy() || len(r.waiting) > 0 {
+	if r.drain(); r.inTurn() {
 		return bus.Errorf(bus.Busy, "%s is in a turn; wait for its end, watch it with `supercode attach`, or stop it with `supercode agent interrupt`", b.Name())
 	}
-	r.stop("it was opened in a terminal")
+	r.halt("it was opened in a terminal")
 	return nil
 }
 
@@ -118,6 +116,6 @@ func (r *runtime) lend(l *lease, opener harness.Opener, spec harness.Spec) ([]st
 	}
 	session.Process, session.State, session.Door = l.Process, bus.SessionIdle, bus.InboxDoor
 	session.Reason = "its terminal UI is starting, or waits at a dialog"
-	record(r.Host, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
-	return argv, launch.Record(r.recording, r.Client, session, spec.Env)
+	record(r, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
+	return argv, launch.Record(r.life.recording, r.Client, session, spec.Env)
 }

@@ -4,7 +4,8 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
+
+	"supercode/handlers/harness"
 
 	"supercode/bus"
 	"supercode/bus/client"
@@ -14,8 +15,11 @@ import (
 
 // Serve adds the routes that act on runtimes to mux.
 func (h *Host) Serve(mux *service.Mux) {
-	h.serveTarget(mux, bus.StartRuntime, false, (*runtime).start)
-	h.serveTarget(mux, bus.StopRuntime, true, (*runtime).halt)
+	h.serveTarget(mux, bus.StartRuntime, false, (*runtime).resume)
+	h.serveTarget(mux, bus.StopRuntime, true, func(r *runtime) error {
+		r.halt("the owner stopped it")
+		return nil
+	})
 	h.serveTarget(mux, bus.ResetRuntime, true, (*runtime).reset)
 	service.Handle(mux, bus.DescribeRuntime, func(_ context.Context, _ bus.Caller, q bus.Target) (bus.Runtime, error) {
 		r, err := h.hosted(q.Name)
@@ -97,30 +101,10 @@ func (r *runtime) reset() error {
 		err = r.vacant(b)
 	}
 	if err == nil {
-		r.stop("the owner reset it")
-		_, err = client.Call(r.recording, r.Client, bus.RecordReset, bus.Target{Name: b.Name()})
+		r.halt("the owner reset it")
+		_, err = client.Call(r.life.recording, r.Client, bus.RecordReset, bus.Target{Name: r.address()})
 	}
-	r.revise()
 	return err
-}
-
-func (h *Host) serveInput(ctx context.Context, _ bus.Caller, q bus.Input) (bus.Accepted, error) {
-	r, err := h.hosted(q.Name)
-	if err == nil && (len(q.Images) == 0 || strings.TrimSpace(q.Text) != "") {
-		err = bus.CheckBody(q.Text)
-	}
-	if err != nil {
-		return bus.Accepted{}, err
-	}
-	return within(ctx, r, func() (bus.Accepted, error) { return r.input(q) })
-}
-
-func (h *Host) serveInterrupt(ctx context.Context, _ bus.Caller, q bus.Interrupt) (bus.Interrupted, error) {
-	r, err := h.hosted(q.Name)
-	if err != nil {
-		return bus.Interrupted{}, err
-	}
-	return within(ctx, r, func() (bus.Interrupted, error) { return bus.Interrupted{Interrupted: r.interrupt(q)}, nil })
 }
 
 func (h *Host) serveVerdict(ctx context.Context, _ bus.Caller, q bus.Verdict) (bus.Approval, error) {
@@ -149,16 +133,25 @@ func (h *Host) serveDelete(ctx context.Context, _ bus.Caller, q bus.Target) (bus
 	r := h.runtime(b.ID)
 	r.cancelStart()
 	return within(ctx, r, func() (bus.Identity, error) {
-		r.stop(b.Name() + " was deleted")
-		deleted, err := client.Call(h.recording, h.Client, bus.RecordDelete, q)
+		r.halt(b.Name() + " was deleted")
+		deleted, err := client.Call(h.life.recording, h.Client, bus.RecordDelete, bus.Target{Name: r.address()})
 		if err != nil {
 			return deleted, err
 		}
 		h.forget(r, errDeleted(b))
-		return deleted, errors.Join(h.Home.RemoveEnvironment(b.Agent.Environment), os.RemoveAll(h.scratch(b.ID)))
+		return deleted, errors.Join(h.Home.RemoveEnvironment(b.Agent.Environment), os.RemoveAll(harness.Scratch(h.Home, b.ID)))
 	})
 }
 
 func errDeleted(b projections.Mailbox) error {
 	return bus.Errorf(bus.NotFound, "%s was deleted", b.Name())
+}
+
+// address names the agent whatever it is called by now, since a stop can take seconds.
+func (r *runtime) address() string {
+	address, _ := projections.Look(r.Store, func(v *projections.View) string { // the writer refuses an empty one
+		b, _ := v.Mailbox(r.id)
+		return v.Address(b)
+	})
+	return address
 }

@@ -23,6 +23,7 @@ func TestADeletedAgentKeepsNoGoroutine(t *testing.T) {
 	defer mux.Close()
 	service.Handle(mux, bus.RecordDelete, func(context.Context, bus.Caller, bus.Target) (bus.Identity, error) { return bus.Identity{}, nil })
 
+	service.Handle(mux, bus.RecordObservations, func(context.Context, bus.Caller, bus.Observations) (bus.Observed, error) { return bus.Observed{}, nil })
 	store := must.Get(projections.Open(dir.Projections(), projections.Origin{}))(t)
 	defer store.Close()
 	tx := store.Begin()
@@ -36,7 +37,7 @@ func TestADeletedAgentKeepsNoGoroutine(t *testing.T) {
 
 	ended := make(chan struct{})
 	go func() {
-		h.running.Wait()
+		h.life.running.Wait()
 		close(ended)
 	}()
 	select {

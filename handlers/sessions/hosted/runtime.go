@@ -2,139 +2,180 @@ package hosted
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
+	"supercode/handlers/sessions"
 	"supercode/projections"
 )
 
 // callLimit bounds one call to a live harness.
 const callLimit = 30 * time.Second
 
+// state is where a runtime is in its life.
+type state string
+
+const (
+	stopped      state = "stopped"      // it has no process
+	starting     state = "starting"     // its process is not yet ready, or its conversation not yet searched
+	idle         state = "idle"         // it takes any input
+	busy         state = "busy"         // a turn runs, or an input is about to start one
+	interrupting state = "interrupting" // it takes no input until the turn has ended
+	stopping     state = "stopping"     // its process is being ended, and its last events read
+)
+
+// transitions gives the states that can follow each.
+var transitions = map[state][]state{
+	stopped:      {starting},
+	starting:     {idle, stopping, stopped},
+	idle:         {busy, stopping},
+	busy:         {idle, interrupting, stopping},
+	interrupting: {idle, busy, stopping},
+	stopping:     {stopped},
+}
+
 // runtime is one agent's process, and the goroutine that owns it.
 type runtime struct {
-	*Host
+	*Options
+	life  *lifetime
 	id    string
 	tasks chan func()
-	// ctx stands in for the Host's, and also ends, by dismiss, when the agent is deleted.
+	// ctx ends when the daemon begins to shut down and, by dismiss, when the agent is deleted.
 	ctx     context.Context
 	dismiss context.CancelCauseFunc
 
 	// Other goroutines use these.
-	pins         atomic.Int32
-	unpinned     atomic.Pointer[time.Time]
+	pins         pins
 	abortStart   atomic.Pointer[context.CancelFunc]
 	capabilities atomic.Pointer[bus.Capabilities]
 
-	conn    harness.Conn   // nil while stopped
-	route   envelope.Route // how it can answer mail
-	turn    *turn
-	thought thought
-	lease   *lease // nil unless `open` has its session
+	state state
+	since time.Time // when it came to state
+	// left is closed when it leaves that state.
+	left chan struct{}
+
+	conn  harness.Conn   // nil while stopped
+	route envelope.Route // how it can answer mail
+	lease *lease         // nil unless `open` has its session
 	// launched is its environment, if its harness keeps launch records.
 	launched map[string]string
-	// resuming is the turn that the next one continues.
-	resuming *bus.Turn
-	// submitted is what the harness has accepted but not yet taken, and waiting what it has not been given.
-	submitted, waiting []*input
-	approvals          map[string]request
-	lost               reminders
-	// revised is the log's position when mail last went back to Stored, or turned out to have arrived.
-	revised uint64
-	// interrupting and closing are true while those are under way.
-	interrupting, closing bool
-}
 
-// turn is the running turn.
-type turn struct {
-	bus.Turn
-	inputs []string
-	// silent is true from TurnBegan to the first TurnEngaged.
+	// submitted is what the harness has accepted but not yet taken.
+	submitted []input
+	output    output
+	observer  sessions.Observer
+	approvals map[string]request
+	// active is when the harness last did anything, and silent is true once the machine has been told of that.
+	active time.Time
 	silent bool
-	// reminded is true if it was given mail that the conversation had lost.
-	reminded bool
-	// unproven is the mail that the harness has echoed since the model was last heard.
-	unproven []string
-	// dropped is the inputs that the harness has let go. They are given back, or refused, when the turn ends and says why.
-	dropped []*input
-	// timed is when each running tool began, by its id.
-	timed map[string]time.Time
 }
 
-// input is one text for the harness.
-type input struct {
-	harness.Input
-	mail    []string // the messages that it carries
-	asks    []string // those of them that await an answer
-	again   []string // the lost messages that it repeats
-	person  bool
-	outcome bus.Outcome
-	// recalled is true of a notice that stands for mail which the conversation holds already.
-	recalled bool
+func (r *runtime) enter(next state) {
+	if next == r.state {
+		return
+	}
+	if !slices.Contains(transitions[r.state], next) {
+		panic(fmt.Sprintf("a runtime that is %s cannot become %s", r.state, next))
+	}
+	close(r.left)
+	r.state, r.since, r.left = next, time.Now(), make(chan struct{})
 }
 
-func (r *runtime) busy() bool { return r.turn != nil || len(r.submitted) > 0 }
+// inTurn reports whether a turn runs, or is about to.
+func (r *runtime) inTurn() bool { return r.state == busy || r.state == interrupting }
+
+// followTurn moves between idle and busy, as the harness has. An interrupt is over when the turn has ended.
+func (r *runtime) followTurn(ended bool) {
+	switch working := r.output.turn != nil || len(r.submitted) > 0; {
+	case r.state != idle && !r.inTurn():
+	case !working:
+		r.enter(idle)
+	case r.state == idle || ended:
+		r.enter(busy)
+	}
+}
 
 func (r *runtime) run() {
-	// One timer serves both: the sign of life during a turn, and the idle limit outside one.
 	timer := time.NewTimer(0)
 	timer.Stop()
-	for wasBusy, wasLive := false, false; ; {
+	for timed := r.left; ; {
 		var events <-chan harness.Event
 		if r.conn != nil {
 			events = r.conn.Events()
 		}
-		pause := time.Duration(0)
 		select {
 		case <-r.ctx.Done():
-			r.suspend()
+			r.end(bus.EndSuspended, "the daemon stopped")
 			return
 		case event, open := <-events:
 			r.receive(event, open)
 		case task := <-r.tasks:
 			r.drain()
 			task()
-			wasLive = wasLive && r.busy()
 		case <-timer.C:
-			pause = r.tick()
+			timer.Reset(r.tick())
 		}
-		r.advance()
-		r.remindTurn()
-		switch busy := r.busy(); {
-		case r.conn == nil:
+		if timed != r.left {
+			timed = r.left
+			timer.Reset(r.period())
+		}
+		if r.state == stopped {
 			timer.Stop()
-		case busy && (!wasBusy || pause > 0):
-			timer.Reset(signOfLife)
-		case !busy && (wasBusy || !wasLive):
-			timer.Reset(r.IdleTimeout)
-		case pause > 0:
-			timer.Reset(pause)
 		}
-		wasBusy, wasLive = r.busy(), r.conn != nil
 	}
 }
 
-// tick stops a runtime that nobody needs, or else gives when to ask again.
-func (r *runtime) tick() time.Duration {
-	if r.busy() {
-		r.showLife()
-		return signOfLife
-	}
-	if unpinned := r.unpinned.Load(); unpinned != nil && time.Since(*unpinned) < r.IdleTimeout {
-		return r.IdleTimeout - time.Since(*unpinned)
-	}
-	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
-	defer cancel()
-	if r.pins.Load() > 0 || r.conn.Background(ctx) {
-		return r.IdleTimeout
-	}
-	if r.drain(); !r.busy() {
-		r.stop("it was idle for " + r.IdleTimeout.String())
+// period is how long it may stay in its state before tick must look at it.
+func (r *runtime) period() time.Duration {
+	switch r.state {
+	case busy:
+		return min(signOfLife, r.StallAfter)
+	case interrupting:
+		return interruptLimit
 	}
 	return r.IdleTimeout
+}
+
+// tick does what is due in a state that has lasted, and gives when to look again.
+func (r *runtime) tick() time.Duration {
+	switch r.state {
+	case busy:
+		r.showLife()
+		if !r.silent && time.Since(r.active) >= r.StallAfter {
+			r.silent = true
+			r.report(r.observer.Silence(r.active))
+		}
+	case interrupting:
+		r.end(bus.EndStopped, "its harness did not obey an interrupt")
+	case idle:
+		if wait := r.pins.hold(r.IdleTimeout); wait > 0 {
+			return wait
+		}
+		if r.isNeeded() {
+			break
+		}
+		if r.drain(); r.state == idle {
+			r.end(bus.EndStopped, "it was idle for "+r.IdleTimeout.String())
+		}
+	}
+	return r.period()
+}
+
+// isNeeded reports whether an idle runtime has something that its end would cut off.
+func (r *runtime) isNeeded() bool {
+	needed, err := projections.Look(r.Store, func(v *projections.View) bool {
+		b, _ := v.Mailbox(r.id)
+		return delivery.Needed(v, b)
+	})
+	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
+	defer cancel()
+	return needed || err != nil || r.conn.Background(ctx)
 }
 
 // drain takes in what the harness has said so far.
@@ -150,6 +191,20 @@ func (r *runtime) drain() {
 	}
 }
 
-func (r *runtime) mailbox() (projections.Mailbox, error) {
-	return r.Store.Mailbox(r.id)
+func (r *runtime) mailbox() (projections.Mailbox, error) { return r.Store.Mailbox(r.id) }
+
+// report tells the delivery machine what was seen. A turn that the machine ends without the harness gets its end in the output too.
+func (r *runtime) report(seen ...bus.Observation) {
+	observed := record(r, bus.RecordObservations, bus.Observations{Mailbox: r.id, Seen: seen})
+	for _, end := range observed.Ended {
+		if !slices.ContainsFunc(seen, func(o bus.Observation) bool { return o.Kind == bus.SawTurnEnd }) {
+			r.output.endTurn(end)
+		}
+	}
+}
+
+// record logs a fact, or gives up when the daemon does. Nothing can be done about that here: the next daemon starts from the log.
+func record[Fact, Reply any](r *runtime, route bus.Route[Fact, Reply], fact Fact) Reply {
+	reply, _ := sessions.Record(r.life.recording, r.life.serving, r.Client, route, fact, r.life.delay)
+	return reply
 }

@@ -8,6 +8,9 @@ import (
 	"os"
 	"time"
 
+	"supercode/handlers/delivery"
+	"supercode/handlers/sessions"
+
 	"supercode/bus"
 	"supercode/handlers/harness"
 	"supercode/handlers/sessions/launch"
@@ -17,9 +20,23 @@ import (
 // startLimit bounds a start. Like every timer, it stands still while the machine sleeps.
 const startLimit = 90 * time.Second
 
+// Start implements sessions.Host.
+func (h *Host) Start(ctx context.Context, mailbox string, wanted func() bool) error {
+	r := h.runtime(mailbox)
+	// The mailer stops before the host does, and need not sit out a slow start.
+	defer context.AfterFunc(ctx, r.cancelStart)()
+	return r.do(ctx, func() error {
+		// A terminal that has the session gives a cue when it lets go, and start reports any other failure.
+		if wanted() && bus.CodeOf(r.start()) == bus.Busy {
+			r.report(bus.Observation{Kind: bus.SawEnd, Ending: bus.EndAbandoned, Reason: "it was cut short by a restart"})
+		}
+		return nil
+	})
+}
+
 // start starts or resumes the harness, unless it runs.
 func (r *runtime) start() error {
-	if r.conn != nil {
+	if r.state != stopped {
 		return nil
 	}
 	b, err := r.mailbox()
@@ -37,30 +54,32 @@ func (r *runtime) start() error {
 	ctx, cancel := context.WithTimeout(r.ctx, startLimit)
 	defer cancel()
 	r.abortStart.Store(&cancel)
+	r.enter(starting)
 	if err = r.connect(ctx, b); err == nil {
-		err = r.reconcile(ctx, b)
-	}
-	if err == nil {
+		r.enter(idle)
+		r.register(bus.SessionIdle)
 		return nil
 	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = fmt.Errorf("it was not ready within %s: %w", startLimit, err)
-	} else if ctx.Err() != nil {
+	aborted := errors.Is(ctx.Err(), context.Canceled)
+	if aborted {
 		err = errors.New("it was stopped before it was ready")
+	} else if ctx.Err() != nil {
+		err = fmt.Errorf("it was not ready within %s: %w", startLimit, err)
 	}
 	err = bus.Errorf(bus.Failed, "%s could not start: %v", b.Name(), err)
-	if r.ctx.Err() != nil {
-		return err
+	if r.conn != nil {
+		r.hangUp()
 	}
-	slog.Warn("a runtime did not start", "agent", r.id, "error", err)
-	r.stop(err.Error())
-	r.recordStopped(err.Error())
-	if b, _ = r.mailbox(); b.Turn != nil {
-		r.abandon(*b.Turn, "it was cut short, and "+err.Error())
+	r.enter(stopped)
+	if !aborted {
+		slog.Warn("a runtime did not start", "agent", r.id, "error", err)
+		r.recordStopped(err.Error(), false)
+		r.report(bus.Observation{Kind: bus.SawFailed, Reason: err.Error()})
 	}
 	return err
 }
 
+// connect starts the harness, and reports what its conversation holds.
 func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	h, err := r.FindHarness(b.Agent.Harness)
 	if err != nil {
@@ -73,36 +92,46 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	if info, err := os.Stat(spec.Agent.Cwd); err != nil || !info.IsDir() {
 		return fmt.Errorf("its directory %s has gone; restore it, or delete the agent and create it anew", spec.Agent.Cwd)
 	}
-	if r.conn, err = r.launch(ctx, h, spec); err != nil {
-		r.conn = nil
+	conn, err := r.launch(ctx, h, spec)
+	if err != nil {
 		return err
 	}
-	r.route = routeOf(h.Info())
-	r.capabilities.Store(new(r.conn.Capabilities()))
+	r.conn, r.route = conn, routeOf(h.Info())
+	r.capabilities.Store(new(conn.Capabilities()))
+	r.observer = sessions.Observer{ResultBytes: h.Info().ToolResultBytes, Fetching: func() bool {
+		now, _ := r.mailbox()
+		return delivery.Fetching(now)
+	}}
 	if _, keepsRecords := h.(harness.SessionFinder); keepsRecords {
 		r.launched = spec.Env
 	}
-	r.register(bus.SessionIdle)
-	if r.conn.Session().Promptless && !b.Promptless() {
-		// Now that this is known, the writer has held some of its mail.
-		r.revise()
+	session := conn.Session()
+	fresh := session.ID != b.Session.ID || session.Transcript != "" && harness.TranscriptEnd(session.Transcript) == 0
+	if err := r.search(ctx, conn, bus.Search{Fresh: fresh, Stateless: !conn.Capabilities().Resume, Away: r.sinceLife()}); err != nil {
+		return fmt.Errorf("its transcript cannot be read: %w", err)
 	}
 	return nil
+}
+
+// resume is the owner's start, which also ends any wait. A harness reads a new login only when it starts.
+func (r *runtime) resume() error {
+	if b, _ := r.mailbox(); b.Delivery.Pause.Kind == bus.LoggedOut && r.state == idle {
+		r.end(bus.EndSuspended, "it is started again for its new login")
+	}
+	r.report(bus.Observation{Kind: bus.SawOwner})
+	return r.start()
 }
 
 // register records the live session as it is now.
 func (r *runtime) register(state bus.Activity) {
 	session := r.conn.Session()
 	session.Door, session.State, session.Steers = bus.RuntimeDoor, state, r.conn.Capabilities().Steer
-	record(r.Host, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
+	record(r, bus.RecordSession, bus.Sighting{Mailbox: r.id, Session: session})
 	// A session's transcript appears with its first input, which is yet to come.
-	if err := launch.Record(r.recording, r.Client, session, r.launched); err != nil {
+	if err := launch.Record(r.life.recording, r.Client, session, r.launched); err != nil {
 		slog.Warn("a launch was not recorded", "agent", r.id, "error", err)
 	}
 }
-
-// scratch is an agent's private directory.
-func (h *Host) scratch(mailbox string) string { return harness.Scratch(h.Home, mailbox) }
 
 // launch starts the harness, in a way that its terminal UI can join if one is open.
 func (r *runtime) launch(ctx context.Context, h harness.Harness, spec harness.Spec) (harness.Conn, error) {

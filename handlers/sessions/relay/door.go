@@ -27,11 +27,11 @@ type Options struct {
 	IdleTimeout time.Duration
 }
 
-// Door is the mailer's door for bus.RelayDoor.
+// Door is the sessions.Sender of bus.RelayDoor.
 type Door struct {
 	Options
 	endpoint *Endpoint
-	// review asks the keeper to look at the relays and the holds.
+	// review asks for a look at the relays.
 	review  chan struct{}
 	workers sync.WaitGroup
 	backlog backlog
@@ -43,10 +43,8 @@ type Door struct {
 	// freed is closed and replaced whenever there may be room for another relay.
 	freed  chan struct{}
 	closed bool
-	// wrecks are the keeper's, once they are listed here.
-	wrecks []*wreck
-	// doubts gives, by its last message, when a relay failed with a send that may have reached the session.
-	doubts map[string]time.Time
+	// ended are Door.keep's, once they are listed here.
+	ended []*endedRelay
 }
 
 // New binds the endpoint. Run must be called, and releases it.
@@ -60,12 +58,12 @@ func New(options Options) (*Door, error) {
 	}
 	return &Door{
 		Options: options, endpoint: endpoint,
-		review: make(chan struct{}, 1), relays: map[identity]*relay{}, freed: make(chan struct{}), doubts: map[string]time.Time{},
+		review: make(chan struct{}, 1), relays: map[identity]*relay{}, freed: make(chan struct{}),
 	}, nil
 }
 
 // Recover withdraws the sends that were queued for an earlier daemon's relays,
-// which ended with it. Their mail is still stored, and so is offered again.
+// which ended with it. Their attempts are in doubt, until a transcript tells.
 // It also files the replies that those relays had not passed on.
 func (d *Door) Recover(ctx context.Context) error {
 	owed, err := projections.Look(d.Store, (*projections.View).RelaysOwed)
@@ -82,7 +80,7 @@ func (d *Door) Recover(ctx context.Context) error {
 // Run serves the endpoint and keeps the relays until ctx ends, then ends them.
 func (d *Door) Run(ctx context.Context) error {
 	d.Cues.Listen(func(kind bus.EventType, _ string) {
-		if kind == bus.SessionChanged || kind == bus.SessionRegistered || kind == bus.TurnClosed || kind == bus.MailEvent(bus.Held) {
+		if kind == bus.SessionChanged || kind == bus.SessionRegistered || kind == bus.TurnClosed || kind == bus.MailEvent(bus.Held) || kind == bus.MailEvent(bus.MailFailed) {
 			service.Signal(d.review)
 		}
 	})
@@ -108,11 +106,11 @@ func (d *Door) Run(ctx context.Context) error {
 	return <-served
 }
 
-// keep retires idle relays, salvages replies, and settles the holds of which no more will be heard.
+// keep retires idle relays and salvages replies.
 func (d *Door) keep(ctx context.Context) {
 	for {
 		var pause time.Duration
-		next := earlier(d.retireIdle(time.Now()), d.settleHolds(ctx, time.Now()))
+		next := d.retireIdle(time.Now())
 		if next = earlier(next, d.salvage(ctx, time.Now())); !next.IsZero() {
 			pause = max(1, time.Until(next))
 		}
@@ -136,15 +134,5 @@ func (d *Door) look(query func(*projections.View)) error {
 		query(v)
 		return bus.None{}, nil
 	})
-	return err
-}
-
-// record gives each of those messages the receipt.
-func (d *Door) record(ctx context.Context, mail []string, receipt bus.Receipt) error {
-	if len(mail) == 0 {
-		return nil
-	}
-	receipt.Door = bus.RelayDoor
-	_, err := client.Call(ctx, d.Client, bus.RecordReceipts, receipt.For(mail))
 	return err
 }

@@ -25,8 +25,8 @@ type endpointRecord struct {
 	Port int `json:"port"`
 }
 
-// Desk is what the endpoint consults on behalf of one relay.
-type Desk interface {
+// Handler is what the endpoint consults on behalf of one relay.
+type Handler interface {
 	// Take gives the queued send, to one caller only, or the zero Call.
 	Take(ctx context.Context) (peer.Call, error)
 	// File deals with replies and notices, and returns once they are on disk.
@@ -41,8 +41,8 @@ type Endpoint struct {
 	listener net.Listener
 
 	mu sync.Mutex
-	// seats are found by their keys' hashes, so that the time of a search says nothing about a key.
-	seats map[[sha256.Size]byte]*seat
+	// clients are found by their keys' hashes, so that the time of a search says nothing about a key.
+	clients map[[sha256.Size]byte]*endpointClient
 }
 
 // Listen binds the port that dir records, or another if that is taken, and records it.
@@ -56,7 +56,7 @@ func Listen(dir home.Dir) (*Endpoint, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the relays' endpoint cannot listen on loopback: %w", err)
 	}
-	return &Endpoint{URL: httpserve.URL(listener), listener: listener, seats: map[[sha256.Size]byte]*seat{}}, nil
+	return &Endpoint{URL: httpserve.URL(listener), listener: listener, clients: map[[sha256.Size]byte]*endpointClient{}}, nil
 }
 
 // Serve answers requests until ctx ends, and waits for those under way.
@@ -64,42 +64,42 @@ func (e *Endpoint) Serve(ctx context.Context) error {
 	return httpserve.Serve(ctx, e.listener, e)
 }
 
-// Admit gives a new key that names desk, until it is revoked.
-func (e *Endpoint) Admit(desk Desk) (key string, revoke func()) {
+// Admit gives a new key that names handler, until it is revoked.
+func (e *Endpoint) Admit(handler Handler) (key string, revoke func()) {
 	key = bus.RandomHex(32)
 	hash := sha256.Sum256([]byte(key))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.seats[hash] = &seat{desk: desk}
+	e.clients[hash] = &endpointClient{handler: handler}
 	return key, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.seats, hash)
+		delete(e.clients, hash)
 	}
 }
 
-func (e *Endpoint) seat(r *http.Request) *seat {
+func (e *Endpoint) endpointClient(r *http.Request) *endpointClient {
 	key := cmp.Or(r.Header.Get("X-Api-Key"), httpserve.Bearer(r))
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.seats[sha256.Sum256([]byte(key))]
+	return e.clients[sha256.Sum256([]byte(key))]
 }
 
 // ServeHTTP implements http.Handler.
 func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A hook is never retried, so a reply would be lost on a connection that we closed just as it was used again.
 	w.Header().Set("Connection", "close")
-	var serve func(*seat, http.ResponseWriter, *http.Request)
+	var serve func(*endpointClient, http.ResponseWriter, *http.Request)
 	switch path := r.URL.Path; {
 	case r.Method != http.MethodPost:
 	case strings.HasSuffix(path, "/v1/messages"):
-		serve = (*seat).messages
+		serve = (*endpointClient).messages
 	case strings.HasSuffix(path, "/v1/messages/count_tokens"):
-		serve = (*seat).countTokens
+		serve = (*endpointClient).countTokens
 	case path == peer.HookPath:
-		serve = (*seat).hook
+		serve = (*endpointClient).hook
 	}
-	switch s := e.seat(r); {
+	switch s := e.endpointClient(r); {
 	case serve == nil:
 		refuse(w, http.StatusNotFound, "not_found_error", "this is supercode's relay endpoint, which serves only POST /v1/messages and /v1/messages/count_tokens")
 	case s == nil:

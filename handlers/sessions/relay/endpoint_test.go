@@ -22,7 +22,7 @@ import (
 	"supercode/handlers/harness/claude/peer"
 )
 
-// tray is a Desk with room for one send.
+// tray is a Handler with room for one send.
 type tray struct {
 	mu     sync.Mutex
 	queued peer.Call
@@ -100,11 +100,11 @@ func (zeros) Read(p []byte) (int, error) { return len(p), nil }
 
 func TestErrorsHaveTheAPIsShape(t *testing.T) {
 	e, _ := serve(t, home.Dir(t.TempDir()))
-	desk := newTray()
-	key, _ := e.Admit(desk)
-	revoked, revoke := e.Admit(desk)
+	handler := newTray()
+	key, _ := e.Admit(handler)
+	revoked, revoke := e.Admit(handler)
 	revoke()
-	desk.put(peer.Call{}, errors.New("the store is closed"))
+	handler.put(peer.Call{}, errors.New("the store is closed"))
 	for _, c := range []struct {
 		method, path, key string
 		body              io.Reader
@@ -140,11 +140,11 @@ func TestErrorsHaveTheAPIsShape(t *testing.T) {
 
 func TestASendIsHandedOutOnceToItsOwnRelay(t *testing.T) {
 	e, _ := serve(t, home.Dir(t.TempDir()))
-	desk := newTray()
-	key, _ := e.Admit(desk)
+	handler := newTray()
+	key, _ := e.Admit(handler)
 	other, _ := e.Admit(newTray())
 	want := peer.Call{To: recipient, Message: awkward}
-	desk.put(want, nil)
+	handler.put(want, nil)
 	idle := func(what, key, body string) {
 		t.Helper()
 		got := post[message](t, e, "/v1/messages?beta=true", key, body)
@@ -196,8 +196,8 @@ data: {"type":"message_stop"}
 
 func TestTheGatePassesOnlyTheQueuedPairOnce(t *testing.T) {
 	e, _ := serve(t, home.Dir(t.TempDir()))
-	desk := newTray()
-	key, _ := e.Admit(desk)
+	handler := newTray()
+	key, _ := e.Admit(handler)
 	other, _ := e.Admit(newTray())
 	queued := peer.Hook{Event: peer.ToolHook, Tool: peer.Tool, Input: peer.Call{To: recipient, Message: awkward}}
 	check := func(what, key string, hook peer.Hook, want string) {
@@ -208,7 +208,7 @@ func TestTheGatePassesOnlyTheQueuedPairOnce(t *testing.T) {
 		}
 	}
 	check("an empty call", key, peer.Hook{Event: peer.ToolHook, Tool: peer.Tool}, "deny")
-	desk.put(queued.Input, nil)
+	handler.put(queued.Input, nil)
 	check("before it is handed out", key, queued, "deny")
 	post[message](t, e, "/v1/messages", key, turnBody)
 	for what, change := range map[string]func(*peer.Hook){
@@ -228,9 +228,9 @@ func TestTheGatePassesOnlyTheQueuedPairOnce(t *testing.T) {
 
 func TestOnlyTheCueReachesTheModel(t *testing.T) {
 	e, _ := serve(t, home.Dir(t.TempDir()))
-	desk := newTray()
-	key, _ := e.Admit(desk)
-	desk.put(peer.Call{}, errors.New("the disk is full"))
+	handler := newTray()
+	key, _ := e.Admit(handler)
+	handler.put(peer.Call{}, errors.New("the disk is full"))
 	for prompt, want := range map[string]string{
 		peer.Cue: "", "anything else": "block", "<cross-session-message from=\"uds:/1.sock\">\nrelay\n</cross-session-message>": "block",
 	} {
@@ -302,7 +302,7 @@ func FuzzEndpoint(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, body string) {
-		e := &Endpoint{seats: map[[32]byte]*seat{}}
+		e := &Endpoint{clients: map[[32]byte]*endpointClient{}}
 		key, _ := e.Admit(newTray())
 		if status, text := exchange(t, e, "POST", "/v1/messages", key, strings.NewReader(body)); status != 400 && !strings.Contains(text, idleLine) {
 			t.Errorf("with nothing queued, %q got %d %s", body, status, text)

@@ -10,9 +10,9 @@ import (
 	"supercode/handlers/harness/claude/peer"
 )
 
-// seat is one relay's place at the endpoint.
-type seat struct {
-	desk Desk
+// endpointClient is one relay's place at the endpoint.
+type endpointClient struct {
+	handler Handler
 
 	mu sync.Mutex
 	// pass is the call that was handed out last, until the gate has let it through.
@@ -20,8 +20,8 @@ type seat struct {
 }
 
 // take hands out the queued send, and tells the gate to expect it.
-func (s *seat) take(ctx context.Context) (peer.Call, error) {
-	call, err := s.desk.Take(ctx)
+func (s *endpointClient) take(ctx context.Context) (peer.Call, error) {
+	call, err := s.handler.Take(ctx)
 	if err == nil && call != (peer.Call{}) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -31,14 +31,14 @@ func (s *seat) take(ctx context.Context) (peer.Call, error) {
 }
 
 // hook serves both hooks. A relay's settings make any failure of a hook a refusal.
-func (s *seat) hook(w http.ResponseWriter, r *http.Request) {
+func (s *endpointClient) hook(w http.ResponseWriter, r *http.Request) {
 	if hook, _ := read[peer.Hook](w, r); hook != nil {
 		// Nobody will tell us of a reply again, so it is filed even if the relay stops waiting.
 		httpserve.WriteJSON(w, http.StatusOK, s.judge(context.WithoutCancel(r.Context()), *hook))
 	}
 }
 
-func (s *seat) judge(ctx context.Context, hook peer.Hook) peer.Verdict {
+func (s *endpointClient) judge(ctx context.Context, hook peer.Hook) peer.Verdict {
 	switch {
 	case hook.Event != peer.PromptHook:
 		return s.gate(hook)
@@ -49,14 +49,14 @@ func (s *seat) judge(ctx context.Context, hook peer.Hook) peer.Verdict {
 	if inbound.Strange > 0 {
 		slog.Warn("a relay was told something that is neither a reply nor a notice", "lines", inbound.Strange)
 	}
-	if err := s.desk.File(ctx, inbound); err != nil {
+	if err := s.handler.File(ctx, inbound); err != nil {
 		slog.Error("what a relay was told could not be filed", "error", err)
 	}
 	return peer.Block("filed")
 }
 
 // gate lets through exactly the call that was handed out, once.
-func (s *seat) gate(hook peer.Hook) peer.Verdict {
+func (s *endpointClient) gate(hook peer.Hook) peer.Verdict {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if hook.Event != peer.ToolHook || hook.Tool != peer.Tool || s.pass == nil || hook.Input != *s.pass {

@@ -64,7 +64,7 @@ type streamEvent struct {
 	Usage   *usage   `json:"usage,omitempty"`
 }
 
-func (s *seat) countTokens(w http.ResponseWriter, r *http.Request) {
+func (s *endpointClient) countTokens(w http.ResponseWriter, r *http.Request) {
 	const bytesPerToken = 4
 	if body, size := read[request](w, r); body != nil {
 		httpserve.WriteJSON(w, http.StatusOK, struct {
@@ -73,7 +73,7 @@ func (s *seat) countTokens(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *seat) messages(w http.ResponseWriter, r *http.Request) {
+func (s *endpointClient) messages(w http.ResponseWriter, r *http.Request) {
 	body, _ := read[request](w, r)
 	if body == nil {
 		return

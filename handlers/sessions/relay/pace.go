@@ -16,13 +16,11 @@ const (
 type pace struct {
 	// full is when the allowance will be whole again.
 	full time.Time
-	// resume is when a pause ends.
-	resume time.Time
 }
 
 // wait gives how long the next send must wait.
 func (p pace) wait(now time.Time) time.Duration {
-	return max(0, p.full.Add(-(burst-1)*refill).Sub(now), p.resume.Sub(now))
+	return max(0, p.full.Add(-(burst-1)*refill).Sub(now))
 }
 
 func (p pace) spend(now time.Time) pace {

@@ -18,8 +18,8 @@ import (
 const (
 	// MaxRelays is how many relays run at once.
 	MaxRelays = 8
-	// patience is how many times longer an idle relay lives if its mail is unanswered.
-	patience = 4
+	// unansweredFactor is how many times longer an idle relay lives if its mail is unanswered.
+	unansweredFactor = 4
 	// relaysDir, in the state directory, holds a directory for each running relay.
 	relaysDir = "relays"
 )
@@ -76,7 +76,7 @@ func (d *Door) release(r *relay) {
 	d.free()
 }
 
-// free tells those who wait for room, and the keeper, to look again. The caller holds mu.
+// free tells those who wait for room, and Door.keep, to look again. The caller holds mu.
 func (d *Door) free() {
 	close(d.freed)
 	d.freed = make(chan struct{})
@@ -122,10 +122,13 @@ func (d *Door) find(who identity, to bus.Session) (*relay, error) {
 		r.process.Close()
 		slog.Info("a relay ended", "name", who.name, "pid", r.process.PID())
 		clearUp()
-		w := d.wreckOf(r.id, r.process.Failed())
+		ctx, cancel := context.WithTimeout(context.Background(), respondWithin)
+		defer cancel()
+		_ = r.reportEach(ctx, bus.Observation{Kind: bus.SawUnwatched}, func(send) bool { return true }) // the next daemon knows it too
+		w := d.endedRelayOf(r.id, r.process.Failed())
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		d.wrecks = append(d.wrecks, w)
+		d.ended = append(d.ended, w)
 		d.retire(r)
 		d.running--
 		d.free()

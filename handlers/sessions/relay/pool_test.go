@@ -1,7 +1,6 @@
 package relay
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -134,30 +133,6 @@ func TestIdleRelaysRetireThoseWithUnansweredMailLast(t *testing.T) {
 	s.remain()
 }
 
-func TestNoHoldOutlivesItsRelayOrItsSessionForEver(t *testing.T) {
-	s := newScene(t)
-	heard, orphan := s.sent("living", bus.Held, false), s.sent("ended", bus.Held, false)
-	s.retire(s.relay("ended"))
-	check := func(now time.Time, wantReturned, wantExpired []string, wantNext time.Time) {
-		t.Helper()
-		s.view(func(v *projections.View) {
-			returned, expired, next := s.lostHolds(v, now)
-			if !slices.Equal(returned, wantReturned) || !slices.Equal(expired, wantExpired) || !next.Equal(wantNext) {
-				t.Errorf("returned %v, expired %v, next %v", returned, expired, next)
-			}
-		})
-	}
-	end := s.start.Add(holdLimit)
-	check(s.start, nil, nil, end)
-	check(end, nil, []string{orphan}, time.Time{})
-	s.session.Process.Start++
-	s.apply(bus.Event{Type: bus.SessionRegistered, Session: &s.session})
-	check(s.start, []string{heard}, nil, end)
-	s.session.State = bus.SessionGone
-	s.apply(bus.Event{Type: bus.SessionChanged, Session: &s.session})
-	check(s.start, []string{heard, orphan}, nil, time.Time{})
-}
-
 func TestAReplyAnswersTheOpenAskOrTheLatestMailThatWasRead(t *testing.T) {
 	s := newScene(t)
 	r := s.relay("lead")
@@ -183,42 +158,7 @@ func TestAReplyAnswersTheOpenAskOrTheLatestMailThatWasRead(t *testing.T) {
 	check(read, false)
 	ask := s.sent("lead", bus.Delivered, true)
 	s.sent("lead", bus.Delivered, false)
-	check(ask, true)
-}
-
-func TestSendsWaitBeforeASessionsInboxIsFull(t *testing.T) {
-	s := newScene(t)
-	delivery := bus.Delivery{Mailbox: "session", Session: s.session}
-	for i := range maxUnread + 1 {
-		name := fmt.Sprint("sender", i%3)
-		if held, err := s.delay(s.relay(name), delivery, false); err != nil || (held != nil) != (i == maxUnread) {
-			t.Fatalf("with %d unread: %+v, %v", i, held, err)
-		}
-		s.sent(name, bus.Handed, false)
-	}
-}
-
-func TestASendInDoubtIsNotRepeatedUntilTheSessionHasRested(t *testing.T) {
-	s := newScene(t)
-	long := s.start.Add(-time.Hour)
-	for _, c := range []struct {
-		state         bus.Activity
-		since, failed time.Time
-		waits         bool
-	}{
-		{bus.SessionBusy, long, long, true},
-		{bus.SessionIdle, s.start.Add(time.Hour), long, true},
-		{bus.SessionIdle, long, s.start.Add(time.Hour), true},
-		{bus.SessionIdle, long, long, false},
-	} {
-		s.doubts, s.session.State, s.session.Since = map[string]time.Time{"doubted": c.failed}, c.state, c.since
-		for id, waits := range map[string]bool{"doubted": c.waits, "another": false} {
-			delivery := bus.Delivery{Mailbox: "session", Session: s.session, Messages: []bus.Message{{ID: id}}}
-			if held, err := s.delay(s.relay("lead"), delivery, false); err != nil || (held != nil) != waits {
-				t.Errorf("%s at %+v gave %+v, %v", id, c, held, err)
-			}
-		}
-	}
+	check(ask, false) // no turn shows yet which ask it is working on
 }
 
 func TestPacedSendsNeverPassClaudesLimit(t *testing.T) {
@@ -235,20 +175,14 @@ func TestPacedSendsNeverPassClaudesLimit(t *testing.T) {
 	})
 }
 
-func TestADeliveryIsSplitBySender(t *testing.T) {
-	parcels := split(bus.Delivery{More: 3, Session: bus.Session{Socket: "/run/cc-socks/1.sock"}, Messages: []bus.Message{
-		{ID: "1", FromMailbox: "lead", FromName: "Team Lead"},
-		{ID: "2", FromMailbox: "supercode", FromName: "supercode"},
-		{ID: "3", FromMailbox: "lead", FromName: "Team Lead"},
-		{ID: "4", FromMailbox: "far", FromName: "worker@laptop"},
-		{ID: "5", FromMailbox: "agent-2", FromName: "审阅"},
-	}}, "box")
-	var got []string
-	for _, p := range parcels {
-		got = append(got, fmt.Sprint(p.who.name, p.mail, p.more))
-	}
-	want := []string{"sc-team-lead-on-box[1 3] 0", "sc-supercode-on-box[2] 0", "sc-worker-on-laptop[4] 0", "sc-agent-2-on-box[5] 3"}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Error(diff)
+func TestARelayIsNamedAfterItsSender(t *testing.T) {
+	for want, m := range map[string]bus.Message{
+		"sc-team-lead-on-box": {FromMailbox: "lead", FromName: "Team Lead"},
+		"sc-worker-on-laptop": {FromMailbox: "far", FromName: "worker@laptop"},
+		"sc-agent-2-on-box":   {FromMailbox: "agent-2", FromName: "审阅"},
+	} {
+		if got := identify(m, "box", bus.Session{Socket: "/run/cc-socks/1.sock"}).name; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

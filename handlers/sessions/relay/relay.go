@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"supercode/handlers/sessions"
+
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/envelope"
@@ -24,7 +26,7 @@ type relay struct {
 	retired chan struct{}
 	// turn is full while a send is under way.
 	turn chan struct{}
-	// marked has the sessions for which there is a trail, and goes with the turn.
+	// marked has the sessions for which there is a transcriptCursor, and goes with the turn.
 	marked map[string]bool
 	// queuing is held while a send is being logged, which the turn that asks for it may overtake.
 	queuing sync.RWMutex
@@ -55,6 +57,7 @@ func newRelay(d *Door, who identity) *relay {
 // send is one SendMessage call that a session's inbox accepted.
 type send struct {
 	id      string // Claude Code's
+	attempt string
 	mail    []string
 	mailbox string
 	socket  string
@@ -62,8 +65,6 @@ type send struct {
 	at      time.Time
 	// woke is true if the session was idle, and so read it at once.
 	woke bool
-	// contested is as in bus.Receipt.
-	contested bool
 }
 
 // last gives its last message, whose fate the others share.
@@ -101,52 +102,74 @@ func (r *relay) remember(v *projections.View, added send) {
 	}
 	r.sends = append(slices.DeleteFunc(r.sends, func(s send) bool {
 		state, same := states[s.id]
-		return same && s.id != lastRead && state != bus.Handed && state != bus.Held || s.mail[0] == added.mail[0]
+		return same && s.id != lastRead && !state.Unread() && state != bus.Held || s.mail[0] == added.mail[0]
 	}), added)
 }
 
 func wasRead(state bus.State) bool { return state == bus.Delivered || state == bus.Answered }
 
-// transmit has the relay send a parcel, and records it as handed if SendMessage
-// succeeds. After an error, the relay is of no more use.
-func (r *relay) transmit(ctx context.Context, p parcel, s send) (peer.Result, error) {
-	d, noting := r.door, make(chan struct{})
+// transmit has the relay make the SendMessage call, and says what came of it. The caller has the relay's turn.
+func (r *relay) transmit(ctx context.Context, sub sessions.Submission, b projections.Mailbox) bus.Observation {
+	d, to := r.door, b.Session
+	s := send{
+		attempt: sub.Attempt.ID, mail: slices.Concat(sub.Attempt.Repeats, sub.Attempt.Deliveries),
+		mailbox: b.ID, socket: to.Socket, process: to.Process, woke: !to.State.InTurn(),
+	}
+	if err := r.mark(s, to); err != nil {
+		return sub.Saw(bus.SawFailed, err.Error())
+	}
+	noting := make(chan struct{})
 	defer close(noting)
 	d.mu.Lock()
 	r.noting = noting
 	d.mu.Unlock()
-
 	// Claude Code takes longer to reach the endpoint than the event does to reach the disk.
 	r.queuing.Lock()
-	r.process.Begin(p.size)
+	r.process.Begin(len(sub.Text(envelope.Peer, time.Now())))
 	_, err := client.Call(ctx, d.Client, bus.QueueRelaySend, bus.RelaySend{
-		Relay: r.id, Mailbox: s.mailbox, To: peer.Address(s.socket), Mail: s.mail, More: p.more,
+		Relay: r.id, Mailbox: b.ID, To: peer.Address(to.Socket), Mail: s.mail, More: sub.Attempt.More, Attempt: s.attempt,
 	})
 	r.queuing.Unlock()
 	var result peer.Result
 	if err == nil {
 		result, err = r.process.Result(ctx)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
-	defer cancel()
 	if !result.Success {
-		unsent, takeErr := client.Call(ctx, d.Client, bus.TakeRelaySend, r.id)
-		if err != nil && unsent.Relay == "" {
-			d.mu.Lock()
-			defer d.mu.Unlock()
-			d.doubts[s.mail[len(s.mail)-1]] = time.Now()
-		}
-		return result, errors.Join(err, takeErr)
+		return r.unsent(ctx, sub, result, err)
 	}
 	s.id, s.at = result.ID, time.Now()
-	err = d.record(ctx, s.mail, bus.Receipt{State: bus.Handed, Outcome: bus.Relayed, Contested: s.contested})
+	_, holding := b.Delivery.Find(func(a bus.Attempt) bool { return a.State == bus.AttemptHeld })
+	seen := bus.Observation{Kind: bus.SawAccepted, Attempt: s.attempt, Outcome: bus.Relayed, Contested: holding || barred(to)}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	r.paces[s.socket] = r.paces[s.socket].spend(s.at)
-	return result, errors.Join(err, d.look(func(v *projections.View) { r.remember(v, s) }))
+	_ = d.look(func(v *projections.View) { r.remember(v, s) }) // if the store fails, the daemon is ending
+	return seen
 }
 
-// Take implements Desk.
+// unsent says what came of a call that did not succeed. After an error, the relay is of no more use.
+func (r *relay) unsent(ctx context.Context, sub sessions.Submission, result peer.Result, err error) bus.Observation {
+	d := r.door
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sendTimeout)
+	defer cancel()
+	queued, takeErr := client.Call(ctx, d.Client, bus.TakeRelaySend, r.id)
+	switch err = errors.Join(err, takeErr); {
+	case err != nil && queued.Relay == "":
+		d.discard(r)
+		return sub.Saw(bus.SawDoubt, "a relay failed in the middle of a send: "+err.Error())
+	case err != nil:
+		d.discard(r)
+		return sub.Saw(bus.SawFailed, err.Error())
+	case result.Throttled():
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		r.paces[sub.Session.Socket] = r.paces[sub.Session.Socket].exhaust(time.Now())
+		return paced(sub, refill)
+	}
+	return sub.Saw(bus.SawFailed, "the session's Claude Code did not take it: "+result.Message)
+}
+
+// Take implements Handler.
 func (r *relay) Take(ctx context.Context) (call peer.Call, err error) {
 	r.queuing.RLock()
 	defer r.queuing.RUnlock()
@@ -156,12 +179,10 @@ func (r *relay) Take(ctx context.Context) (call peer.Call, err error) {
 		if !found {
 			return
 		}
-		messages := make([]bus.Message, len(queued.Mail))
-		for i, id := range queued.Mail {
-			m, _ := v.Mail(id)
-			messages[i] = v.Whole(m)
+		b, _ := v.Mailbox(queued.Mailbox)
+		if attempt, open := b.Delivery.Attempt(queued.Attempt); open {
+			call = peer.Call{To: queued.To, Message: sessions.Load(v, b, attempt).Text(envelope.Peer, queued.At)}
 		}
-		call = peer.Call{To: queued.To, Message: envelope.Render(messages, queued.More, envelope.Peer, queued.At)}
 	})
 	if err != nil || call.To == "" {
 		return peer.Call{}, err

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,7 @@ import (
 // proofDelay is how long a reply waits for the transcript to show that the latest mail was read.
 const proofDelay = time.Second
 
-// File implements Desk. The hook has each reply once.
+// File implements Handler. The hook has each reply once.
 func (r *relay) File(ctx context.Context, inbound peer.Inbound) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
@@ -35,7 +36,7 @@ func (r *relay) File(ctx context.Context, inbound peer.Inbound) error {
 	for _, reply := range inbound.Replies {
 		errs = append(errs, r.file(ctx, reply))
 	}
-	r.door.backlog.flush(ctx, r.door.Client) // the keeper tries the rest again
+	r.door.backlog.flush(ctx, r.door.Client) // Door.keep tries the rest again
 	r.door.mu.Lock()
 	defer r.door.mu.Unlock()
 	r.door.free()
@@ -86,10 +87,19 @@ func (r *relay) address(ctx context.Context, reply peer.Reply, sends []send) (au
 // chosen; but its proof may only be late, and then sure is false.
 func (r *relay) answered(v *projections.View, mailbox string, sends []send) (id string, sure bool) {
 	sender, _ := v.Mailbox(r.who.sender)
+	// Of several open asks, it is the one that the running turn works on, or else the oldest.
+	b, _ := v.Mailbox(mailbox)
 	for ask := range v.Each(projections.Asked(mailbox)) {
-		if asker, _ := v.Mailbox(ask.FromMailbox); ask.FromMailbox == r.who.sender || asker.ID != "" && asker.ID == sender.ID {
-			return ask.ID, true
+		if asker, _ := v.Mailbox(ask.FromMailbox); ask.FromMailbox != r.who.sender && (asker.ID == "" || asker.ID != sender.ID) {
+			continue
 		}
+		if slices.ContainsFunc(b.Delivery.Causes, func(c bus.Cause) bool { return slices.Contains(c.Tasks, ask.ID) }) {
+			return ask.ID, b.Turn != nil
+		}
+		id = cmp.Or(id, ask.ID)
+	}
+	if id != "" {
+		return id, b.Turn != nil && b.Delivery.Heard
 	}
 	sure = true
 	for i, s := range slices.Backward(sends) {

@@ -90,7 +90,7 @@ func (d *Door) retireIdle(now time.Time) (next time.Time) {
 				case needsNotice:
 					continue
 				case needsReply, needsAnswer:
-					end = r.used.Add(patience * d.IdleTimeout)
+					end = r.used.Add(unansweredFactor * d.IdleTimeout)
 				case needsNothing:
 				}
 			}

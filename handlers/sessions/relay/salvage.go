@@ -22,26 +22,26 @@ const (
 	bystanderTail = 4 << 20
 )
 
-// wreck is a relay that has ended, until the transcripts can show no more replies to it.
-type wreck struct {
+// endedRelay is a relay that has ended, until the transcripts can show no more replies to it.
+type endedRelay struct {
 	id      string
 	ended   time.Time
-	trails  []*trail
+	cursors []*transcriptCursor
 	numbers numbering
 }
 
-// wreckOf gives the wreck of a relay that has just been found to have ended.
+// endedRelayOf gives the endedRelay of a relay that has just been found to have ended.
 // If that was sudden, any live session may have been writing to it, since one can be told its address.
-func (d *Door) wreckOf(id string, sudden bool) *wreck {
-	w := &wreck{id: id, ended: time.Now(), trails: readTrails(d.Base.Home.Path(trailsDir, id)), numbers: numbering{}}
-	if !sudden || len(w.trails) == 0 {
+func (d *Door) endedRelayOf(id string, sudden bool) *endedRelay {
+	w := &endedRelay{id: id, ended: time.Now(), cursors: readCursors(d.Base.Home.Path(cursorsDir, id)), numbers: numbering{}}
+	if !sudden || len(w.cursors) == 0 {
 		return w
 	}
 	boxes, _ := projections.Look(d.Store, (*projections.View).Mailboxes) // if the store fails, the daemon is ending
 	for _, b := range boxes {
 		if b.Session.Harness == claude.Name && b.Session.State.Live() && b.Remote == nil &&
-			!slices.ContainsFunc(w.trails, func(t *trail) bool { return t.Session == b.Session.ID }) {
-			w.trails = append(w.trails, w.trails[0].into(b.ID, b.Session, bystanderTail))
+			!slices.ContainsFunc(w.cursors, func(t *transcriptCursor) bool { return t.Session == b.Session.ID }) {
+			w.cursors = append(w.cursors, w.cursors[0].into(b.ID, b.Session, bystanderTail))
 		}
 	}
 	return w
@@ -50,13 +50,13 @@ func (d *Door) wreckOf(id string, sudden bool) *wreck {
 // inherit takes on the relays of earlier daemons. Where an ask is open it salvages
 // at once, before any turn's end is read, so that the ask gets its reply.
 func (d *Door) inherit(ctx context.Context) {
-	dirs, _ := os.ReadDir(d.Base.Home.Path(trailsDir)) // there is none before the first send
+	dirs, _ := os.ReadDir(d.Base.Home.Path(cursorsDir)) // there is none before the first send
 	for _, dir := range dirs {
-		w := d.wreckOf(dir.Name(), true)
-		d.wrecks = append(d.wrecks, w)
-		for _, t := range w.trails {
+		w := d.endedRelayOf(dir.Name(), true)
+		d.ended = append(d.ended, w)
+		for _, t := range w.cursors {
 			if asks, _ := projections.Look(d.Store, func(v *projections.View) int { return v.Count(projections.Asked(t.author(v).ID)) }); asks > 0 {
-				_, _ = d.refile(w, t) // the keeper reports a failure
+				_, _ = d.refile(w, t) // Door.keep reports a failure
 			}
 		}
 	}
@@ -66,15 +66,15 @@ func (d *Door) inherit(ctx context.Context) {
 // salvage files the replies that relays took with them, or that the log did not take, and gives when it next must.
 func (d *Door) salvage(ctx context.Context, now time.Time) (next time.Time) {
 	d.mu.Lock()
-	wrecks := slices.Clone(d.wrecks)
+	ended := slices.Clone(d.ended)
 	d.mu.Unlock()
-	for _, w := range wrecks {
-		w.trails = slices.DeleteFunc(w.trails, func(t *trail) bool {
+	for _, w := range ended {
+		w.cursors = slices.DeleteFunc(w.cursors, func(t *transcriptCursor) bool {
 			session, err := d.refile(w, t)
 			if err != nil {
 				slog.Warn("a transcript could not be searched for replies", "transcript", t.Transcript, "error", err)
 			}
-			// A transcript is known to be whole only once its session has rested. A turn's end cues the keeper.
+			// A transcript is known to be whole only once its session has rested. A turn's end cues Door.keep.
 			whole := w.ended.Add(transcriptLag)
 			if !session.State.InTurn() && session.Since.After(w.ended) {
 				whole = session.Since.Add(transcriptLag)
@@ -90,17 +90,17 @@ func (d *Door) salvage(ctx context.Context, now time.Time) (next time.Time) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.wrecks = slices.DeleteFunc(d.wrecks, func(w *wreck) bool {
-		if len(w.trails) == 0 {
-			_ = os.RemoveAll(d.Base.Home.Path(trailsDir, w.id)) // one that stays is only followed again
+	d.ended = slices.DeleteFunc(d.ended, func(w *endedRelay) bool {
+		if len(w.cursors) == 0 {
+			_ = os.RemoveAll(d.Base.Home.Path(cursorsDir, w.id)) // one that stays is only followed again
 		}
-		return len(w.trails) == 0
+		return len(w.cursors) == 0
 	})
 	return next
 }
 
-// author gives the mailbox of the trail's session, which may since have been named, or have lost its name.
-func (t *trail) author(v *projections.View) projections.Mailbox {
+// author gives the mailbox of the transcriptCursor's session, which may since have been named, or have lost its name.
+func (t *transcriptCursor) author(v *projections.View) projections.Mailbox {
 	b, found := v.BySession(claude.Name, t.Session)
 	if !found {
 		b, _ = v.Mailbox(t.Mailbox)
@@ -108,8 +108,8 @@ func (t *trail) author(v *projections.View) projections.Mailbox {
 	return b
 }
 
-// refile adds to the backlog the new replies on a trail that the log lacks, and gives its session as it is now.
-func (d *Door) refile(w *wreck, t *trail) (session bus.Session, err error) {
+// refile adds to the backlog the new replies on a transcriptCursor that the log lacks, and gives its session as it is now.
+func (d *Door) refile(w *endedRelay, t *transcriptCursor) (session bus.Session, err error) {
 	replies, unread := t.follow(w.ended)
 	if err := d.look(func(v *projections.View) {
 		author := t.author(v)
@@ -124,13 +124,13 @@ func (d *Door) refile(w *wreck, t *trail) (session bus.Session, err error) {
 			}
 		}
 	}); err != nil {
-		return bus.Session{State: bus.SessionBusy}, err // the daemon is ending, and the trail must stay for the next
+		return bus.Session{State: bus.SessionBusy}, err // the daemon is ending, and the transcriptCursor must stay for the next
 	}
 	return session, unread
 }
 
 // heading says what a reply answers: the sender's open ask, or else its latest message, of those that the session had read.
-func (t *trail) heading(v *projections.View, reply spoken) bus.Send {
+func (t *transcriptCursor) heading(v *projections.View, reply sentReply) bus.Send {
 	sample, _ := v.Mail(t.Mail)
 	heading := bus.Send{To: sample.From}
 	for _, id := range reply.after {

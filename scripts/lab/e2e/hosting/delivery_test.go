@@ -109,7 +109,7 @@ func (s *suite) backlog(t *testing.T) {
 
 	first := s.Shown(t, s.sent[0])
 	inOrderOnce(t, first.Items, s.sent[:3]...)
-	if text := first.Fresh().Text(); !strings.Contains(text, "not from your user") || !slices.Contains(envelope.IDs(text), waking.ID) {
+	if text := first.Fresh().Text(); !strings.Contains(text, "Your user wrote") || !slices.Contains(envelope.IDs(text), waking.ID) {
 		t.Errorf("the envelope is:\n%s", text)
 	}
 	s.Shown(t, s.sent[3])

@@ -2,13 +2,15 @@ package hosting
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
+	"supercode/handlers/delivery"
+
 	"supercode/bus"
-	"supercode/projections"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
@@ -63,8 +65,8 @@ func TestAnAgentThatCannotStart(t *testing.T) {
 			t.Fatalf("the owner did not hear of %v: %v", causes, err)
 		}
 		cause, news := causes[problem.Agent]
-		if attempts := len(s.show(t, problem.ID).Receipts) - 1; !news || !strings.Contains(problem.Reason, cause) || attempts != projections.MaxFaults {
-			t.Errorf("after %d attempts, the owner heard %+v", attempts, problem)
+		if !news || !strings.Contains(problem.Reason, cause) || !strings.Contains(problem.Reason, fmt.Sprintf("after %d attempts", delivery.MaxFaults)) {
+			t.Errorf("the owner heard %+v", problem)
 		}
 		delete(causes, problem.Agent)
 	}

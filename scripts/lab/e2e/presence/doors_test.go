@@ -16,7 +16,7 @@ func (d *desk) follow(t *testing.T, name string, term *terminal.Terminal) {
 		slow, letGo := d.stall("the first answer")
 		first := d.Ask(t, name, slow)
 		second := d.Ask(t, name, d.Model.Cue(model.Reply{Text: "the second answer"}))
-		d.Reaches(t, first, bus.Delivered)
+		d.Told(t, slow)
 		letGo()
 		for id, want := range map[string]string{first: "the first answer", second: "the second answer"} {
 			if got := d.Reaches(t, id, bus.Answered); got.Answer != want || got.AnswerKind != "turn_text" {
@@ -27,7 +27,7 @@ func (d *desk) follow(t *testing.T, name string, term *terminal.Terminal) {
 	must.Step(t, "mail that is in hand when the daemon is killed arrives once", func(t *testing.T) {
 		slow, letGo := d.stall("said while no daemon ran")
 		ask := d.Ask(t, name, slow)
-		d.Reaches(t, ask, bus.Delivered)
+		d.Told(t, slow)
 		d.Becomes(t, name, bus.SessionBusy)
 		word := model.Token()
 		sent := d.message(t, 0, "send", name, word, "--until", "handed")
@@ -44,7 +44,7 @@ func (d *desk) follow(t *testing.T, name string, term *terminal.Terminal) {
 	must.Step(t, "an interrupt fails the ask, and loses no mail", func(t *testing.T) {
 		slow, _ := d.stall("never finished")
 		ask := d.Ask(t, name, slow)
-		d.Reaches(t, ask, bus.Delivered)
+		d.Told(t, slow)
 		d.Becomes(t, name, bus.SessionBusy)
 		term.MustShow(t, "esc to interrupt")
 		word := model.Token()
@@ -61,7 +61,7 @@ func (d *desk) follow(t *testing.T, name string, term *terminal.Terminal) {
 func (d *desk) dieAndReturn(t *testing.T, name string, kill func() error, resume func(id string)) {
 	slow, _ := d.stall("never finished")
 	ask := d.Ask(t, name, slow)
-	d.Reaches(t, ask, bus.Delivered)
+	d.Told(t, slow)
 	before := d.Becomes(t, name, bus.SessionBusy)
 	inHand, later := model.Token(), model.Token()
 	handed := d.message(t, 0, "send", name, inHand, "--until", "handed")

@@ -127,7 +127,8 @@ func (d desk) answersANotice(t *testing.T) {
 func (d desk) succeeded(t *testing.T) {
 	d.Must(t, "name", "reviewer", "editor")
 	cue, letGo := d.later(model.Token())
-	d.post(t, "editor", cue, "--as", "asker", "--until", "delivered")
+	d.post(t, "editor", cue, "--as", "asker")
+	d.Told(t, cue)
 	d.open(t, "heir")
 	d.Must(t, "name", "heir", "editor")
 	letGo()

@@ -24,11 +24,11 @@ const (
 	longestPause = 10 * time.Minute
 )
 
-// site is one harness home under watch.
-type site struct {
-	*Presence
-	home   bus.HarnessHome
-	survey harness.Survey
+// homeWatcher is one harness home under watch.
+type homeWatcher struct {
+	presence *Presence
+	home     bus.HarnessHome
+	survey   harness.Survey
 	// cued is for its sessions, and launched for its launch records.
 	cued, launched chan struct{}
 
@@ -39,18 +39,18 @@ type site struct {
 	records map[string]time.Time
 }
 
-func newSite(p *Presence, home bus.HarnessHome, finder harness.SessionFinder) *site {
-	s := &site{Presence: p, home: home, cued: make(chan struct{}, 1), launched: make(chan struct{}, 1)}
+func newHomeWatcher(p *Presence, home bus.HarnessHome, finder harness.SessionFinder) *homeWatcher {
+	s := &homeWatcher{presence: p, home: home, cued: make(chan struct{}, 1), launched: make(chan struct{}, 1)}
 	s.survey = finder.Survey(home.Dir, func() { service.Signal(s.cued) })
 	return s
 }
 
-func (s *site) run() {
+func (s *homeWatcher) run() {
 	var again <-chan time.Time
 	for pause := retryAfter; ; {
 		var err error
 		select {
-		case <-s.ctx.Done():
+		case <-s.presence.ctx.Done():
 			s.looking.Lock()
 			defer s.looking.Unlock()
 			s.survey.Close()
@@ -68,32 +68,32 @@ func (s *site) run() {
 			service.Signal(s.launched)
 		}
 		if err != nil {
-			s.warn("a harness home could not be surveyed", s.home.Dir, err)
+			s.presence.warn("a harness home could not be surveyed", s.home.Dir, err)
 			again, pause = time.After(pause), min(2*pause, longestPause)
 		}
 	}
 }
 
 // look records the sessions that are live now, and the end of those that no longer are.
-func (s *site) look() error {
+func (s *homeWatcher) look() error {
 	s.looking.Lock()
 	defer s.looking.Unlock()
-	if s.ctx.Err() != nil {
-		return s.ctx.Err()
+	if s.presence.ctx.Err() != nil {
+		return s.presence.ctx.Err()
 	}
-	err := errors.Join(s.files.Watch(s.cued, s.survey.Paths()...), s.compare())
+	err := errors.Join(s.presence.files.Watch(s.cued, s.survey.Paths()...), s.compare())
 	if s.records == nil {
-		err = errors.Join(err, s.files.Watch(s.launched, launch.Dir(s.home.Dir)), s.readLaunches())
+		err = errors.Join(err, s.presence.files.Watch(s.launched, launch.Dir(s.home.Dir)), s.readLaunches())
 	}
 	return err
 }
 
-func (s *site) compare() error {
-	ctx, cancel := context.WithTimeout(s.ctx, surveyLimit)
+func (s *homeWatcher) compare() error {
+	ctx, cancel := context.WithTimeout(s.presence.ctx, surveyLimit)
 	defer cancel()
 	found, err := s.survey.Sessions(ctx)
 	if err == nil && s.reported == nil {
-		s.reported, err = projections.Query(s.Store, s.recorded)
+		s.reported, err = projections.Query(s.presence.Store, s.recorded)
 	}
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (s *site) compare() error {
 		if live[id] {
 			continue
 		}
-		if err := s.depart(s.home.Harness, id, func(bus.Session) bool { return true }); err != nil {
+		if err := s.presence.depart(s.home.Harness, id, func(bus.Session) bool { return true }); err != nil {
 			return err
 		}
 		delete(s.reported, id)
@@ -122,7 +122,7 @@ func (s *site) compare() error {
 }
 
 // recorded gives the sessions that an earlier daemon's survey of this home left live.
-func (s *site) recorded(v *projections.View) (map[string]bus.Process, error) {
+func (s *homeWatcher) recorded(v *projections.View) (map[string]bus.Process, error) {
 	sessions := map[string]bus.Process{}
 	for _, b := range v.Mailboxes() {
 		if was := b.Session; b.Outside() && was.Door != bus.InboxDoor && was.Harness == s.home.Harness && was.Home == s.home.Dir {
@@ -133,11 +133,11 @@ func (s *site) recorded(v *projections.View) (map[string]bus.Process, error) {
 }
 
 // report records a live session, unless the log has it like that or it is the daemon's own.
-func (s *site) report(sighting harness.Sighting) error {
+func (s *homeWatcher) report(sighting harness.Sighting) error {
 	session := sighting.Session
 	if s.reported[session.ID] != session.Process {
 		lineage := proc.Lineage(session.Process)
-		if own, err := s.isOwn(session, lineage); own || err != nil {
+		if own, err := s.presence.isOwn(session, lineage); own || err != nil {
 			return err
 		}
 		// The record comes first, so that a launched session is never seen under another name.
@@ -145,9 +145,9 @@ func (s *site) report(sighting harness.Sighting) error {
 			return err
 		}
 	}
-	cmd, err := projections.Look(s.Store, func(v *projections.View) *bus.Sighting { return sight(v, sighting) })
+	cmd, err := projections.Look(s.presence.Store, func(v *projections.View) *bus.Sighting { return sight(v, sighting) })
 	if err == nil && cmd != nil {
-		err = record(s.Presence, bus.RecordSession, *cmd)
+		err = record(s.presence, bus.RecordSession, *cmd)
 	}
 	if err == nil {
 		s.reported[session.ID] = session.Process

@@ -1,22 +1,23 @@
-package projections
+package delivery
 
 import (
 	"fmt"
 	"slices"
 
 	"supercode/bus"
+	"supercode/projections"
 )
 
 // isFor reports whether caller is the session for which m was meant.
-func (v *View) isFor(caller bus.Caller, m bus.Message) bool {
+func isFor(v *projections.View, caller bus.Caller, m bus.Message) bool {
 	own, inSession := v.SessionOf(caller)
 	return inSession && own.ID == m.ToMailbox
 }
 
 // Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
 // The same goes for mail that was withdrawn, or failed, before it arrived. It reports whether it did.
-func (v *View) Withhold(caller bus.Caller, m *bus.Message) bool {
-	if m.State != bus.Held && m.State != bus.MailFailed || !v.isFor(caller, *m) {
+func Withhold(v *projections.View, caller bus.Caller, m *bus.Message) bool {
+	if m.State != bus.Held && m.State != bus.MailFailed || !isFor(v, caller, *m) {
 		return false
 	}
 	if m.State == bus.Held {
@@ -32,24 +33,26 @@ func (v *View) Withhold(caller bus.Caller, m *bus.Message) bool {
 }
 
 // WithholdReport is Withhold for a message and its answer.
-func (v *View) WithholdReport(caller bus.Caller, report *bus.Report) {
-	v.Withhold(caller, &report.Message)
-	if answer, _ := v.Mail(report.AnswerID); report.Answer != "" && v.Withhold(caller, &answer.Message) {
+func WithholdReport(v *projections.View, caller bus.Caller, report *bus.Report) {
+	Withhold(v, caller, &report.Message)
+	if answer, _ := v.Mail(report.AnswerID); report.Answer != "" && Withhold(v, caller, &answer.Message) {
 		report.Answer = answer.Body
 	}
 }
 
 // WithholdAnswer keeps from a waiting session an answer that it has been given already, or may not have.
-func (v *View) WithholdAnswer(caller bus.Caller, progress *bus.Progress) {
+func WithholdAnswer(v *projections.View, caller bus.Caller, progress *bus.Progress) {
 	answer, _ := v.Mail(progress.AnswerID)
-	if progress.Answer == "" || answer.State == bus.Stored || !v.isFor(caller, answer.Message) {
+	b, _ := v.Mailbox(answer.ToMailbox)
+	_, tried := b.Delivery.Carrying(answer.ID)
+	if progress.Answer == "" || answer.State == bus.Stored && !tried || !isFor(v, caller, answer.Message) {
 		return
 	}
 	progress.Reached, progress.Answer = false, ""
 	switch {
-	case v.Withhold(caller, &answer.Message):
+	case Withhold(v, caller, &answer.Message):
 		progress.Reason = fmt.Sprintf("its answer, %s, is %s: %s", answer.ID, answer.State, answer.Last().Reason)
-	case answer.State == bus.Handed:
+	case answer.State.Unread():
 		progress.Reason = fmt.Sprintf("its answer reaches you as mail %s at your next step; `supercode message show %[1]s` prints it too", answer.ID)
 	default:
 		progress.Reason = fmt.Sprintf("you have been given its answer, %s, already; `supercode message show %[1]s` prints it again", answer.ID)
