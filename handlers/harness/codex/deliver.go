@@ -100,19 +100,24 @@ func awaitModelTurn(ctx context.Context, path rollout) bool {
 	return filewatch.Until(ctx, string(path), func() (bool, error) { return path.inModelTurn(), nil }) == nil
 }
 
-// inModelTurn reports whether the last turn still runs, and has had an input or a step.
-func (path rollout) inModelTurn() (found bool) {
-	words := []string{`"UserMessage"`, `"EnteredReviewMode"`, `"` + turnCompleted + `"`, `"` + turnAborted + `"`}
-	for r := range path.turnBefore(harness.TranscriptEnd(string(path)), slices.Concat(words, modelWords)...) {
+// inModelTurn reports whether the last turn still runs, has had an input or a step, and is no review, which is announced before it starts.
+func (path rollout) inModelTurn() bool {
+	words := []string{`"UserMessage"`, `"EnteredReviewMode"`, `"` + turnStarted + `"`, `"` + turnCompleted + `"`, `"` + turnAborted + `"`}
+	spoke, started := false, false
+	for r := range path.before(harness.TranscriptEnd(string(path)), slices.Concat(words, modelWords)...) {
 		switch {
-		case r.event() == turnCompleted, r.event() == turnAborted, r.item().kind() == reviewBegan:
+		case r.item().kind() == reviewBegan:
 			return false
-		case r.isCall() && r.fromModel(): // which a review's own thread would have made
+		case started:
+			return spoke
+		case r.event() == turnCompleted, r.event() == turnAborted:
+			return false
+		case r.isCall() && r.fromModel(): // a review's calls are stored in a thread of its own
 			return true
 		}
-		found = found || r.fromModel() || r.item().kind() == userMessage
+		spoke, started = spoke || r.fromModel() || r.item().kind() == userMessage, r.event() == turnStarted
 	}
-	return found
+	return spoke
 }
 
 func (s *shared) startTurn(ctx context.Context, params inputParams) error {

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -106,6 +107,21 @@ func TestTheUsersOwnCommandTakesNoInput(t *testing.T) {
 	gate.Release(t)
 	l.End(t, bus.TurnCompleted)
 	l.wantStory(t, "began input ended")
+	l.wantNeverTaken(t)
+}
+
+func TestAReviewTakesNoInput(t *testing.T) {
+	l := newLab(t).start(t)
+	l.Turn(t, "hello")
+	hold := make(chan struct{})
+	l.play(fixed(model.Reply{Hold: hold}))
+	review := fmt.Sprintf(`{"threadId":%q,"target":{"type":"custom","instructions":"look-it-over"}}`, l.Conn.Session().ID)
+	must.Have(jsonrpc.Call[jsonrpc.Empty](world.Context(t), &l.Conn.(*conn).peer, "review/start", json.RawMessage(review)))
+	l.Await(t, bus.InputTaken)
+	l.wantBusy(t)
+	close(hold)
+	l.End(t, bus.TurnCompleted)
+	l.play(nil)
 	l.wantNeverTaken(t)
 }
 

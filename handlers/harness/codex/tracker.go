@@ -22,6 +22,7 @@ type tracker struct {
 	turns    map[string]string // the running turn, or "", of each thread that has had one
 	newest   string            // our latest turn, which may not be announced yet
 	finished []string          // our last few turns that have ended
+	review   string            // the turn of a review that is about to start, which Codex announces under another id
 	current  *progress         // of our running turn
 
 	stored  rolloutCursor
@@ -131,6 +132,7 @@ func (t *tracker) notified(method string, params json.RawMessage) {
 	switch method {
 	case "turn/started":
 		if ours {
+			n.Turn.ID, t.review = cmp.Or(t.review, n.Turn.ID), ""
 			t.begin(n.Turn.ID)
 		}
 		t.turns[n.ThreadID] = n.Turn.ID
@@ -155,6 +157,9 @@ func (t *tracker) notified(method string, params json.RawMessage) {
 		}
 		if ours && n.Item.kind() == userMessage {
 			t.echoed(n.Item)
+		}
+		if ours && n.Item.kind() == reviewBegan && t.turns[t.thread] != n.TurnID {
+			t.review = n.TurnID
 		}
 	case "item/completed":
 		delete(t.commands, n.Item.ID)
