@@ -49,6 +49,7 @@ linters:
             - { pkg: supercode/handlers/harness/acp, desc: &adapter "put what one harness needs in harness.Info or an interface" }
             - { pkg: supercode/handlers/harness/claude, desc: *adapter }
             - { pkg: supercode/handlers/harness/codex, desc: *adapter }
+            - { pkg: supercode/handlers/harness/opencode, desc: *adapter }
             - { pkg: supercode/handlers/harness/pi, desc: *adapter }
         light:
           # These are all the packages that the CLI can reach, so the rule holds through any chain of them.

@@ -81,6 +81,9 @@ func checkVersion(ctx context.Context, name, program string, known harness.Relea
 		return bus.Faulty(name, fmt.Sprintf("`%s --version` gave no version: %s", program, plain.Shorten(plain.Line(printed), 300)), "reinstall "+name)
 	}
 	found := words[i] + " at " + tilde(program)
+	if former := harness.Release(known.FormerTested); former != nil && harness.Release(words[i])[0] <= former[0] {
+		known.Tested = known.FormerTested
+	}
 	switch against := slices.Compare(harness.Release(words[i]), harness.Release(known.Tested)); {
 	case slices.Compare(harness.Release(words[i]), harness.Release(known.Least)) < 0:
 		return bus.Faulty(name, fmt.Sprintf("%s; before %s, %s", found, known.Least, known.Lacks), "update "+name)

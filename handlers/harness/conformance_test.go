@@ -1,6 +1,7 @@
 package harness_test
 
 import (
+	"cmp"
 	"os"
 	"testing"
 
@@ -20,9 +21,10 @@ func TestMain(m *testing.M) {
 
 // subject is a row of the suite: a harness, and what is not in its Conn's capabilities.
 type subject struct {
-	name  string
-	model string   // Agent.Model
-	args  []string // Agent.Args
+	name    string
+	program string   // for the world, if it is not the usual one
+	model   string   // Agent.Model
+	args    []string // Agent.Args
 
 	thinks      bool // it shows the scripted model's thinking
 	countsUsage bool // it reports a turn's tokens
@@ -34,6 +36,7 @@ var subjects = []subject{
 	{name: "codex", model: model.CodeMode, thinks: true, countsUsage: true},
 	{name: "pi", model: "mock/other-model", thinks: true, countsUsage: true},
 	{name: "opencode", thinks: true, countsUsage: true},
+	{name: "opencode", program: world.OpenCode2, thinks: true, countsUsage: true},
 	{name: "gemini", model: "gemini-2.5-pro", thinks: true, countsUsage: true},
 	{name: "acp", args: []string{"gemini", "--acp"}, thinks: true, countsUsage: true},
 }
@@ -42,7 +45,7 @@ func (s subject) title() string {
 	if s.model == model.CodeMode {
 		return s.name + " in code mode"
 	}
-	return s.name
+	return cmp.Or(s.program, s.name)
 }
 
 // suite is one harness's run. Its steps share a process, and each leaves the session idle.
@@ -103,7 +106,7 @@ func newSuite(t *testing.T, subject subject) *suite {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &suite{subject: subject, top: t, harness: h, world: world.ForTest(t)}
+	s := &suite{subject: subject, top: t, harness: h, world: world.ForTest(t, cmp.Or(subject.program, h.Info().Program, "gemini"))}
 	s.spec = hosted.Spec(t, s.world)
 	s.spec.Agent.Model, s.spec.Agent.Args = subject.model, subject.args
 	s.Session = hosted.Start(t, h, s.spec)

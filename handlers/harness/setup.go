@@ -24,6 +24,8 @@ type Registrar interface {
 // Releases is what is known of a harness's releases.
 type Releases struct {
 	Tested string
+	// FormerTested, if set, is the tested release of the major version before, which works too.
+	FormerTested string
 	// Least, if set, is the release before which something is known not to work, and Lacks says what.
 	Least, Lacks string
 }

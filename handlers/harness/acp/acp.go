@@ -1,9 +1,7 @@
-// Package acp hosts the harnesses that speak the Agent Client Protocol:
-// OpenCode, Gemini CLI, and any other such command.
+// Package acp hosts Gemini CLI, and any other command that speaks the Agent Client Protocol.
 package acp
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -33,32 +31,26 @@ func (h Generic) Start(ctx context.Context, spec harness.Spec) (harness.Conn, er
 	if len(spec.Agent.Args) == 0 {
 		return nil, errors.New("an acp agent needs a command: create it with `--harness acp -- COMMAND…`")
 	}
-	return start(ctx, spec, dialect{info: h.Info(), argv: spec.Agent.Args, model: spec.Agent.Model})
+	return start(ctx, spec, command{info: h.Info(), argv: spec.Agent.Args, model: spec.Agent.Model})
 }
 
-// dialect is what sets one ACP agent apart.
-type dialect struct {
+// command says how to run an ACP agent.
+type command struct {
 	info harness.Info
 	argv []string
+	// home is set if it is Gemini CLI, whose transcripts are there.
 	home string
 	// model is chosen through the protocol, unless it is empty.
 	model string
-	// port is that of OpenCode's HTTP server.
-	port string
-	// transcript finds a session's file, and reader reads it, for an agent that has one.
-	transcript func(id string) string
-	reader     harness.TranscriptReader
 }
 
-func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, error) {
-	env := environment(spec)
-	process, err := spec.Launch(proc.Command{Argv: d.argv, Env: env, Dir: spec.Agent.Cwd})
+func start(ctx context.Context, spec harness.Spec, d command) (harness.Conn, error) {
+	process, err := spec.Launch(proc.Command{Argv: d.argv, Env: environment(spec), Dir: spec.Agent.Cwd})
 	if err != nil {
 		return nil, err
 	}
 	c := &conn{
-		Pipe: stdio.New(process), dialect: d, can: d.info.Capabilities, unattended: spec.Agent.Unattended,
-		user: cmp.Or(env["OPENCODE_SERVER_USERNAME"], openCode), password: env[passwordVariable],
+		Pipe: stdio.New(process), command: d, can: d.info.Capabilities, unattended: spec.Agent.Unattended,
 		requests: map[string]*request{},
 		session: bus.Session{
 			Harness: d.info.Name, Cwd: spec.Agent.Cwd, Home: d.home, Model: spec.Agent.Model,
@@ -67,21 +59,19 @@ func start(ctx context.Context, spec harness.Spec, d dialect) (harness.Conn, err
 		},
 	}
 	c.listen()
-	if err = c.open(ctx, spec); err == nil && d.port != "" {
-		err = c.follow(ctx)
-	}
-	if err != nil {
+	if err := c.open(ctx, spec); err != nil {
 		c.Discard()
 		return nil, err
 	}
 	return c, nil
 }
 
-// environment serves every dialect, since a generic command may be one of the others.
+// environment serves every agent, since a generic command may be Gemini CLI or OpenCode.
 func environment(spec harness.Spec) map[string]string {
 	env := map[string]string{"GEMINI_CLI_NO_RELAUNCH": "true"} // saves a second process of 150 MB
 	maps.Copy(env, spec.Env)
 	// OpenCode also serves its whole API on a TCP port, to anyone, unless it has a password.
+	const passwordVariable = "OPENCODE_SERVER_PASSWORD"
 	if env[passwordVariable] == "" {
 		env[passwordVariable] = bus.RandomHex(24)
 	}

@@ -1,10 +1,7 @@
 package acp
 
 import (
-	"fmt"
-	"net/http"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +11,7 @@ import (
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/hosted"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -36,135 +34,6 @@ func wantModel(t *testing.T, w *world.World, cue, name string) {
 	t.Helper()
 	if request, err := w.Model.Wait(world.Context(t), model.Told(cue)); err != nil || request.Model != name {
 		t.Errorf("the model is %q, %v; want %s", request.Model, err, name)
-	}
-}
-
-func TestOpenCode(t *testing.T) {
-	w := world.ForTest(t, "opencode")
-	spec := hosted.Spec(t, w)
-	spec.Agent.Model, spec.Session.ID = "mock/other-model", "ses_lost"
-	s := hosted.Start(t, OpenCode{}, spec)
-	if got := s.Session(); got.ID == spec.Session.ID || got.Promptless {
-		t.Errorf("the session is %+v", got)
-	}
-
-	t.Run("its port needs a password", func(t *testing.T) {
-		response, err := http.Get("http://127.0.0.1:" + s.Conn.(*conn).port + "/session")
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusUnauthorized {
-			t.Errorf("got %s", response.Status)
-		}
-	})
-
-	t.Run("a steer is taken while the turn goes on", func(t *testing.T) {
-		gate, hold := hosted.NewGate(t, w), make(chan struct{})
-		w.Model.Script(func(r model.Request) model.Reply {
-			switch {
-			case r.Side:
-				return model.Reply{}
-			case r.Has("the-steer"):
-				return model.Reply{Hold: hold}
-			case r.AfterTool():
-				return model.Reply{Shell: "true"}
-			}
-			return model.Reply{Shell: gate.Command}
-		})
-		s.Begin(t, "cue-work")
-		s.Await(t, bus.ToolStarted)
-		gate.Reached(t)
-		steer := s.Steer(t, "the-steer")
-		gate.Release(t)
-		if taken := s.Await(t, bus.InputTaken); taken.Input != steer {
-			t.Errorf("%q was taken", taken.Text)
-		}
-		close(hold)
-		s.End(t, bus.TurnCompleted)
-		wantModel(t, w, "the-steer", "other-model")
-	})
-
-	t.Run("inputs that meet the end of a turn enter once", func(t *testing.T) {
-		const count = 25
-		w.Model.Script(nil)
-		submit := func(id string) {
-			if _, err := s.Submit(world.Context(t), harness.Input{ID: id, Text: id}); err != nil {
-				t.Fatal(err)
-			}
-		}
-		submit("<0>")
-		for sent, taken, idle := 1, 0, false; taken < count || !idle; {
-			select {
-			case event := <-s.Events():
-				idle = event.Kind == bus.TurnEnded
-				switch {
-				case event.Kind == bus.InputTaken:
-					taken++
-				case event.Kind == harness.InputDropped:
-					submit(event.Input)
-				case sent < count && (idle || event.Text == "k"): // the last word of a step
-					submit(fmt.Sprintf("<%d>", sent))
-					sent++
-				}
-			case <-time.After(world.Patience):
-				t.Fatalf("stuck with %d of %d taken", taken, sent)
-			}
-		}
-		requests := w.Model.Requests()
-		for i := range count {
-			if n := requests[len(requests)-1].Count(fmt.Sprintf("<%d>", i)); n != 1 {
-				t.Errorf("the model has input %d %d times", i, n)
-			}
-		}
-	})
-
-	t.Run("an approval for the session lasts", func(t *testing.T) {
-		guarded(w, "true")
-		s.Begin(t, "cue-first")
-		s.Answer(t, s.Await(t, bus.RequestRaised).Request, bus.AllowForSession, "")
-		s.End(t, bus.TurnCompleted)
-		s.Turn(t, "cue-second")
-	})
-
-	t.Run("an image for a model that takes none is refused", func(t *testing.T) {
-		in := harness.Input{Text: "look", Images: []bus.Image{{MediaType: "image/png", Path: os.DevNull}}}
-		if _, err := s.Submit(world.Context(t), in); bus.CodeOf(err) != bus.Unsupported {
-			t.Errorf("got %v", err)
-		}
-	})
-
-	t.Run("a compaction's summary is not the assistant's text", func(t *testing.T) {
-		w.Model.Script(func(r model.Request) model.Reply {
-			switch {
-			case r.Side:
-				return model.Reply{Text: "The summary."}
-			case r.Fresh().Has("cue-full"):
-				return model.Reply{Usage: model.Usage{Input: 990_000, Output: 5}}
-			}
-			return model.Reply{}
-		})
-		s.Seen = nil
-		s.Turn(t, "cue-full")
-		if said := s.Text(bus.TextDelta); s.Text(bus.Compacted) != "The summary." || strings.Contains(said, "summary") {
-			t.Errorf("it said %q, and compacted to %q", said, s.Text(bus.Compacted))
-		}
-	})
-}
-
-func TestOpenCodeIsPromptlessByDefault(t *testing.T) {
-	w := world.ForTest(t, "opencode")
-	path := w.Home + "/.config/opencode/opencode.json"
-	config, err := os.ReadFile(path)
-	if err == nil {
-		err = os.WriteFile(path, regexp.MustCompile(`"permission":.*`).ReplaceAll(config, nil), 0o600)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := hosted.Start(t, OpenCode{}, hosted.Spec(t, w))
-	if !s.Session().Promptless {
-		t.Error("it is said to ask before it runs a command")
 	}
 }
 
@@ -202,10 +71,60 @@ func TestGemini(t *testing.T) {
 		if title, thought := s.Of(bus.ThinkingTitle)[0], s.Of(bus.ThinkingDelta)[0]; title.Thought == "" || title.Thought != thought.Thought {
 			t.Errorf("the title is of the thought %q, and the text of %q", title.Thought, thought.Thought)
 		}
-		if call.Name != "run_shell_command" || call.Title != "nice sh -c 'touch it'" || string(call.Input) != `{"command":"nice sh -c 'touch it'"}` || result.Output != "" {
+		if call.Name != "run_shell_command" || call.Title != "nice sh -c 'touch it'" || string(call.Input) != `{"command":"nice sh -c 'touch it'"}` || result.Failed {
 			t.Errorf("it called %s with %s, which gave %q", call.Name, call.Input, result.Output)
 		}
 	})
+
+	t.Run("a turn has its context", func(t *testing.T) {
+		w.Model.Script(model.When("cue-context", model.Reply{Usage: model.Usage{Input: 1000, Output: 100}}))
+		if turn := s.Turn(t, "cue-context"); turn.Context.Used != 1100 || turn.Context.Size < 100_000 {
+			t.Errorf("the turn is %+v", turn)
+		}
+	})
+
+	t.Run("a prompt that an invalid reply takes back is dropped", func(t *testing.T) {
+		w.Model.Script(func(model.Request) model.Reply { return model.Reply{Thinking: "hm", Deltas: []string{""}} })
+		s.Seen = nil
+		id := s.Begin(t, "cue-invalid")
+		s.End(t, bus.TurnFailed)
+		if s.Fate[id] != harness.InputDropped || strings.Contains(s.Recalled(t, 0), "cue-invalid") || strings.Contains(s.Text(bus.ThinkingDelta), "Retrying") {
+			t.Errorf("its fate is %q\n%s", s.Fate[id], s)
+		}
+	})
+
+	t.Run("a prompt that is taken back after some text goes along with the next", func(t *testing.T) {
+		w.Model.Script(func(model.Request) model.Reply { return model.Reply{Text: "Let me", Finish: "MALFORMED_FUNCTION_CALL"} })
+		s.Begin(t, "cue-malformed")
+		s.End(t, bus.TurnFailed)
+		w.Model.Script(nil)
+		s.Turn(t, "cue-one")
+		s.Turn(t, "cue-two")
+		if n := must.Get(w.Model.Wait(world.Context(t), model.Told("cue-two")))(t).Count("cue-malformed"); n != 1 {
+			t.Errorf("the model has it %d times", n)
+		}
+	})
+
+	t.Run("an outage is a pause, and its prompt is dropped", func(t *testing.T) {
+		for _, outage := range []model.Outage{model.UsageLimit(time.Hour), model.LostLogin, model.FullContext} {
+			w.Model.Refuse(outage)
+			id := s.Begin(t, "cue-outage")
+			turn := s.End(t, bus.TurnFailed)
+			if turn.Pause == nil || turn.Pause.Kind != outage.Kind || s.Fate[id] != harness.InputDropped {
+				t.Errorf("%s gave %+v, from %q, and the fate %q", outage.Kind, turn.Pause, turn.Error, s.Fate[id])
+			}
+		}
+		w.Model.Refuse(model.Overload)
+		s.Begin(t, "cue-overload")
+		if pause := s.Await(t, harness.ModelPaused).Pause; pause.Kind != bus.Unreachable || !pause.SelfResumes || pause.Until.IsZero() {
+			t.Errorf("the pause is %+v", pause)
+		}
+		must.Pass(t, s.Interrupt(t.Context()))
+		s.End(t, bus.TurnInterrupted)
+		w.Model.Recover()
+	})
+
+	t.Run("a long result reaches the model whole", func(t *testing.T) { s.WantWholeResult(t, w, Gemini{}) })
 
 	t.Run("commands stay text", func(t *testing.T) {
 		w.Model.Script(nil)
@@ -233,25 +152,7 @@ func TestGemini(t *testing.T) {
 }
 
 func TestSummarize(t *testing.T) {
-	for name, h := range map[string]harness.Summarizer{"opencode": OpenCode{}, "gemini": Gemini{}} {
-		t.Run(name, func(t *testing.T) {
-			w := world.ForTest(t, name)
-			w.Model.Script(func(model.Request) model.Reply { return model.Reply{Text: "In short."} })
-			spec := hosted.Spec(t, w)
-			spec.Session.Model = "mock/other-model"
-			if text, err := h.Summarize(world.Context(t), spec, "cue-words @no-tools.toml @opencode.json"); err != nil || text != "In short." {
-				t.Fatalf("got %q, %v", text, err)
-			}
-			for _, r := range w.Model.Requests() {
-				if len(r.Tools) > 0 || !r.Has("cue-words") || r.Has(`"deny"`) || r.Model != "other-model" && !strings.Contains(r.Model, "flash-lite") {
-					t.Errorf("%s had the tools %v, and was told %s", r.Model, r.Tools, r.Text())
-				}
-			}
-			if kept := w.Background(w.Command(t.Context(), "grep", "-rl", "cue-words", w.Home)).Wait(); kept.Code != 1 {
-				t.Errorf("it left a session: %s", kept)
-			}
-		})
-	}
+	hosted.WantSummary(t, world.ForTest(t, "gemini"), Gemini{}, "flash-lite")
 }
 
 func TestAFailedStartNamesItsCause(t *testing.T) {

@@ -16,22 +16,20 @@ import (
 // conn is an ACP agent with one session.
 type conn struct {
 	*stdio.Pipe
-	dialect
+	command
 	peer       jsonrpc.Peer
 	can        bus.Capabilities
 	unattended bool
-	// user and password are for OpenCode's HTTP server.
-	user, password string
-	// steering keeps a turn from ending while an input is on its way in. It is taken before mu.
-	steering sync.Mutex
 
-	mu      sync.Mutex
-	session bus.Session
-	// keeps is true of an agent that stores a prompt before its model answers, and never takes it back.
-	keeps    bool
-	isGemini bool  // whichever harness it is hosted as
+	mu       sync.Mutex
+	session  bus.Session
+	dialect  dialect
 	turn     *turn // nil while idle
 	requests map[string]*request
+	// owed are the prompts that the agent took back after its model had begun to answer. They go along with the next.
+	owed []stdio.Block
+	// cost is the agent's latest total for the session, in the unit of bus.Turn.Cost. It is negative while unknown.
+	cost int64
 	// inputs are those of the conversation: what the load replayed, then what was taken.
 	inputs []string
 	// replaying is the latest update of the replay, so that the chunks of a message are joined.
@@ -50,7 +48,6 @@ func (c *conn) handle(r jsonrpc.Request) {
 			SessionID string
 			Update    update
 		}](r.Params)
-		c.classify(note.Update)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.session.ID == "" {
@@ -85,11 +82,9 @@ func (c *conn) Session() bus.Session {
 
 func (c *conn) Capabilities() bus.Capabilities { return c.can }
 
-func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error) {
-	if len(in.Images) > 0 {
-		if err := c.checkSight(ctx); err != nil {
-			return "", err
-		}
+func (c *conn) Submit(_ context.Context, in harness.Input) (bus.Outcome, error) {
+	if len(in.Images) > 0 && !c.can.Images {
+		return "", errors.New(c.argv[0] + " takes no images; send the text alone")
 	}
 	blocks, err := stdio.Images(in)
 	if err != nil {
@@ -98,31 +93,18 @@ func (c *conn) Submit(ctx context.Context, in harness.Input) (bus.Outcome, error
 	if strings.TrimSpace(in.Text) != "" {
 		blocks = slices.Insert(blocks, 0, stdio.Block{Type: "text", Text: stdio.Literal(in.Text)})
 	}
-	if err := c.awaitOpening(ctx); err != nil {
-		return "", err
-	}
-	c.steering.Lock()
-	defer c.steering.Unlock()
-	admitted, err := c.admit(in)
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
-	case err != nil:
-		return "", err
-	case admitted.steer:
-		return bus.Steered, c.steer(ctx, admitted, blocks)
+	case c.turn != nil:
+		return "", errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
+	case in.SteerOnly:
+		return "", harness.ErrIdle
 	}
-	c.prompt(admitted, blocks)
+	c.turn = &turn{tools: map[string]*tool{}}
+	c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
+	c.prompt(&prompt{id: in.ID, text: in.Text, blocks: blocks})
 	return bus.Started, nil
-}
-
-// checkSight says why an image would not reach the model.
-func (c *conn) checkSight(ctx context.Context) error {
-	switch {
-	case !c.can.Images:
-		return errors.New(c.argv[0] + " takes no images; send the text alone")
-	case c.port != "":
-		return c.checkModelSight(ctx)
-	}
-	return nil
 }
 
 func (c *conn) Interrupt(context.Context) error {
@@ -145,7 +127,7 @@ func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error 
 	transcript, inputs := c.session.Transcript, c.inputs
 	c.mu.Unlock()
 	if transcript != "" {
-		return harness.Recall(c.reader, transcript, offset, each)
+		return harness.Recall(Gemini{}, transcript, offset, each)
 	}
 	for _, text := range inputs {
 		each(text)

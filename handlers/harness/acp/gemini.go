@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,9 +10,14 @@ import (
 	"supercode/bus"
 	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
 )
 
-const gemini = "gemini"
+const (
+	gemini      = "gemini"
+	geminiAgent = "gemini-cli" // its name in the protocol
+	geminiLogin = "set GEMINI_API_KEY, or run `gemini` to log in with an organization's account (it serves no personal Google account)"
+)
 
 // Gemini is Gemini CLI, hosted through `gemini --acp`. A second prompt would cancel its turn, so it cannot be steered.
 type Gemini struct{}
@@ -23,14 +27,15 @@ func (Gemini) Info() harness.Info {
 	can := harness.AllCapabilities()
 	can.Steer = false
 	return harness.Info{
-		Name:         gemini,
-		Program:      gemini,
-		Capabilities: can,
-		Tools:        true,
-		MayLackTools: true, // in a folder that its user has not trusted
-		Variables:    []string{"GEMINI_", "GOOGLE_"},
-		Identity:     []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH"},
-		Promptless:   geminiPromptless,
+		Name:            gemini,
+		Program:         gemini,
+		Capabilities:    can,
+		Tools:           true,
+		MayLackTools:    true, // in a folder that its user has not trusted
+		ToolResultBytes: 32 << 10,
+		Variables:       []string{"GEMINI_", "GOOGLE_"},
+		Identity:        []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH"},
+		Promptless:      geminiPromptless,
 	}
 }
 
@@ -46,35 +51,7 @@ func (h Gemini) Start(ctx context.Context, spec harness.Spec) (harness.Conn, err
 	if spec.Agent.Model != "" {
 		argv = append(argv, "--model", spec.Agent.Model)
 	}
-	home := h.Home(spec.Getenv)
-	return start(ctx, spec, dialect{
-		info: h.Info(), argv: append(argv, spec.Agent.Args...), home: home,
-		transcript: func(id string) string { return geminiTranscript(home, id) },
-		reader:     h,
-	})
-}
-
-// geminiThought parts a thought from the subject in bold that heads it, even if that is empty.
-func geminiThought(thought string) (subject, text string) {
-	if head, text, headed := strings.Cut(thought, "**\n"); headed && strings.HasPrefix(head, "**") {
-		return head[2:], text
-	}
-	return "", thought
-}
-
-// geminiCall gives a tool's name, which leads the call's id, and what the title
-// tells of its input. Gemini sends neither by itself. A command's title is the command.
-func geminiCall(u update, title string) (name string, input json.RawMessage) {
-	name, _, named := strings.Cut(u.ToolCallID, "__")
-	if !named {
-		return title, nil
-	}
-	field := "description"
-	if u.Kind == "execute" {
-		field = "command"
-	}
-	input, _ = bus.Encode(map[string]string{field: title}) // a string always encodes
-	return name, input
+	return start(ctx, spec, command{info: h.Info(), argv: append(argv, spec.Agent.Args...), home: h.Home(spec.Getenv)})
 }
 
 // Home implements harness.Identifier.
@@ -100,5 +77,9 @@ func (Gemini) Role(ancestor proc.Description) harness.Role {
 
 // Identify implements harness.Identifier.
 func (h Gemini) Identify(host proc.Description, getenv func(string) string, _ []byte) *bus.Session {
-	return identify(gemini, "--acp", h.Home(getenv), host, getenv)
+	// The daemon knows an agent's process by its pid, or by that of a wrapper further up.
+	if getenv(harness.AgentVariable) != "" && slices.Contains(host.Args(), "--acp") {
+		return nil
+	}
+	return stdio.ProcessSession(gemini, h.Home(getenv), host, getenv)
 }

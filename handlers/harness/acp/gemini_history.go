@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"supercode/bus"
@@ -31,6 +32,8 @@ type record struct {
 		Args     json.RawMessage
 	}
 	Patch struct{ RemoveIDs []string } `json:"$patch"`
+	// RewindTo removes that record, and all after it.
+	RewindTo string `json:"$rewindTo"`
 }
 
 type geminiPart struct {
@@ -50,6 +53,9 @@ func (Gemini) History(transcript string, offset int64, each func(harness.Event))
 		r := harness.Parse[record](line)
 		for _, id := range r.Patch.RemoveIDs {
 			delete(records, id)
+		}
+		if r.RewindTo != "" {
+			order = order[:max(0, slices.Index(order, r.RewindTo))]
 		}
 		if r.ID != "" {
 			order, records[r.ID] = append(order, r.ID), r
@@ -77,6 +83,7 @@ func (r record) replay(turn *bus.Turn, each func(bus.Output)) {
 	if r.Type != gemini {
 		return
 	}
+	each(bus.Output{Kind: harness.ModelHeard})
 	for _, thought := range r.Thoughts {
 		each(bus.Output{Kind: bus.ThinkingDelta, Text: thought.Description})
 	}

@@ -38,7 +38,11 @@ func (c *conn) open(ctx context.Context, spec harness.Spec) error {
 		opened, err = jsonrpc.Call[sessionResult](ctx, &c.peer, "session/new", want)
 	}
 	if refusal(err).Code == authRequired {
-		return fmt.Errorf("%s is logged out; run it once by hand to log in, or give the agent a key with --env: %s", program, explain(err))
+		remedy := "run it once by hand to log in, or give the agent a key with --env"
+		if agent.AgentInfo.Name == geminiAgent {
+			remedy = geminiLogin
+		}
+		return fmt.Errorf("%s is logged out; %s: %s", program, remedy, explain(err))
 	}
 	if err != nil {
 		return fmt.Errorf("%s cannot open the session: %s", program, explain(err))
@@ -54,10 +58,13 @@ func (c *conn) open(ctx context.Context, spec harness.Spec) error {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.session.ID, c.session.Model, c.keeps = id, cmp.Or(c.session.Model, model), agent.AgentInfo.Name == "OpenCode"
-	c.isGemini = agent.AgentInfo.Name == "gemini-cli"
-	if c.transcript != nil {
-		c.session.Transcript = c.transcript(id)
+	c.session.ID, c.session.Model = id, cmp.Or(c.session.Model, model)
+	c.dialect = dialectOf(agent.AgentInfo.Name, spec, id)
+	if c.home != "" {
+		c.session.Transcript = geminiTranscript(c.home, id)
+	}
+	if resume {
+		c.cost = -1
 	}
 	return nil
 }
@@ -98,7 +105,7 @@ func (c *conn) lost(ctx context.Context, err error, id string, lists bool) bool 
 	return false
 }
 
-// chooseModel sets the dialect's model, if it has one, and gives the model that the session came with.
+// chooseModel sets the command's model, if it has one, and gives the model that the session came with.
 func (c *conn) chooseModel(ctx context.Context, id string, opened sessionResult) (string, error) {
 	current, method, choice := opened.Models.CurrentModelID, "session/set_model", params{Session: id, Model: c.model}
 	for _, option := range opened.ConfigOptions {

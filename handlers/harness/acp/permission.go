@@ -46,7 +46,7 @@ func (r *request) ours() bool {
 func (c *conn) asked(call jsonrpc.Request) {
 	r := &request{permissionParams: harness.Parse[permissionParams](call.Params), call: call.ID}
 	if c.turn != nil {
-		c.heard()
+		c.take()
 	}
 	if c.turn == nil || c.turn.interrupted {
 		c.answer(r, "")
@@ -66,7 +66,7 @@ func (c *conn) asked(call jsonrpc.Request) {
 
 // allow also starts the tool, of which Gemini says no more until it has finished.
 func (c *conn) allow(r *request, option string) {
-	if call := c.turn.tools[r.ToolCall.ToolCallID]; call != nil && !c.keeps {
+	if call := c.turn.tools[r.ToolCall.ToolCallID]; call != nil {
 		c.startTool(call)
 	}
 	c.answer(r, option)

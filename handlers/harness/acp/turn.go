@@ -1,10 +1,8 @@
 package acp
 
 import (
-	"cmp"
-	"errors"
+	"slices"
 	"strings"
-	"sync"
 
 	"supercode/bus"
 	"supercode/bus/wire/jsonrpc"
@@ -16,13 +14,7 @@ import (
 type turn struct {
 	end         bus.Turn
 	interrupted bool
-	// inputs are in the order sent. The one last prompted is proven taken once the model is heard, which sets underWay.
-	inputs   []*input
-	prompted *input
-	underWay bool
-	// opened is closed, by open, once the agent has stored the first input or never will.
-	opened chan struct{}
-	open   func()
+	prompt      *prompt
 	// followUp is a prompt that is owed before the turn may end.
 	followUp string
 
@@ -31,98 +23,71 @@ type turn struct {
 	message  string // its id, if the agent gives one
 	speaking bool
 	tools    map[string]*tool
-
-	// compacts says of each of OpenCode's messages whether it is a compaction's, whose text summary gathers.
-	compacts map[string]bool
-	summary  strings.Builder
-
-	// usage is that of the latest result. steps has that of each of OpenCode's steps, where its server tells.
-	usage    bus.Tokens
-	steps    map[string]bus.Tokens
-	lastStep string
+	results  []bus.Tool // those that are yet to be reported
 }
 
-type input struct {
+// prompt is an input, and what has come of it.
+type prompt struct {
 	id, text string
-	steer    bool
-	settled  bool
-	message  string // OpenCode's id for it
+	blocks   []stdio.Block
+	// underWay is set by any update, taken by the model's text or tool call, and retried if the agent began a reply again.
+	underWay, taken, retried bool
+	stopReason               string
 }
 
-// admit adds an input to the running turn, or to a new one.
-func (c *conn) admit(in harness.Input) (*input, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	admitted := &input{id: in.ID, text: in.Text, steer: c.turn != nil}
-	switch {
-	case c.turn == nil && in.SteerOnly:
-		return nil, harness.ErrIdle
-	case c.turn == nil:
-		opened := make(chan struct{})
-		c.turn = &turn{
-			prompted: admitted, tools: map[string]*tool{}, steps: map[string]bus.Tokens{}, compacts: map[string]bool{},
-			opened: opened, open: sync.OnceFunc(func() { close(opened) }),
-		}
-		c.Output(bus.Output{Kind: bus.TurnBegan, Input: in.ID})
-	case !c.can.Steer:
-		return nil, errors.New(c.argv[0] + " cannot be steered; wait for its turn to end")
-	}
-	c.turn.inputs = append(c.turn.inputs, admitted)
-	return admitted, nil
-}
-
-// prompt sends an admitted input. Its result is handled beside the reader, as that may take calls of its own.
-func (c *conn) prompt(in *input, blocks []stdio.Block) {
-	jsonrpc.Go(&c.peer, "session/prompt", params{Session: c.Session().ID, Prompt: blocks}, func(result promptResult, err error) {
-		c.Go(func() {
-			c.steering.Lock()
-			defer c.steering.Unlock()
-			c.takeBack()
-			if next := c.returned(in, result, err); next != nil {
-				c.prompt(next, []stdio.Block{{Type: "text", Text: next.text}})
-			}
-		})
+// prompt sends an input. Its result is handled beside the reader, as the peer may give it at once.
+func (c *conn) prompt(p *prompt) {
+	c.turn.prompt, c.turn.speaking = p, false
+	jsonrpc.Go(&c.peer, "session/prompt", params{Session: c.session.ID, Prompt: slices.Concat(c.owed, p.blocks)}, func(result promptResult, err error) {
+		c.Go(func() { c.returned(result, err) })
 	})
 }
 
-// returned takes a prompt's result, and gives a further one if the turn must go on.
-func (c *conn) returned(in *input, result promptResult, err error) *input {
+// returned takes a prompt's result.
+func (c *conn) returned(result promptResult, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	t := c.turn
-	t.end.Status, t.end.Error = bus.TurnCompleted, ""
+	t.prompt.stopReason, t.end.Status = result.StopReason, bus.TurnCompleted
 	switch {
 	case t.interrupted || result.StopReason == "cancelled":
 		t.end.Status = bus.TurnInterrupted
 	case err != nil:
-		t.end.Status, t.end.Error = bus.TurnFailed, explain(err)
+		t.fail(explain(err))
+		t.end.Pause = pauseOf(refusal(err), t.end.Error, c.argv[0])
 	case result.StopReason != "end_turn":
-		t.end.Status, t.end.Error = bus.TurnFailed, "the agent stopped early: "+result.StopReason
+		t.fail("the agent stopped early: " + result.StopReason)
 	}
-	// OpenCode names an error that befell the model's reply, by which time the prompt is stored.
-	stored := c.keeps && (err == nil || harness.Parse[struct{ ErrorName string }](refusal(err).Data).ErrorName != "")
-	if stored || err == nil && result.StopReason == "end_turn" {
-		c.settle(in, bus.InputTaken)
-	} else {
-		c.settle(in, harness.InputDropped)
+	switch p := t.prompt; {
+	case c.dialect.kept(t, err):
+		c.take()
+		c.owed = nil
+	case !p.taken:
+		c.Output(bus.Output{Kind: harness.InputDropped, Input: p.id, Text: p.text})
+	case t.end.Status == bus.TurnFailed:
+		c.owed = append(c.owed, p.blocks...)
 	}
-	if t.count(result); t.end.Status == bus.TurnCompleted {
-		c.compacted()
+	c.reportResults()
+	if t.end.Status == bus.TurnCompleted {
+		c.Output(bus.Output{Kind: harness.ModelHeard})
 	}
+	t.count(result)
 
-	if t.followUp != "" && t.end.Status == bus.TurnCompleted {
-		next := &input{text: t.followUp}
-		t.inputs, t.prompted, t.followUp, t.speaking, t.underWay = append(t.inputs, next), next, "", false, false
-		return next
+	if text := t.followUp; text != "" && t.end.Status == bus.TurnCompleted {
+		t.followUp = ""
+		c.prompt(&prompt{text: text, blocks: []stdio.Block{{Type: "text", Text: text}}})
+		return
 	}
 	c.withdrawRequests()
 	for _, tool := range t.tools {
 		c.endTool(tool, true)
 	}
-	c.turn, t.end.Text, t.end.Tokens = nil, t.text.String(), t.tokens()
+	c.reportResults()
+	c.turn, t.end.Text = nil, t.text.String()
 	c.Output(bus.Output{Kind: bus.TurnEnded, End: &t.end})
-	return nil
 }
+
+func (t *turn) fail(reason string) { t.end.Status, t.end.Error = bus.TurnFailed, reason }
 
 func (t *turn) count(result promptResult) {
 	u := result.Usage
@@ -131,33 +96,19 @@ func (t *turn) count(result promptResult) {
 	if u.TotalTokens > usage.Input+usage.Output {
 		usage.Input += u.CachedReadTokens + u.CachedWriteTokens
 	}
-	t.usage = usage
 	t.end.Tokens.Input += usage.Input
 	t.end.Tokens.Output += usage.Output
 }
 
-// tokens takes the last step from the result, which may overtake the server's event.
-func (t *turn) tokens() bus.Tokens {
-	if len(t.steps) == 0 {
-		return t.end.Tokens
-	}
-	t.steps[t.lastStep] = cmp.Or(t.steps[t.lastStep], t.usage)
-	var sum bus.Tokens
-	for _, step := range t.steps {
-		sum.Input += step.Input
-		sum.Output += step.Output
-	}
-	return sum
-}
-
-func (c *conn) settle(in *input, fate bus.OutputKind) {
-	if in.settled {
+// take reports that the prompt is in the conversation.
+func (c *conn) take() {
+	p := c.turn.prompt
+	if p.taken {
 		return
 	}
-	in.settled = true
-	c.turn.open()
-	if fate == bus.InputTaken && c.session.Transcript == "" {
-		c.inputs = append(c.inputs, in.text)
+	p.taken = true
+	if c.session.Transcript == "" {
+		c.inputs = append(c.inputs, p.text)
 	}
-	c.Output(bus.Output{Kind: fate, Input: in.id, Text: in.text})
+	c.Emit(harness.Event{Output: bus.Output{Kind: bus.InputTaken, Input: p.id, Text: p.text}, Continues: p.id == ""})
 }

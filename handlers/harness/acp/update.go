@@ -2,8 +2,11 @@ package acp
 
 import (
 	"cmp"
+	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/harness"
+	"supercode/handlers/harness/stdio"
 )
 
 type tool struct {
@@ -13,15 +16,23 @@ type tool struct {
 
 func (c *conn) updated(u update) {
 	t := c.turn
-	if t.compacts[u.MessageID] {
-		if u.SessionUpdate == "agent_message_chunk" {
-			t.summary.WriteString(u.text())
+	if t.interrupted && !t.prompt.underWay { // a cancel is lost if it comes before the agent is under way
+		c.cancel()
+	}
+	t.prompt.underWay = true
+	if pause, isNote := c.dialect.note(u, t.prompt); isNote {
+		t.speaking = false
+		if pause != nil {
+			c.Emit(harness.Event{Output: bus.Output{Kind: harness.ModelPaused}, Pause: pause})
 		}
 		return
 	}
+	if !strings.HasPrefix(u.SessionUpdate, "tool_call") {
+		c.reportResults()
+	}
 	switch u.SessionUpdate {
 	case "agent_message_chunk":
-		c.heard()
+		c.take()
 		if !t.speaking || u.Meta.Reset || u.MessageID != t.message {
 			t.text.Reset()
 		}
@@ -30,41 +41,39 @@ func (c *conn) updated(u update) {
 		t.text.WriteString(text)
 		c.Output(bus.Output{Kind: bus.TextDelta, Text: text})
 	case "agent_thought_chunk":
-		c.heard()
-		text, title := u.text(), ""
-		if c.isGemini {
-			title, text = geminiThought(text)
-		}
+		title, text := c.dialect.thought(u.text()) // it takes no prompt: Gemini takes one back after a reply that is only thought
 		if title != "" {
 			c.Output(bus.Output{Kind: bus.ThinkingTitle, Thought: title, Text: title})
 		}
 		c.Output(bus.Output{Kind: bus.ThinkingDelta, Thought: cmp.Or(title, u.MessageID), Text: text})
 	case "tool_call", "tool_call_update":
-		c.heard()
+		c.take()
 		t.speaking = false
 		c.toolChanged(u)
+	case "usage_update":
+		c.used(u)
 	}
 }
 
-// heard notes output from the model.
-func (c *conn) heard() {
-	t := c.turn
-	if t.interrupted && !t.underWay { // a cancel is lost if it comes before the agent is under way
-		c.cancel()
+// used takes the agent's word on its context and its cost, which is a total.
+func (c *conn) used(u update) {
+	c.turn.end.Context = bus.Context{Used: u.Used, Size: u.Size}
+	if u.Cost.Currency != "USD" {
+		return
 	}
-	t.underWay = true
-	c.settle(t.prompted, bus.InputTaken)
-	c.compacted()
+	total := stdio.Micros(u.Cost.Amount)
+	if c.cost >= 0 {
+		c.turn.end.Cost += max(0, total-c.cost)
+	}
+	c.cost = total
 }
 
 func (c *conn) toolChanged(u update) {
 	call := c.turn.tools[u.ToolCallID]
 	// An update that follows the end changes nothing, but a new call may use the id again.
 	if call == nil || call.ended && u.SessionUpdate == "tool_call" {
-		call = &tool{Tool: bus.Tool{ID: u.ToolCallID, Name: cmp.Or(u.Title, u.Kind, "tool")}}
-		if c.isGemini {
-			call.Name, call.Input = geminiCall(u, call.Name)
-		}
+		call = &tool{Tool: bus.Tool{ID: u.ToolCallID}}
+		call.Name, call.Input = c.dialect.call(u, cmp.Or(u.Title, u.Kind, "tool"))
 		c.turn.tools[u.ToolCallID] = call
 	}
 	// OpenCode's first title is only the tool's name.
@@ -98,6 +107,21 @@ func (c *conn) endTool(call *tool, failed bool) {
 		return
 	}
 	c.startTool(call)
-	c.Output(bus.Output{Kind: bus.ToolEnded, Tool: &bus.Tool{ID: call.ID, Name: call.Name, Output: call.Output, Failed: failed}})
+	c.turn.results = append(c.turn.results, bus.Tool{ID: call.ID, Name: call.Name, Output: call.Output, Failed: failed})
 	*call = tool{started: true, ended: true}
+	if !c.dialect.storesResults() {
+		c.reportResults()
+	}
+}
+
+func (c *conn) reportResults() {
+	if len(c.turn.results) == 0 {
+		return
+	}
+	stored := c.dialect.results()
+	for _, result := range c.turn.results {
+		result.Output = cmp.Or(stored[result.ID], result.Output)
+		c.Output(bus.Output{Kind: bus.ToolEnded, Tool: &result})
+	}
+	c.turn.results = nil
 }

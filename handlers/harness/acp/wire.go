@@ -84,9 +84,16 @@ type update struct {
 
 	ToolCallID, Title, Kind, Status string
 	RawInput                        json.RawMessage
-	Meta                            struct {
-		Reset  bool // Gemini starts its reply again
-		Gemini struct {
+
+	Used, Size int64
+	Cost       struct {
+		Amount   float64
+		Currency string
+	}
+
+	Meta struct {
+		Retry, Reset bool // Gemini starts its reply again
+		Gemini       struct {
 			MCP struct {
 				Server string `json:"server_name"`
 			}

@@ -12,6 +12,7 @@ import (
 	"supercode/handlers/harness/acp"
 	"supercode/handlers/harness/claude"
 	"supercode/handlers/harness/codex"
+	"supercode/handlers/harness/opencode"
 	"supercode/handlers/harness/pi"
 )
 
@@ -21,7 +22,7 @@ func Harnesses() []harness.Harness {
 		claude.Harness{},
 		codex.Harness{},
 		pi.Harness{},
-		acp.OpenCode{},
+		opencode.Harness{},
 		acp.Gemini{},
 		acp.Generic{},
 	}

@@ -137,6 +137,8 @@ func TestPi(t *testing.T) {
 		}
 	})
 
+	t.Run("a long result reaches the model whole", func(t *testing.T) { s.WantWholeResult(t, w, Harness{}) })
+
 	t.Run("it compacts when told to", func(t *testing.T) {
 		w.Model.Script(nil)
 		must.Pass(t, s.Conn.(harness.Compactor).Compact(t.Context()))

@@ -80,7 +80,7 @@ func (c *conn) step(e event) {
 		case m.Role == "assistant":
 			m.addTo(c.turn)
 			if m.answered() {
-				c.Output(bus.Output{Kind: harness.ModelHeard})
+				c.replied(m)
 			}
 		case m.Role == "toolResult":
 			m.Usage.addTo(c.turn) // that of a model which the tool called
@@ -89,10 +89,18 @@ func (c *conn) step(e event) {
 		case m.Role == "user", m.Role == "custom":
 			c.Output(bus.Output{Kind: bus.InputTaken, Text: m.Content.text()})
 		}
-	case "tool_execution_start":
-		c.Output(bus.Output{Kind: bus.ToolStarted, Tool: &bus.Tool{ID: e.ToolCallID, Name: e.ToolName, Input: e.Args}})
 	case "tool_execution_end":
 		c.Output(bus.Output{Kind: bus.ToolEnded, Tool: &bus.Tool{ID: e.ToolCallID, Name: e.ToolName, Output: e.Result.Content.text(), Failed: e.IsError}})
+	}
+}
+
+// replied reports all of a reply's calls before any has run, lest one be taken for proof that the model has read another's result.
+func (c *conn) replied(m message) {
+	c.Output(bus.Output{Kind: harness.ModelHeard})
+	for _, out := range m.Content.outputs() {
+		if out.Kind == bus.ToolStarted {
+			c.Output(out)
+		}
 	}
 }
 

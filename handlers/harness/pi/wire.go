@@ -37,7 +37,6 @@ type event struct {
 	ToolCallID, ToolName string
 	// ParentToolCallID marks a call that a script made, whose result the model does not get.
 	ParentToolCallID string
-	Args             json.RawMessage
 	IsError          bool
 	Result           struct {
 		Content              content

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 
 	"supercode/bus"
+	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
+	"supercode/handlers/harness"
 )
 
 // Once runs a command to its end, with prompt on its stdin, and gives what it printed.
@@ -50,4 +54,13 @@ func Filter(ctx context.Context, launch proc.Launcher, command proc.Command, inp
 func Ignore(stdout io.Reader) error {
 	_, err := io.Copy(io.Discard, stdout)
 	return err
+}
+
+// SummaryDir gives a directory that holds nothing but that file, so that no project's settings or files are in a summarizer's reach.
+func SummaryDir(spec harness.Spec, name, content string) (string, error) {
+	dir := filepath.Join(spec.Scratch, "supercode-summary")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	return dir, home.WriteFile(filepath.Join(dir, name), []byte(content))
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -77,8 +78,8 @@ func writeGemini(s *stream, reply Reply) {
 		send(fmt.Sprintf(`{"functionCall":{"id":%s,"name":%s,"args":%s}}`, s.id("call", i), marshal(call.Name), call.Input))
 	}
 	input := reply.Usage.Input + reply.Usage.Cached
-	tail := fmt.Sprintf(`},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`,
-		input, reply.Usage.Cached, reply.Usage.Output, input+reply.Usage.Output)
+	tail := fmt.Sprintf(`},"finishReason":%q}],"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,"totalTokenCount":%d}}`,
+		cmp.Or(reply.Finish, "STOP"), input, reply.Usage.Cached, reply.Usage.Output, input+reply.Usage.Output)
 	s.event("", head+`[{"text":""}]`+tail)
 	s.whole(head + string(marshal(parts)) + tail)
 }

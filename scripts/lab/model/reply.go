@@ -30,6 +30,8 @@ type Reply struct {
 	Status int
 	// Outage, if set, refuses this one request. Server.Refuse makes one stand.
 	Outage Outage
+	// Finish, if set, is the finishReason of a reply in Gemini's API, such as MALFORMED_FUNCTION_CALL.
+	Finish string
 	// Usage is 10 tokens in and 5 out, unless set.
 	Usage Usage
 

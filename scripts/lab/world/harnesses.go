@@ -85,6 +85,9 @@ func (w *World) pi() error {
 		write(dir+"/settings.json", `{"defaultProvider": "mock", "defaultModel": "mock-model"}`+"\n"))
 }
 
+// OpenCode2 names version 2 of OpenCode among a world's harnesses. It is then the world's `opencode`.
+const OpenCode2 = "opencode2"
+
 func (w *World) opencode() error {
 	for _, feature := range []string{"AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE"} {
 		w.Env["OPENCODE_DISABLE_"+feature] = "1"
@@ -99,7 +102,9 @@ func (w *World) opencode() error {
   "permission": {"bash": {"*": "ask", "%s *": "allow"}},
   "provider": {"mock": {
     "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": %q},
-    "models": {"mock-model": {"modalities": {"input": ["text", "image"], "output": ["text"]}}, "other-model": {"limit": {"context": 200000, "output": 8000}}}
+    "models": {"mock-model": {"modalities": {"input": ["text", "image"], "output": ["text"]}}, "other-model": {
+      "modalities": {"input": ["text"], "output": ["text"]}, "limit": {"context": 200000, "output": 8000}, "cost": {"input": 3, "output": 15}
+    }}
   }}
 }
 `, model.FreeShell, w.Model.URL, Key)))
@@ -129,7 +134,7 @@ priority = 200
 	return errors.Join(write(w.Home+"/.gemini/policies/lab.toml", policy), write(w.Home+"/.gemini/settings.json", `{
   "model": {"name": "gemini-2.5-flash"},
   "security": {"auth": {"selectedType": "gemini-api-key"}},
-  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2},
   "privacy": {"usageStatisticsEnabled": false},
   "telemetry": {"enabled": false},
   "tools": {"useRipgrep": false}

@@ -37,7 +37,7 @@ func Program(harness string) (string, error) {
 	return path, nil
 }
 
-func searchPath() (string, error) {
+func searchPath(openCode2 bool) (string, error) {
 	bin, err := binDir()
 	if err != nil {
 		return "", err
@@ -47,6 +47,9 @@ func searchPath() (string, error) {
 		return "", err
 	}
 	dirs := []string{bin, harnesses}
+	if openCode2 {
+		dirs = slices.Insert(dirs, 1, filepath.Join(harnesses, "..", "..", OpenCode2, "node_modules", ".bin"))
+	}
 	if node, err := exec.LookPath("node"); err == nil && filepath.Dir(node) != "/usr/bin" {
 		dirs = append(dirs, filepath.Dir(node))
 	}

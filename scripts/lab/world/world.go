@@ -41,7 +41,7 @@ func New(harnesses ...string) (_ *World, err error) {
 			return nil, err
 		}
 	}
-	path, err := searchPath()
+	path, err := searchPath(slices.Contains(harnesses, OpenCode2))
 	if err != nil {
 		return nil, err
 	}
