@@ -23,7 +23,8 @@ type v1 struct {
 	behind  []*input
 	prompt  *input
 
-	step v1Step
+	step     v1Step
+	lastStep string
 	// runError is an error that ended a run outside any step. The server tells of that again, once it is idle.
 	runError string
 	// lastUser is the latest message with the user's role, whose parts follow it.

@@ -153,7 +153,8 @@ func v1Notice(part v1Part) *bus.Work {
 func (v *v1) stepChanged(m v1Message) {
 	c := v.conn
 	switch {
-	case m.Time.Completed == 0 && m.ID != v.step.id:
+	case m.ID > v.lastStep: // its first event may already show it complete, as the server encodes events late
+		v.lastStep = m.ID
 		v.step = v1Step{id: m.ID, isSummary: m.Summary, deltas: map[string]bus.OutputKind{}}
 		// A step reads the message that it answers and all before it. Ids rise with time.
 		v.lastRead = m.ParentID

@@ -2,6 +2,7 @@
 package harnesses_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -23,24 +24,26 @@ func frontend(t *testing.T, w *world.World, agent, method, params, want string) 
 }
 
 func TestEachSendsAsItself(t *testing.T) {
-	w := world.ForTest(t, "pi", "opencode", "gemini")
-	w.Must(t, "agent", "create", "lead")
 	tool := model.Reply{MCP: model.Call{Name: "send_message", Input: `{"to":"lead","message":"the report"}`}}
 	shell := model.Reply{Shell: "supercode message send lead 'the report'"}
 	nested := model.Reply{Shell: "pi --print cue-nested </dev/null"}
 	for _, row := range []struct {
 		harness string
+		program string // for the world, if it is not the usual one
 		args    []string
 		ways    []model.Reply
 		nests   bool
 	}{
 		{harness: "pi", ways: []model.Reply{tool, shell}},
 		{harness: "opencode", ways: []model.Reply{tool, shell}},
+		{harness: "opencode", program: world.OpenCode2, ways: []model.Reply{tool, shell}},
 		{harness: "gemini", ways: []model.Reply{tool, shell}, nests: true},
 		// The daemon knows only the pid of the wrapper.
 		{harness: "acp", args: []string{"--env", "GEMINI_API_KEY", "--env", "GOOGLE_GEMINI_BASE_URL", "--env", "GEMINI_CLI_TRUST_WORKSPACE", "--", "sh", "-c", "gemini --acp; exit"}, ways: []model.Reply{tool}},
 	} {
-		t.Run(row.harness, func(t *testing.T) {
+		t.Run(cmp.Or(row.program, row.harness), func(t *testing.T) {
+			w := world.ForTest(t, "pi", "gemini", cmp.Or(row.program, "opencode"))
+			w.Must(t, "agent", "create", "lead")
 			name := row.harness + "-worker"
 			w.Must(t, append([]string{"agent", "create", name, "--harness", row.harness}, row.args...)...)
 			sender := func(way model.Reply) string {

@@ -27,7 +27,7 @@ type subject struct {
 var subjects = []subject{
 	{harness: "claude-code", steers: true, approves: true, tools: true, compacts: 990_000},
 	{harness: "codex", steers: true, approves: true, tools: true, compacts: 990_000},
-	{harness: "pi", steers: true},
+	{harness: "pi", steers: true, tools: true},
 	{harness: "opencode", steers: true, approves: true, tools: true},
 	{harness: "gemini", approves: true, tools: true},
 }
