@@ -58,6 +58,10 @@ type Agent struct {
 	TerminalMode bool `json:"terminal_mode,omitempty"`
 	// Promptless is true if it has no prompts for any reason: Unattended, its Args, or its harness.
 	Promptless bool `json:"promptless,omitempty"`
+	// Sandboxed is true if its harness keeps it in a sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// Parent is the mailbox of the session that spawned it, if it is a worker.
+	Parent string `json:"parent,omitempty"`
 	// AcceptFrom lists the names whose mail it takes although it is Promptless.
 	AcceptFrom []string `json:"accept_from,omitempty"`
 }
@@ -85,6 +89,8 @@ type Session struct {
 	Steers bool `json:"steers,omitempty"`
 	// Promptless is true of a session that is known to run without permission prompts.
 	Promptless bool `json:"promptless,omitempty"`
+	// Sandboxed is true of one that is known to run in a sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Halted is where the log stood when the owner stopped it. Only later mail resumes it.
 	Halted uint64 `json:"halted,omitempty"`
 

@@ -68,6 +68,17 @@ func (b Mailbox) Promptless() bool {
 	return b.Session.Promptless || b.Agent != nil && b.Agent.Promptless || b.Remote != nil && b.Remote.Vouched
 }
 
+// Freedom is how much it may do without a person's yes. A live session that has no prompts knows best whether it has a sandbox.
+func (b Mailbox) Freedom() bus.Freedom {
+	switch {
+	case b.Remote != nil && b.Remote.Vouched:
+		return bus.Free
+	case b.Agent == nil, b.Session.Promptless && b.Session.State.Live():
+		return b.Session.Freedom()
+	}
+	return max(b.Agent.Freedom(), b.Session.Freedom())
+}
+
 // Harness is the program behind it, if any.
 func (b Mailbox) Harness() string {
 	if b.Hosted() {

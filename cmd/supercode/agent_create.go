@@ -74,7 +74,7 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 		if program := h.Info().Program; program != "" {
 			_, missing = proc.Installed(program, variables["PATH"], agent.Cwd)
 		}
-		if agent.Environment, err = a.saveEnvironment(ctx, variables); err != nil {
+		if agent.Environment, err = a.saveEnvironment(ctx, all.Environment(os.Environ(), agent.Harness, variables)); err != nil {
 			return err
 		}
 	} else if agent.Model != "" || agent.Unattended || len(agent.Args) > 0 || env.given() {

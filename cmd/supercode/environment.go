@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,12 +32,7 @@ func (e *environmentFlags) given() bool { return len(e.variables)+len(e.files) >
 
 // capture gives the variables that those harnesses will run with: this process's, then the files', then --env's.
 func (e *environmentFlags) capture(harnesses ...harness.Info) (map[string]string, error) {
-	saved := map[string]string{}
-	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); isInherited(name, harnesses) && !isIdentity(name) {
-			saved[name] = value
-		}
-	}
+	saved := all.Variables(os.Environ(), harnesses...)
 	for _, path := range e.files {
 		if err := readEnvFile(path, saved); err != nil {
 			return nil, err
@@ -57,7 +51,7 @@ func (e *environmentFlags) capture(harnesses ...harness.Info) (map[string]string
 		saved[name] = value
 	}
 	for name, value := range saved {
-		if isIdentity(name) {
+		if all.IsIdentity(name) {
 			return nil, bus.Errorf(bus.Invalid, "%s identifies one session, so no agent can be given it; leave it out", name)
 		}
 		if !utf8.ValidString(name) || !utf8.ValidString(value) {
@@ -67,12 +61,13 @@ func (e *environmentFlags) capture(harnesses ...harness.Info) (map[string]string
 	return saved, nil
 }
 
-// saveEnvironment keeps variables, and this shell's traits, in the home. It connects first, so that a sandbox is reported as one.
-func (a *app) saveEnvironment(ctx context.Context, variables map[string]string) (name string, err error) {
+// saveEnvironment keeps env, with this shell's traits, in the home. It connects first, so that a sandbox is reported as one.
+func (a *app) saveEnvironment(ctx context.Context, env home.Environment) (name string, err error) {
 	if _, err := a.line.Connect(ctx); err != nil {
 		return "", err
 	}
-	return a.line.Home().SaveEnvironment(home.Environment{Variables: variables, Traits: proc.OwnTraits()})
+	env.Traits = proc.OwnTraits()
+	return a.line.Home().SaveEnvironment(env)
 }
 
 // discardEnvironment undoes saveEnvironment after a request has failed, and gives that failure.
@@ -81,25 +76,6 @@ func (a *app) discardEnvironment(name string, failure error) error {
 		return failure // the request may have been carried out, and need the variables
 	}
 	return errors.Join(failure, a.line.Home().RemoveEnvironment(name))
-}
-
-func isInherited(name string, harnesses []harness.Info) bool {
-	switch name {
-	case "PATH", "HOME", "SHELL", "TMPDIR", "SSH_AUTH_SOCK", "LANG", "LANGUAGE", "TZ",
-		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
-		"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE":
-		return true
-	}
-	prefixes := []string{"LC_", "XDG_"}
-	for _, info := range harnesses {
-		prefixes = append(prefixes, info.Variables...)
-	}
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
-}
-
-func isIdentity(name string) bool {
-	return name == harness.AgentVariable ||
-		slices.ContainsFunc(all.Harnesses(), func(h harness.Harness) bool { return slices.Contains(h.Info().Identity, name) })
 }
 
 func isVariableName(name string) bool {

@@ -11,6 +11,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/sys/home"
 	"supercode/handlers/harness/all"
 )
 
@@ -54,7 +55,7 @@ func (a *app) createKey(ctx context.Context, request bus.KeyRequest, env environ
 		return err
 	}
 	request.Harness = h.Info().Name
-	if request.Environment, err = a.saveEnvironment(ctx, variables); err != nil {
+	if request.Environment, err = a.saveEnvironment(ctx, home.Environment{Variables: variables}); err != nil {
 		return err
 	}
 	made, err := client.Request(ctx, a.line, bus.CreateKey, request)

@@ -42,7 +42,8 @@ func checkAgent(agent bus.Agent, findHarness func(string) (harness.Harness, erro
 		return agent, err
 	}
 	if agent.Harness == "" {
-		if agent.Promptless = false; agent.Unattended || agent.Model != "" || len(agent.Args) > 0 {
+		agent.Promptless, agent.Sandboxed = false, false
+		if agent.Unattended || agent.Model != "" || len(agent.Args) > 0 {
 			return agent, bus.Errorf(bus.Invalid, "--model, --unattended and arguments need a --harness; without one the agent is a plain mailbox")
 		}
 		return agent, nil
@@ -58,8 +59,8 @@ func checkAgent(agent bus.Agent, findHarness func(string) (harness.Harness, erro
 	case info.Program == "" && len(agent.Args) == 0:
 		return agent, bus.Errorf(bus.Invalid, "the %s harness needs its command after --, as in: --harness %[1]s -- my-agent --stdio", info.Name)
 	}
-	agent.Harness, agent.Promptless = info.Name, agent.Unattended || info.Promptless != nil && info.Promptless(agent.Args)
-	return agent, nil
+	agent.Harness = info.Name
+	return info.WithFreedom(agent), nil
 }
 
 // freeName gives typed as a name that no agent has, other than the one with the id self.

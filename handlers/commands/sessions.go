@@ -36,7 +36,9 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 	}
 	// Whoever started the process knew how, and a survey does not.
 	if session.Process.PID != 0 && session.Process == b.Session.Process && cmd.Mailbox == "" {
-		session.Promptless = session.Promptless || b.Session.Promptless
+		if !session.Promptless && b.Session.Promptless {
+			session.Promptless, session.Sandboxed = true, b.Session.Sandboxed
+		}
 	}
 	if left, moved := sameProcess(s, session); moved && left.ID != b.ID && !left.Running() {
 		left.Session.State = bus.SessionGone

@@ -43,6 +43,8 @@ type Info struct {
 	Identity []string
 	// Promptless reports whether it asks no permission when run with these arguments.
 	Promptless func(args []string) bool
+	// Sandboxed reports whether it keeps its commands in a sandbox when run with these arguments. Nil means never.
+	Sandboxed func(args []string) bool
 }
 
 // Spec says how to run a session.

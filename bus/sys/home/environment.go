@@ -14,6 +14,8 @@ const environments = "environments"
 type Environment struct {
 	Variables map[string]string `json:"variables"`
 	Traits    *Traits           `json:"traits"`
+	// Harnesses has the Variables that it would have on each harness. Only a worker or a hand-over gets one of them.
+	Harnesses map[string]map[string]string `json:"harnesses,omitempty"`
 }
 
 // SaveEnvironment keeps env in a private file outside the log, and gives its name.

@@ -86,9 +86,13 @@ func (o options) override(key string) string {
 
 // promptless is also true with no sandbox, since Codex asks only in order to leave one.
 func (o options) promptless() bool {
+	return o.approval == never || !o.sandboxed()
+}
+
+// sandboxed is false if a model reviews the requests to leave the sandbox, since no person then stands in the way.
+func (o options) sandboxed() bool {
 	reviewer := cmp.Or(o.reviewer, o.override("approvals_reviewer"), "user")
-	return o.approval == never || o.sandbox == fullAccess || reviewer != "user" ||
-		o.override("default_permissions") == ":"+fullAccess
+	return o.sandbox != fullAccess && reviewer == "user" && o.override("default_permissions") != ":"+fullAccess
 }
 
 func (o options) serverArgs() []string {

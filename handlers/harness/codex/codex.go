@@ -50,6 +50,10 @@ func (Harness) Info() harness.Info {
 			options, _ := parseArgs(args) // Start refuses bad ones
 			return options.promptless()
 		},
+		Sandboxed: func(args []string) bool {
+			options, _ := parseArgs(args)
+			return options.sandboxed()
+		},
 	}
 }
 
@@ -173,7 +177,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec, params threadParams)
 	c.own(opened.Thread)
 	c.session.ID, c.session.Transcript = opened.Thread.ID, opened.Thread.Path
 	c.session.Cwd, c.session.Model = opened.Cwd, opened.Model
-	c.session.Promptless = opened.promptless()
+	c.session.Promptless, c.session.Sandboxed = opened.promptless(), opened.sandboxed()
 	return nil
 }
 

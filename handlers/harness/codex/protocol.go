@@ -109,8 +109,11 @@ type threadResult struct {
 }
 
 func (r threadResult) promptless() bool {
-	return string(r.ApprovalPolicy) == `"`+never+`"` || r.Sandbox.Type == "dangerFullAccess" ||
-		r.ApprovalsReviewer != "" && r.ApprovalsReviewer != "user"
+	return string(r.ApprovalPolicy) == `"`+never+`"` || !r.sandboxed()
+}
+
+func (r threadResult) sandboxed() bool {
+	return r.Sandbox.Type != "dangerFullAccess" && (r.ApprovalsReviewer == "" || r.ApprovalsReviewer == "user")
 }
 
 // target names a thread, and a turn or a process of it.
