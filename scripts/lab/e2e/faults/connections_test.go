@@ -48,7 +48,8 @@ func TestALowLimitOnOpenFilesGivesRefusals(t *testing.T) {
 		t.Errorf("a stock client gets %v", err)
 	}
 	flood(t, "tcp", must.Have(url.Parse(provider)).Host)
-	response := must.Have((&http.Transport{DisableKeepAlives: true}).RoundTrip(must.Have(http.NewRequest(http.MethodPost, provider, strings.NewReader("{}")))))
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(must.Have(http.NewRequest(http.MethodPost, provider, strings.NewReader("{}"))))
+	must.Pass(t, err)
 	defer response.Body.Close()
 	if text := string(must.Have(io.ReadAll(response.Body))); response.StatusCode != http.StatusServiceUnavailable || !strings.Contains(text, "256 open files") {
 		t.Errorf("an HTTP client gets %s: %s", response.Status, text)
