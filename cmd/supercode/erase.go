@@ -31,7 +31,7 @@ func (a *app) erase() *cobra.Command {
 		case cmd.Flags().Changed("text") == (len(args) > 0):
 			return bus.Errorf(bus.Invalid, "give either the ids of messages, or --text - with the string on stdin")
 		case len(args) > 0:
-			request.IDs, err = messageIDs(args...)
+			request.IDs = args
 		case request.Text == "-":
 			request.Text, err = readSecret()
 		}

@@ -164,9 +164,17 @@ func earlier(s situation, from projections.Mailbox, cmd bus.Send) (projections.M
 func repeats(s situation, first projections.Mail, from projections.Mailbox, cmd bus.Send) bool {
 	sender, _ := s.Mailbox(first.FromMailbox)
 	parent, _ := parentOf(s, cmd)
+	body := s.Whole(first).Body
+	sameText := body == bus.Erased || wasText(first.Subject, cmd.Subject) && wasText(body, cmd.Body)
 	return sender.ID == from.ID && (cmd.To == "" || sameRecipient(s, first, cmd.To)) &&
 		parent.ID == first.InReplyTo && (parent.ID != "" || cmd.ReplyTo == "") &&
-		cmd.Subject == first.Subject && cmd.Ask == first.Ask && cmd.Body == s.Whole(first).Body
+		cmd.Ask == first.Ask && sameText
+}
+
+// wasText allows for parts that were erased since, or a script that repeats its send would be told to send them anew.
+func wasText(stored, text string) bool {
+	parts := strings.Split(stored, bus.Erased)
+	return stored == text || len(parts) > 1 && strings.HasPrefix(text, parts[0]) && strings.HasSuffix(text, parts[len(parts)-1])
 }
 
 // sameRecipient allows for a recipient that has been renamed or deleted since first was sent.

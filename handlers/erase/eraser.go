@@ -145,7 +145,7 @@ func (e *eraser) eraseInMessage(m bus.Message, at field, s string, find finder) 
 			spans = append(spans, t.find(s)...)
 		}
 	}
-	if len(spans) > 0 && (m.Kind == bus.Written || m.Kind == "input") {
+	if len(spans) > 0 && (m.Kind == bus.Written || m.Kind == bus.PersonInput) {
 		e.found.keptMessages = append(e.found.keptMessages, m.ID)
 		return s
 	}

@@ -35,9 +35,12 @@ type message struct {
 func newPlan(v *projections.View, request bus.Erase) (plan, error) {
 	p := plan{Owner: v.Machine().Owner, Text: request.Text, Found: bus.Erasure{Request: request.Request}}
 	for _, id := range request.IDs {
-		m, err := v.FindMail(id)
-		if err != nil {
-			return p, err
+		m, found := v.Mail(id) // a person's input has an id of another form
+		if !found {
+			var err error
+			if m, err = v.FindMail(id); err != nil {
+				return p, err
+			}
 		}
 		p.Messages = append(p.Messages, message{ID: m.ID, Subject: m.Subject, Body: v.Whole(m).Body, Sender: m.FromMailbox, At: m.CreatedAt})
 	}

@@ -130,20 +130,28 @@ func (s *site) countSyncs(body string) {
 		flags := []string{"-f", "-qq", "-e", "trace=fsync,fdatasync", "-e", "signal=none", "-A", "-o", trace, s.Command(s.ctx, program).Path}
 		return s.Command(s.ctx, "strace", append(flags, args...)...)
 	}
-	syncsOf := func(program string, args ...string) quantity {
+	syncsOf := func(program string, args func(i int) []string) quantity {
 		before := bytes.Count(must(os.ReadFile(trace)), []byte("sync("))
-		for range sends {
-			check(strace(program, args...).Run())
+		for i := range sends {
+			check(strace(program, args(i)...).Run())
 		}
 		return quantity{float64(bytes.Count(must(os.ReadFile(trace)), []byte("sync("))-before) / sends, "fsync"}
 	}
 	check(s.Background(strace("supercoded")).Stderr.Await(s.ctx, "msg=started"))
 	s.must(sendArgs("worker", body)...)
-	r := row{work: "fsyncs for a send", figure: syncsOf("supercode", sendArgs("worker", body)...)}
+	r := row{work: "fsyncs for a send", figure: syncsOf("supercode", func(int) []string { return sendArgs("worker", body) })}
 	r.target = target{"1", func(figure, _ float64) bool { return figure == 1 }}
 	if s.amq != "" {
-		r.against, r.baseline = "AMQ", syncsOf(s.amq, s.amqSend("worker", body)...)
+		r.against, r.baseline = "AMQ", syncsOf(s.amq, func(int) []string { return s.amqSend("worker", body) })
 	}
 	s.report(r)
+
+	var asks []string
+	for range sends {
+		asks = append(asks, strings.TrimSpace(s.must("message", "ask", "--as", "lead", "worker", "--no-wait", body)))
+	}
+	s.must("message", "inbox", "--as", "worker", "--limit", strconv.Itoa(backlog))
+	reply := func(i int) []string { return []string{"message", "reply", "--as", "worker", asks[i], body} }
+	s.report(row{work: "fsyncs for the reply that answers an ask", figure: syncsOf("supercode", reply), target: r.target})
 	check(s.StopDaemon())
 }

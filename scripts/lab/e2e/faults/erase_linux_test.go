@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
+	"supercode/bus/client"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
@@ -144,6 +145,12 @@ func TestAnErasedMessageLosesItsTextAndItsCopies(t *testing.T) {
 	createTalker(t, w)
 	ask := strings.TrimSpace(w.Must(t, "message", "ask", "talker", "remember\n\""+secret+"\"", "--subject", "about "+secretHead, "--no-wait"))
 	w.Must(t, "message", "wait", ask)
+	keyed := []string{"message", "send", "reviewer", "also " + secret, "--key", "once"}
+	sent := world.MustJSON[bus.Progress](t, w, keyed...).ID
+	w.Must(t, "erase", sent, "--yes")
+	if again := world.MustJSON[bus.Progress](t, w, keyed...).ID; again != sent {
+		t.Errorf("the key of an erased message gives %s", again)
+	}
 	// A restore leaves a copy of the log in the home.
 	w.Must(t, "daemon", "backup", w.Dir+"/backup")
 	w.Must(t, "daemon", "restore", w.Dir+"/backup", "--when-idle")
@@ -219,4 +226,37 @@ func TestAnErasureIsFinishedAfterAKillAtEachStep(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnOpenTaskOutlastsTheErasureOfInputAndProgress(t *testing.T) {
+	t.Parallel()
+	w := world.ForTest(t, "claude-code")
+	erased := make(chan struct{})
+	w.Model.Script(func(r model.Request) model.Reply {
+		if strings.Contains(r.Fresh().Text(), "typed by a person") {
+			return model.Reply{Text: "noted " + secret}
+		}
+		return model.Reply{Text: "finished", Hold: erased}
+	})
+	w.Must(t, "agent", "create", "reviewer")
+	w.Must(t, "agent", "create", "worker", "--harness", "claude-code")
+	input := must.Have(client.Call(world.Context(t), dial(t, w), bus.SubmitInput, bus.Input{Name: "worker", Text: "typed by a person: " + secret})).ID
+	reported := strings.TrimSpace(w.Must(t, "message", "ask", "reviewer", "how is it going?", "--no-wait"))
+	w.Must(t, "message", "reply", reported, "--as", "reviewer", "--progress", "found "+secret)
+	running := strings.TrimSpace(w.Must(t, "message", "ask", "worker", "take your time", "--no-wait", "--after-turn"))
+	must.Have(w.Model.Wait(world.Context(t), func(r model.Request) bool { return strings.Contains(r.Fresh().Text(), "take your time") }))
+	if preview := world.MustJSON[bus.Erasure](t, w, "erase", input); !slices.Equal(preview.IDs, []string{input}) {
+		t.Errorf("an input by its id: %+v", preview)
+	}
+
+	if erasure := eraseSecret(t, w, "--yes"); erasure.Events < 3 {
+		t.Errorf("want the input, the turn's text and the progress: %+v", erasure)
+	}
+	wantGone(t, w, "when erase returns", reported, running)
+	close(erased)
+	if answer := w.Must(t, "message", "wait", running); strings.TrimSpace(answer) != "finished" {
+		t.Errorf("the answer is %q", answer)
+	}
+	w.Must(t, "daemon", "stop", "--when-idle")
+	wantGone(t, w, "after the turn", reported, running)
 }
