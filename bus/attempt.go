@@ -62,7 +62,7 @@ type Attempt struct {
 	Overtaken bool `json:"overtaken,omitempty"`
 	// Overdue is true once an idle terminal has kept it for so long that other mail no longer waits for its turn.
 	Overdue bool `json:"overdue,omitempty"`
-	// Passed is true once a terminal has begun a later turn, been interrupted or ended without taking it.
+	// Passed is true once a terminal has begun a later turn, or ended, without taking it.
 	Passed bool `json:"passed,omitempty"`
 	// Parked is true of one that wakes nobody: the model reads it with its next turn.
 	Parked bool `json:"parked,omitempty"`

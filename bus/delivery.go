@@ -46,6 +46,8 @@ type Cause struct {
 	Ask bool `json:"ask,omitempty"`
 	// Person is true of a person's input, and of any input whose cause is not known.
 	Person bool `json:"person,omitempty"`
+	// Unread is true until the model has taken it. If its turn ends first, it is a cause of the next.
+	Unread bool `json:"unread,omitempty"`
 	// Prompt is set on one of supercode's own.
 	Prompt PromptKind `json:"prompt,omitempty"`
 	// Root and Hops are as in Message.

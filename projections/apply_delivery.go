@@ -47,6 +47,9 @@ func (d *Delivery) apply(fact *bus.DeliveryFact) {
 		}
 		d.Causes = append(d.Causes, c)
 	}
+	for i := range d.Causes {
+		d.Causes[i].Unread = d.Causes[i].Unread && !fact.Heard
+	}
 	d.Heard = d.Heard || fact.Heard
 	replace(&d.Pause, fact.Pause)
 	replace(&d.Backoff, fact.Backoff)

@@ -59,7 +59,7 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 	case bus.TurnOpened:
 		b.Turn, b.Delivery.Heard = event.Turn, false
 		if !event.Turn.Continues {
-			b.Delivery.Causes = nil
+			b.Delivery.Causes = slices.DeleteFunc(b.Delivery.Causes, func(c bus.Cause) bool { return !c.Unread })
 		}
 		b.await(event.At)
 	case bus.TurnClosed:

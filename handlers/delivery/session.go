@@ -53,7 +53,7 @@ func (m *machine) quiet(o bus.Observation) {
 		case a.State == bus.AttemptInDoubt:
 			m.giveBack(a, a.Reason)
 		case a.State == bus.AttemptAccepted && a.Passed:
-			m.fail(a, "the session accepted it, but an interrupt or a later turn passed it by")
+			m.fail(a, "the session accepted it, but a later turn passed it by")
 		}
 	}
 }

@@ -27,17 +27,19 @@ func (m *machine) turnBegan(o bus.Observation) {
 	}
 	turn.Continues = resumed || m.state.Pause.Unfinished
 	m.openTurn(turn)
-	m.pass()
-}
-
-// pass marks what a terminal accepted before the observation, and may now never take.
-func (m *machine) pass() {
-	for _, a := range m.attempts(inState(bus.AttemptAccepted)) {
-		if m.box.Outside() && a.Kind == bus.InputAttempt && !a.Passed && a.Since.Before(m.at) {
+	for _, a := range m.keptByTerminal() {
+		if !a.Passed {
 			a.Passed = true
 			m.move(a, a.State)
 		}
 	}
+}
+
+// keptByTerminal gives what a terminal accepted before the observation, and has not taken. It never says what it discards.
+func (m *machine) keptByTerminal() []bus.Attempt {
+	return m.attempts(func(a bus.Attempt) bool {
+		return a.State == bus.AttemptAccepted && a.Kind == bus.InputAttempt && a.Door != bus.RuntimeDoor && a.Began.Before(m.at)
+	})
 }
 
 func (m *machine) openTurn(turn bus.Turn) bus.Turn {
@@ -69,6 +71,9 @@ func (m *machine) inputEntered(o bus.Observation) {
 		m.workAnnounced(o.Work.ID)
 	default:
 		m.fact.Causes = append(m.fact.Causes, bus.Cause{Person: true, Root: turn.ID})
+	}
+	for i := range m.fact.Causes {
+		m.fact.Causes[i].Unread = true
 	}
 }
 
@@ -118,10 +123,10 @@ func (m *machine) modelHeard(bus.Observation) {
 	if m.state.Backoff.Faults > 0 && len(m.ledger.Events) > 0 {
 		m.fact.Backoff = &bus.Backoff{}
 	}
+	m.fact.Heard = first || slices.ContainsFunc(m.state.Causes, func(c bus.Cause) bool { return c.Unread })
 	if !first {
 		return
 	}
-	m.fact.Heard = true
 	causes := slices.Concat(m.state.Causes, m.fact.Causes)
 	switch {
 	case len(causes) == 0 || turn.ByPerson && !slices.ContainsFunc(causes, func(c bus.Cause) bool { return c.Person }):
@@ -142,7 +147,10 @@ func (m *machine) stalled(o bus.Observation) {
 
 func (m *machine) turnEnded(o bus.Observation) {
 	if o.Turn.Status != bus.TurnCompleted {
-		m.pass()
+		for _, a := range m.keptByTerminal() {
+			m.doubt(a, "a turn was interrupted or failed before it took it")
+			m.overtakeBegun()
+		}
 	}
 	if m.box.Turn == nil {
 		return

@@ -49,7 +49,7 @@ func (m *machine) workAnnounced(id string) {
 	if !found || len(work.Causes) == 0 {
 		work.Causes = []bus.Cause{{Person: true, Root: m.box.Turn.ID}}
 	}
-	m.fact.Causes = append(m.fact.Causes, work.Causes...)
+	m.fact.Causes = slices.Concat(m.fact.Causes, work.Causes)
 	if found && (work.Kind != bus.RecurringWork || !work.Ended.IsZero()) {
 		m.forgetWork(work)
 	}
