@@ -43,18 +43,10 @@ func Fetching(b projections.Mailbox) bool {
 
 // toolResultEntered moves the mail that a result shows whole into an attempt of its own. The result can overtake the fetch's own record.
 func (m *machine) toolResultEntered(o bus.Observation) {
-	result := gist(o.Text)
+	result := NewShown(o.Text)
 	shows := func(id string) bool {
 		mail, _ := m.view.Mail(id)
-		if mail.ToMailbox != m.box.ID || !mail.State.Unread() {
-			return false
-		}
-		if mail.Kind == bus.Notice && mail.Answers {
-			return strings.Contains(result, mail.InReplyTo) // a wait gives the failure in words of its own
-		}
-		body := bus.Clip(m.view.Whole(mail).Body, bus.MaxShownBody)
-		asJSON, _ := bus.Encode(body) // a string always encodes
-		return strings.Contains(result, gist(body)) || strings.Contains(result, gist(string(asJSON)))
+		return mail.ToMailbox == m.box.ID && mail.State.Unread() && result.Has(m.view, mail)
 	}
 	var shown []string
 	for _, a := range m.attempts(isFetching) {
@@ -83,6 +75,22 @@ func (m *machine) toolResultEntered(o bus.Observation) {
 	if len(shown) > 0 {
 		m.enter(m.newAttempt(bus.FetchAttempt, shown))
 	}
+}
+
+// Shown is a text that a model was given, and that its harness may have cut anywhere.
+type Shown struct{ gist string }
+
+// NewShown gives the Shown of a text.
+func NewShown(text string) Shown { return Shown{gist(text)} }
+
+// Has reports whether it holds all of a message that a model is shown at once, as it is or as JSON.
+func (s Shown) Has(v *projections.View, mail projections.Mail) bool {
+	if mail.Kind == bus.Notice && mail.Answers {
+		return strings.Contains(s.gist, mail.InReplyTo) // a wait gives the failure in words of its own
+	}
+	body := bus.Clip(v.Whole(mail).Body, bus.MaxShownBody)
+	asJSON, _ := bus.Encode(body) // a string always encodes
+	return strings.Contains(s.gist, gist(body)) || strings.Contains(s.gist, gist(string(asJSON)))
 }
 
 // gist is what survives of a text when a shell tool has trimmed it and changed its line ends.

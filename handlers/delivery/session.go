@@ -121,7 +121,7 @@ func (m *machine) doubtAll(why string) (some bool) {
 		case a.State == bus.AttemptBegun, a.State == bus.AttemptInDoubt:
 		case a.Kind == bus.CompactionAttempt:
 			m.compactionEnded(a, true)
-		case a.Kind == bus.FetchAttempt || a.State == bus.AttemptDiscarded:
+		case a.State == bus.AttemptDiscarded:
 			m.giveBack(a, why)
 		default:
 			some = some || !a.Parked
@@ -231,12 +231,19 @@ func (m *machine) searched(o bus.Observation) {
 	found := func(id string) bool { return slices.Contains(search.Found, id) }
 	for _, a := range m.attempts(inState(bus.AttemptAccepted, bus.AttemptInDoubt, bus.AttemptHeld, bus.AttemptEntered)) {
 		switch {
-		case a.Kind == bus.InputAttempt && slices.ContainsFunc(slices.Concat(a.Deliveries, a.Repeats), found):
-			m.enter(a)
 		case a.Kind == bus.CompactionAttempt:
 			m.compactionEnded(a, true)
+		case !slices.ContainsFunc(slices.Concat(a.Deliveries, a.Repeats), found):
+			m.giveBack(a, absent(a))
+		case a.Kind == bus.FetchAttempt:
+			// A tool's result may have been cut.
+			cut := a
+			cut.Deliveries = slices.DeleteFunc(slices.Clone(a.Deliveries), found)
+			m.receipts(cut, bus.Receipt{State: bus.Waiting, Reason: absent(a)})
+			a.Deliveries = slices.DeleteFunc(slices.Clone(a.Deliveries), func(id string) bool { return !found(id) })
+			m.enter(a)
 		default:
-			m.giveBack(a, fmt.Sprintf("%s, and the conversation does not have it", cmp.Or(a.Reason, "its harness ended")))
+			m.enter(a)
 		}
 	}
 	m.enterStrays(search.Found)
@@ -263,6 +270,10 @@ func (m *machine) searched(o bus.Observation) {
 		m.fact.Setback = &bus.Setback{Kind: bus.LostSessionProblem, ID: "s-" + bus.RandomHex(12), Mailbox: m.box.ID, At: m.now,
 			Reason: "its transcript has gone, so it began a fresh session that knows nothing of its earlier work: " + m.box.Session.Transcript}
 	}
+}
+
+func absent(a bus.Attempt) string {
+return cmp.Or(a.Reason, "its harness ended") + ", and the conversation does not have it"
 }
 
 // recallTaken gives back what a turn that was cut short had taken, and its harness had not saved.

@@ -1,6 +1,7 @@
 package hosted
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -31,9 +32,11 @@ func (r *runtime) search(ctx context.Context, conn harness.Conn, result bus.Sear
 		if err == nil && sought.Offset > 0 && slices.ContainsFunc(sought.Sure, func(id string) bool { return !slices.Contains(result.Found, id) }) {
 			result.Found, err = recall(ctx, conn, sought, 0)
 		}
-		if err != nil {
+		fetched, unread := r.recallFetched(b, conn.Session().Transcript)
+		if err = cmp.Or(err, unread); err != nil {
 			return err
 		}
+		result.Found = append(result.Found, fetched...)
 		result.Synced = home.Sync(conn.Session().Transcript) == nil
 	}
 	r.report(bus.Observation{Kind: bus.SawSearch, Search: &result})
@@ -52,6 +55,30 @@ func recall(ctx context.Context, conn harness.Conn, sought delivery.Sought, offs
 		if slices.ContainsFunc(last, func(text string) bool { return strings.Contains(text, strings.TrimSpace(typed)) }) {
 			found = append(found, id)
 		}
+	}
+	return found, err
+}
+
+// recallFetched gives the mail that the session was fetching, and that a tool's result in its transcript shows whole.
+func (r *runtime) recallFetched(b projections.Mailbox, transcript string) (found []string, err error) {
+	h, _ := r.FindHarness(b.Harness())
+	reader, readable := h.(harness.TranscriptReader)
+	for _, a := range b.Delivery.Attempts {
+		if a.Kind != bus.FetchAttempt || !readable || transcript == "" || err != nil {
+			continue
+		}
+		_, err = reader.History(transcript, a.Cursor, func(event harness.Event) {
+			if event.Kind != bus.ToolEnded {
+				return
+			}
+			shown, _ := projections.Look(r.Store, func(v *projections.View) []string { // what cannot be read is offered again
+				return slices.DeleteFunc(envelope.IDs(event.Tool.Output), func(id string) bool {
+					mail, _ := v.Mail(id)
+					return !slices.Contains(a.Deliveries, id) || !delivery.NewShown(event.Tool.Output).Has(v, mail)
+				})
+			})
+			found = append(found, shown...)
+		})
 	}
 	return found, err
 }
