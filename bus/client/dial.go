@@ -97,7 +97,7 @@ func dialError(err error) error {
 		return fmt.Errorf("%s must name a directory: %w", home.Variable, err)
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return fmt.Errorf("the daemon has not answered for %s; `supercode daemon restart --force` replaces it (%w)", handshakeTimeout, err)
+		return fmt.Errorf("the daemon has not answered in time; `supercode daemon restart --force` replaces it (%w)", err)
 	}
 	if _, why, full := strings.Cut(err.Error(), "maximum connections exceeded: "); full {
 		return errors.New("nothing was done, because " + why)

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"supercode/bus"
 	"supercode/bus/sys/filewatch"
 	"supercode/bus/sys/home"
@@ -17,17 +19,18 @@ import (
 // first use, starting the daemon if none runs, and again whenever the
 // connection has broken. It is safe for concurrent use.
 type Line struct {
-	*trunk
+	*connection
 	caller bus.Caller
 	// tell is as in Telling.
 	tell func(bus.Progress)
 }
 
-// trunk is the connection that the lines of one process share.
-type trunk struct {
+// connection is what the lines of one process share.
+type connection struct {
 	LineOptions
 	dir    home.Dir
 	warned sync.Once
+	bound  bound
 
 	mu      sync.Mutex
 	current *Client
@@ -45,11 +48,11 @@ type LineOptions struct {
 
 // NewLine gives the owner's line.
 func NewLine(dir home.Dir, options LineOptions) Line {
-	return Line{trunk: &trunk{dir: dir, LineOptions: options}}
+	return Line{connection: &connection{dir: dir, LineOptions: options}}
 }
 
 // For gives a line on the same connection that calls as caller.
-func (l Line) For(caller bus.Caller) Line { return Line{trunk: l.trunk, caller: caller} }
+func (l Line) For(caller bus.Caller) Line { return Line{connection: l.connection, caller: caller} }
 
 // Telling gives a line whose waits on a message call tell: with only its id before it is
 // stored, with its progress once it is, and again for each approval that holds it up.
@@ -84,7 +87,12 @@ func (l Line) Running() (*Client, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.current == nil || l.current.conn.IsClosed() {
-		dialed, err := Dial(l.dir)
+		var options []nats.Option
+		if !l.bound.deadline.IsZero() {
+			limit := min(l.bound.limit(), handshakeTimeout)
+			options = append(options, nats.Timeout(limit), nats.FlusherTimeout(limit))
+		}
+		dialed, err := Dial(l.dir, options...)
 		if err != nil {
 			return nil, err
 		}
@@ -100,6 +108,8 @@ func (l Line) Connect(ctx context.Context) (*Client, error) { return l.connect(c
 var errStopped = errors.New("the daemon is stopped")
 
 func (l Line) connect(ctx context.Context, unlessStopped bool) (*Client, error) {
+	ctx, cancel := l.bound.step(ctx)
+	defer cancel()
 	if c, err := l.Running(); !errors.Is(err, ErrNoDaemon) {
 		return c, err
 	}
@@ -143,6 +153,8 @@ func (l Line) reconnect(ctx context.Context, deadline time.Time) (*Client, error
 
 // awaitDaemon waits for somebody else to start one, until the deadline if there is one.
 func (l Line) awaitDaemon(ctx context.Context, deadline time.Time) (*Client, error) {
+	ctx, end := l.bound.step(ctx)
+	defer end()
 	ctx, cancel := withDeadline(ctx, deadline, 0)
 	defer cancel()
 	var c *Client
@@ -168,8 +180,8 @@ func (l Line) awaitDaemon(ctx context.Context, deadline time.Time) (*Client, err
 	return c, err
 }
 
-func (t *trunk) otherVersion(version string) {
-	t.warned.Do(func() {
-		t.Say(fmt.Sprintf("this is supercode %s, but the daemon is %s; `supercode daemon restart --when-idle` replaces it", bus.Version, version))
+func (c *connection) otherVersion(version string) {
+	c.warned.Do(func() {
+		c.Say(fmt.Sprintf("this is supercode %s, but the daemon is %s; `supercode daemon restart --when-idle` replaces it", bus.Version, version))
 	})
 }

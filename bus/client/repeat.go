@@ -39,7 +39,7 @@ func Request[Request, Reply any](ctx context.Context, l Line, route bus.Route[Re
 	if err != nil {
 		return reply, err
 	}
-	if _, err = try(ctx, c, time.Now().Add(requestTimeout), attempt); errors.Is(err, ErrNoReply) {
+	if _, err = l.try(ctx, c, time.Now().Add(requestTimeout), attempt); errors.Is(err, ErrNoReply) {
 		err = fmt.Errorf("%w\nIt may have done what was asked; look before you try again", err)
 	}
 	return reply, err
@@ -70,7 +70,7 @@ func (l Line) resume(ctx context.Context, deadline time.Time, attempt func(conte
 func (l Line) repeatFrom(ctx context.Context, c *Client, deadline time.Time, attempt func(context.Context, *Client) error) error {
 	for quickLosses := 0; ; quickLosses++ {
 		began := time.Now()
-		lost, err := try(ctx, c, deadline, attempt)
+		lost, err := l.try(ctx, c, deadline, attempt)
 		if time.Since(began) > time.Second {
 			quickLosses = 0
 		}
@@ -84,7 +84,9 @@ func (l Line) repeatFrom(ctx context.Context, c *Client, deadline time.Time, att
 }
 
 // try runs one attempt, and says whether the connection was lost under it.
-func try(ctx context.Context, c *Client, deadline time.Time, attempt func(context.Context, *Client) error) (lost bool, err error) {
+func (l Line) try(ctx context.Context, c *Client, deadline time.Time, attempt func(context.Context, *Client) error) (lost bool, err error) {
+	ctx, end := l.bound.step(ctx)
+	defer end()
 	ctx, cancel := withDeadline(ctx, deadline, max(0, -time.Until(deadline))+patience)
 	defer cancel()
 	err = attempt(ctx, c)

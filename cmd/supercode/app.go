@@ -35,6 +35,7 @@ func (a *app) verb(cmd *cobra.Command, run action) *cobra.Command {
 		if err := a.open(); err != nil {
 			return err
 		}
+		a.applyTimeout(cmd)
 		return run(cmd.Context(), args)
 	}
 	return cmd

@@ -82,15 +82,28 @@ func (a *app) inbox(ctx context.Context, o inboxOptions) error {
 	case count == 0 && page.Remaining > 0:
 		note("%s", plain.TooLongToFetch)
 	case count == 0 && o.read.Wait:
-		return &shortfall{exitShort, "No mail arrived in time."}
+		return &shortfall{exitShort, "No mail arrived in time " + a.whose(ctx) + "."}
 	case count == 0 && !a.json:
-		note("No unread mail.")
+		note("No unread mail %s.", a.whose(ctx))
 	case page.Remaining > 0 && (o.peek || o.read.All):
 		note("%d more remain; a higher --limit shows them.", page.Remaining)
 	case page.Remaining > 0:
 		note("%d more remain; run it again to read them.", page.Remaining)
 	}
 	return nil
+}
+
+// whose names the inbox and its home, so that a shell that has lost SUPERCODE_HOME is noticed. It starts no daemon.
+func (a *app) whose(ctx context.Context) string {
+	where := "in " + string(a.line.Home())
+	if _, err := a.line.Running(); err != nil {
+		return where
+	}
+	self, err := a.self(ctx)
+	if err != nil {
+		return where
+	}
+	return "for " + self.Name + " " + where
 }
 
 // readingHarness gives the harness to whose model the output goes, which gets mail in envelopes, or else "".

@@ -18,7 +18,11 @@ func TestTheDefaultWaitSuitsTheCaller(t *testing.T) {
 
 // A time with a monotonic reading is compared by that, which stands still while the machine sleeps.
 func TestADeadlineIgnoresTheWallClock(t *testing.T) {
-	for _, wait := range []timeout{{}, {value: time.Hour, set: true}} {
+	var given timeout
+	if err := given.Set("1h"); err != nil {
+		t.Fatal(err)
+	}
+	for _, wait := range []timeout{{}, given} {
 		if deadline := wait.deadline(time.Minute); deadline.String() == deadline.Round(0).String() {
 			t.Errorf("%s has no monotonic reading", deadline)
 		}

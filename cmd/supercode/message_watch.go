@@ -41,7 +41,7 @@ func (a *app) messageWatch() *cobra.Command {
 		}
 		if wait.set {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, wait.value)
+			ctx, cancel = context.WithDeadline(ctx, wait.end)
 			defer cancel()
 		}
 		return a.line.Watch(ctx, "mail."+mailbox+".>", func() { note("Watching %s.", whose) }, func(sequence uint64, data []byte) error {

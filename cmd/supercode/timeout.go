@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// timeout is the value of --timeout. A bare number is seconds.
+// timeout is the value of --timeout. It counts from the command's start. A bare number is seconds.
 type timeout struct {
-	value time.Duration
-	set   bool
+	end time.Time
+	set bool
 }
 
 func timeoutFlag(cmd *cobra.Command, t *timeout, otherwise string) {
@@ -22,14 +22,15 @@ func (t *timeout) Type() string { return "duration" }
 
 func (t *timeout) String() string { return "" }
 
-func (t *timeout) Set(text string) (err error) {
+func (t *timeout) Set(text string) error {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	if t.value, err = time.ParseDuration(text); err != nil || t.value < 0 {
+	value, err := time.ParseDuration(text)
+	if err != nil || value < 0 {
 		return errors.New("give a duration such as 90s, 5m or 1h30m")
 	}
-	t.set = true
+	t.end, t.set = time.Now().Add(value), true
 	return nil
 }
 
@@ -37,9 +38,18 @@ func (t *timeout) Set(text string) (err error) {
 func (t *timeout) deadline(fallback time.Duration) time.Time {
 	switch {
 	case t.set:
-		return time.Now().Add(t.value)
+		return t.end
 	case fallback > 0:
 		return time.Now().Add(fallback)
 	}
 	return time.Time{}
+}
+
+// applyTimeout makes a command's --timeout hold against a daemon that does not answer.
+func (a *app) applyTimeout(cmd *cobra.Command) {
+	if flag := cmd.Flags().Lookup("timeout"); flag != nil {
+		if t, ours := flag.Value.(*timeout); ours && t.set {
+			a.line.Bound(t.end)
+		}
+	}
 }
