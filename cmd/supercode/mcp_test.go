@@ -120,7 +120,7 @@ const greeting = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"proto
 {"jsonrpc":"2.0","method":"notifications/initialized"}
 `
 
-func TestTheAnswerToACancelledAskArrivesAsMail(t *testing.T) {
+func TestACancelledAskGetsNoResponseAndItsAnswerArrivesAsMail(t *testing.T) {
 	t.Parallel()
 	w := world.ForTest(t)
 	w.Must(t, "agent", "create", "worker")
@@ -131,15 +131,17 @@ func TestTheAnswerToACancelledAskArrivesAsMail(t *testing.T) {
 	_, err = fmt.Fprintln(requests, greeting+`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"ask_agent","arguments":{"to":"worker","message":"never mind"}}}`)
 	must.Pass(t, err)
 	ask := world.MustJSON[[]bus.Message](t, w, "message", "inbox", "--as", "worker", "--wait")[0]
-	_, err = fmt.Fprintln(requests, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
+	_, err = fmt.Fprintln(requests, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`+"\n"+`{"jsonrpc":"2.0","id":3,"method":"ping"}`)
 	must.Pass(t, err)
-	must.Pass(t, server.Stdout.Await(world.Context(t), `"id":2`))
+	must.Pass(t, server.Stdout.Await(world.Context(t), `"id":3`))
 	w.Must(t, "message", "reply", ask.ID, "--as", "worker", "unwanted")
 	if mail := w.Must(t, "message", "inbox", "--wait"); !strings.Contains(mail, "unwanted") {
 		t.Errorf("the inbox has %q", mail)
 	}
 	requests.Close()
-	must.Pass(t, server.Wait().Err())
+	if result := server.Wait(); result.Err() != nil || strings.Contains(result.Stdout, `"id":2`) {
+		t.Error(result)
+	}
 }
 
 func TestAResultThatIsNotWrittenLeavesMailUnread(t *testing.T) {

@@ -82,12 +82,18 @@ func (s *stdio) Write(ctx context.Context, message jsonrpc.Message) error {
 	delete(s.calls, response.ID)
 	s.mu.Unlock()
 
-	err := s.Connection.Write(ctx, message)
-	if open == nil || open.loan == nil {
-		return err
+	if open == nil {
+		return s.Connection.Write(ctx, message)
 	}
-	defer open.loan.Close()
-	if err == nil && response.Error == nil && !open.cancelled {
+	if open.loan != nil {
+		defer open.loan.Close()
+	}
+	// The protocol forbids a response to a cancelled call, and the SDK makes one all the same.
+	if open.cancelled {
+		return nil
+	}
+	err := s.Connection.Write(ctx, message)
+	if err == nil && response.Error == nil && open.loan != nil {
 		if err := open.loan.Settle(ctx); err != nil {
 			slog.Warn(err.Error())
 		}
