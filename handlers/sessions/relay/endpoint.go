@@ -7,12 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"supercode/bus"
+	"supercode/bus/service"
+	"supercode/bus/sys/filewatch"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/httpserve"
 	"supercode/handlers/harness/claude/peer"
@@ -20,6 +24,9 @@ import (
 
 // endpointFile records the port, in the state directory.
 const endpointFile = "relay-endpoint.json"
+
+// rewriteDelay lets whoever changes that file finish first. It may be removing the whole state directory.
+const rewriteDelay = 250 * time.Millisecond
 
 type endpointRecord struct {
 	Port int `json:"port"`
@@ -39,6 +46,7 @@ type Endpoint struct {
 	URL string
 
 	listener net.Listener
+	path     string // of the file that records the port
 
 	mu sync.Mutex
 	// clients are found by their keys' hashes, so that the time of a search says nothing about a key.
@@ -51,17 +59,44 @@ func Listen(dir home.Dir) (*Endpoint, error) {
 	path := dir.Path(endpointFile)
 	_ = home.ReadJSON(path, &record) // a damaged record is replaced, like a port that is taken
 	listener, err := httpserve.Rebind("relay", httpserve.Host, record.Port, func(port int) error {
-		return home.WriteFile(path, fmt.Appendf(nil, "{\"port\": %d}\n", port))
+		return writePort(path, port)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the relays' endpoint cannot listen on loopback: %w", err)
 	}
-	return &Endpoint{URL: httpserve.URL(listener), listener: listener, clients: map[[sha256.Size]byte]*endpointClient{}}, nil
+	return &Endpoint{URL: httpserve.URL(listener), listener: listener, path: path, clients: map[[sha256.Size]byte]*endpointClient{}}, nil
 }
 
 // Serve answers requests until ctx ends, and waits for those under way.
 func (e *Endpoint) Serve(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	defer cancel()
+	keeping.Go(func() { e.keepRecord(ctx) })
 	return httpserve.Serve(ctx, e.listener, e)
+}
+
+func writePort(path string, port int) error {
+	return home.WriteFile(path, fmt.Appendf(nil, "{\"port\": %d}\n", port))
+}
+
+// keepRecord records the port again whenever the file is overwritten or removed, until ctx ends.
+func (e *Endpoint) keepRecord(ctx context.Context) {
+	port := e.listener.Addr().(*net.TCPAddr).Port
+	err := filewatch.Until(ctx, e.path, func() (bool, error) {
+		var record endpointRecord
+		if home.ReadJSON(e.path, &record) == nil && record.Port == port || !service.Sleep(ctx, nil, rewriteDelay) {
+			return false, nil
+		}
+		if err := writePort(e.path, port); err != nil {
+			slog.Warn("the relays' port was not recorded again", "error", err)
+		}
+		return false, nil
+	})
+	if ctx.Err() == nil {
+		slog.Warn("the record of the relays' port is not watched", "error", err)
+	}
 }
 
 // Admit gives a new key that names handler, until it is revoked.

@@ -18,8 +18,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"supercode/bus"
+	"supercode/bus/sys/filewatch"
 	"supercode/bus/sys/home"
 	"supercode/handlers/harness/claude/peer"
+	"supercode/scripts/lab/must"
+	"supercode/scripts/lab/world"
 )
 
 // tray is a Handler with room for one send.
@@ -269,15 +272,40 @@ func TestThePortIsBoundAgainOrReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer squatter.Close()
-	if third, _ := serve(t, dir); third.URL == first.URL || third.URL != recorded() {
+	third, stop := serve(t, dir)
+	if third.URL == first.URL || third.URL != recorded() {
 		t.Errorf("with %s taken, it listens on %s and records %s", first.URL, third.URL, recorded())
 	}
+	stop()
 	for _, damage := range []string{"{", `{"port": 70000}`} {
 		if err := os.WriteFile(dir.Path("relay-endpoint.json"), []byte(damage), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if e, _ := serve(t, dir); e.URL != recorded() {
+		e, stop := serve(t, dir)
+		if e.URL != recorded() {
 			t.Errorf("after %s, it listens on %s and records %s", damage, e.URL, recorded())
+		}
+		stop()
+	}
+}
+
+func TestTheRecordOfThePortIsPutRight(t *testing.T) {
+	dir := home.Dir(t.TempDir())
+	serve(t, dir)
+	path := dir.Path(endpointFile)
+	want := string(must.Get(os.ReadFile(path))(t))
+	for name, spoil := range map[string]func() error{
+		"removed":     func() error { return os.Remove(path) },
+		"overwritten": func() error { return os.WriteFile(path, []byte(`{"port": 1}`), 0o600) },
+		"replaced":    func() error { return home.WriteFile(path, []byte("{")) },
+	} {
+		must.Pass(t, spoil())
+		err := filewatch.Until(world.Context(t), string(dir), func() (bool, error) {
+			text, _ := os.ReadFile(path)
+			return string(text) == want, nil
+		})
+		if err != nil {
+			t.Fatalf("it stays %s: %v", name, err)
 		}
 	}
 }
