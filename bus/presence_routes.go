@@ -72,4 +72,11 @@ type Locator struct {
 	Harness   string `json:"harness"`
 	SessionID string `json:"session_id"`
 	Path      string `json:"path,omitempty"`
+	// Storage is another place for Path.
+	Storage Storage `json:"storage,omitzero"`
+}
+
+// Storage says where a session is kept.
+type Storage struct {
+	Path string `json:"path"`
 }

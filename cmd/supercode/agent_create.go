@@ -68,7 +68,7 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 			return bus.Errorf(bus.Invalid, "%v", err)
 		}
 		agent.Harness = h.Info().Name
-		if variables, err = env.capture(h.Info()); err != nil {
+		if variables, err = env.capture(agent.Name, h.Info()); err != nil {
 			return err
 		}
 		if program := h.Info().Program; program != "" {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +16,7 @@ import (
 	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
+	"supercode/handlers/sessions/launch"
 )
 
 // environmentFlags are the variables that the owner adds to those that are always saved.
@@ -31,8 +33,10 @@ func (e *environmentFlags) register(cmd *cobra.Command) {
 func (e *environmentFlags) given() bool { return len(e.variables)+len(e.files) > 0 }
 
 // capture gives the variables that those harnesses will run with: this process's, then the files', then --env's.
-func (e *environmentFlags) capture(harnesses ...harness.Info) (map[string]string, error) {
+// agent is the name of the one agent that they are for, if there is just one.
+func (e *environmentFlags) capture(agent string, harnesses ...harness.Info) (map[string]string, error) {
 	saved := all.Variables(os.Environ(), harnesses...)
+	maps.Copy(saved, launchVariables(agent))
 	for _, path := range e.files {
 		if err := readEnvFile(path, saved); err != nil {
 			return nil, err
@@ -59,6 +63,20 @@ func (e *environmentFlags) capture(harnesses ...harness.Info) (map[string]string
 		}
 	}
 	return saved, nil
+}
+
+// launchVariables gives this shell's variables for an agent's launch record, unless the shell is another agent's.
+func launchVariables(agent string) map[string]string {
+	variables := map[string]string{}
+	if owner := os.Getenv(harness.AgentVariable); owner != "" && !strings.EqualFold(owner, agent) {
+		return variables
+	}
+	for _, name := range launch.OptionalVariables() {
+		if value := os.Getenv(name); value != "" {
+			variables[name] = value
+		}
+	}
+	return variables
 }
 
 // saveEnvironment keeps env, with this shell's traits, in the home. It connects first, so that a sandbox is reported as one.

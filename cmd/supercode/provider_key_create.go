@@ -50,7 +50,7 @@ func (a *app) createKey(ctx context.Context, request bus.KeyRequest, env environ
 	if err != nil {
 		return bus.Errorf(bus.Invalid, "provider.harness in config.toml: %v", err)
 	}
-	variables, err := env.capture(h.Info())
+	variables, err := env.capture("", h.Info())
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -45,13 +46,13 @@ func (s *homeWatcher) readLaunches() error {
 	return watching
 }
 
-// readLaunch takes in a session's record, if it has one. lineage is as in bus.LaunchReport.
+// readLaunch takes in a session's record, if another launcher wrote one. lineage is as in bus.LaunchReport.
 func (s *homeWatcher) readLaunch(id string, lineage []bus.Process) error {
 	found, err := launch.Read(s.home, id)
 	if err != nil {
 		s.presence.warn("a launch record was passed over", id, err)
 	}
-	if found == nil {
+	if found == nil || launch.IsAnnounced(*found) {
 		return nil
 	}
 	return record(s.presence, bus.RecordLaunch, bus.LaunchReport{Launch: *found, Lineage: lineage})
@@ -74,8 +75,8 @@ func (p *Presence) launchAgent(_ context.Context, _ bus.Caller, query bus.Launch
 		homes = v.Homes()
 		return v.Launches(name, at.SessionID), nil
 	})
-	if at.Path != "" {
-		dir := finder.HomeOf(at.Path)
+	if path := cmp.Or(at.Path, at.Storage.Path); path != "" {
+		dir := finder.HomeOf(path)
 		if dir == "" {
 			return nil, err
 		}

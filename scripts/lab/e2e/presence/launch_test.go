@@ -71,11 +71,13 @@ func TestHostedLaunchRecords(t *testing.T) {
 			t.Errorf("its mode is %s", mode)
 		}
 		for locator, reply := range map[bus.Locator]string{
-			{Harness: harness, SessionID: id}:                                              want,
-			{Harness: harness, SessionID: id, Path: home + "/" + at.store + "/a/b.jsonl"}:  want,
-			{Harness: harness, SessionID: id, Path: d.Dir + "/" + at.store + "/a/b.jsonl"}: "null",
-			{Harness: harness, SessionID: "../launches/" + id}:                             "null",
-			{Harness: harness, SessionID: "unknown"}:                                       "null",
+			{Harness: harness, SessionID: id}:                                                                    want,
+			{Harness: harness, SessionID: id, Path: home + "/" + at.store + "/a/b.jsonl"}:                        want,
+			{Harness: harness, SessionID: id, Path: d.Dir + "/" + at.store + "/a/b.jsonl"}:                       "null",
+			{Harness: harness, SessionID: id, Storage: bus.Storage{Path: home + "/" + at.store + "/a/b.jsonl"}}:  want,
+			{Harness: harness, SessionID: id, Storage: bus.Storage{Path: d.Dir + "/" + at.store + "/a/b.jsonl"}}: "null",
+			{Harness: harness, SessionID: "../launches/" + id}:                                                   "null",
+			{Harness: harness, SessionID: "unknown"}:                                                             "null",
 		} {
 			if got := d.launched(t, locator); got != reply {
 				t.Errorf("%+v gives %s, want %s", locator, got, reply)
@@ -108,6 +110,33 @@ func TestHostedLaunchRecords(t *testing.T) {
 			t.Errorf("it is listed as %+v", got)
 		}
 	})
+}
+
+func TestTheCreatingShellsVariablesAreRecordedUnlessAnotherAgents(t *testing.T) {
+	d := newDesk(t, "codex")
+	d.Env["SUPERCODE_AGENT_ORG"] = "acme"
+	for _, c := range []struct{ agent, shell, more string }{
+		{"plain", "", `,"SUPERCODE_AGENT_ORG":"acme"`}, {"own", "own", `,"SUPERCODE_AGENT_ORG":"acme"`}, {"child", "parent", ""},
+	} {
+		d.Env["SUPERCODE_AGENT_ID"] = c.shell
+		d.Must(t, "agent", "create", c.agent, "--harness", "codex")
+		d.Must(t, "agent", "start", c.agent)
+		got := d.launched(t, bus.Locator{Harness: "codex", SessionID: d.Becomes(t, c.agent, bus.SessionIdle).SessionID})
+		if want := `{"SUPERCODE_AGENT_ID":"` + c.agent + `"` + c.more + "}"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestADeletedHomeLeavesNoAgentsToTheNext(t *testing.T) {
+	d := newDesk(t, "claude-code")
+	d.Must(t, "agent", "create", "ghost", "--harness", "claude-code")
+	d.Must(t, "message", "ask", "ghost", "hello")
+	must.Pass(t, d.StopDaemon())
+	must.Pass(t, os.RemoveAll(string(d.State)))
+	// Records are read oldest first, so this one's agent shows that the ghost's was seen.
+	d.launcher(t, "worker")
+	d.who(t, "worker")
 }
 
 func TestOtherLaunchersRecords(t *testing.T) {
