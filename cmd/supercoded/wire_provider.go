@@ -8,7 +8,7 @@ import (
 // wireProvider adds the provider API.
 func (w *wiring) wireProvider() error {
 	door := provider.New(w.mux, provider.Options{
-		Home: w.dir, Settings: w.config.Provider, Store: w.store, Client: w.client, Turns: w.turns, Base: w.base, FindHarness: all.Find,
+		Home: w.dir, Settings: w.config.Provider, Store: w.store, Client: w.client, Turns: w.apiTurns(), Base: w.base, FindHarness: all.Find,
 	})
 	w.prepare = append(w.prepare, door.Prepare)
 	w.handle("provider", door.Run)

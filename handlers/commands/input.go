@@ -34,14 +34,18 @@ func recordInput(s situation, cmd bus.Input) (d decision[bus.None], err error) {
 	return d, bus.CheckLine("input's id", cmd.ID, bus.MaxKey)
 }
 
-// withdrawInput fails a person's input that no session can have.
+// withdrawInput fails a person's input that no session can have, or gives up one whose work a pause has cut short.
 func withdrawInput(s situation, cmd bus.Interrupt) (d decision[bus.Interrupted], err error) {
 	b, err := s.Resolve(cmd.Name)
 	input, _ := s.Mail(cmd.Input)
-	if _, tried := b.Delivery.Carrying(input.ID); err != nil || input.Kind != bus.PersonInput || input.ToMailbox != b.ID || input.State != bus.Stored || tried {
+	if err != nil || input.Kind != bus.PersonInput || input.ToMailbox != b.ID {
 		return d, err
 	}
-	d.events = []bus.Event{delivery.ReceiptEvent(input, bus.Receipt{State: bus.MailFailed, Reason: "it was cancelled before its turn", Cancelled: true})}
-	d.reply = always(bus.Interrupted{Interrupted: true})
+	if _, tried := b.Delivery.Carrying(input.ID); input.State == bus.Stored && !tried {
+		d.events = []bus.Event{delivery.ReceiptEvent(input, bus.Receipt{State: bus.MailFailed, Reason: "it was cancelled before its turn", Cancelled: true})}
+	} else {
+		d.events = delivery.WithdrawPaused(s.world(), input)
+	}
+	d.reply = always(bus.Interrupted{Interrupted: len(d.events) > 0})
 	return d, nil
 }

@@ -17,8 +17,8 @@ import (
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/httpserve"
-	"supercode/bus/turnlog"
 	protocol "supercode/bus/wire/frontend"
+	"supercode/handlers/api/turns"
 	"supercode/projections"
 )
 
@@ -38,7 +38,7 @@ type Options struct {
 	Store  *projections.Store
 	Client *client.Client
 	Cues   *service.Cues
-	Turns  *turnlog.Log
+	Turns  turns.Turns
 	Host   Pinner
 	// Stopping ends when the daemon begins to stop. The door stays open until the runtimes have ended.
 	Stopping context.Context

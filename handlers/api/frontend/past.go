@@ -37,7 +37,7 @@ func (q *request) past(ctx context.Context, last uint64, guess int) *past {
 		before:  last + 1,
 		belongs: func(out bus.Output) bool { return !out.At.Before(q.agent.reset) },
 		read: func(before uint64, limit int) ([]bus.Output, bool, bool, error) {
-			return q.server.Turns.Before(ctx, q.agent.Mailbox, before, limit)
+			return q.server.Turns.Output.Before(ctx, q.agent.Mailbox, before, limit)
 		},
 	}
 }

@@ -19,7 +19,7 @@ const (
 )
 
 func (q *request) describe(ctx context.Context, _ protocol.None) (protocol.Descriptor, error) {
-	past := q.past(ctx, q.server.Turns.Last(q.agent.Mailbox), 1)
+	past := q.past(ctx, q.server.Turns.Output.Last(q.agent.Mailbox), 1)
 	return q.descriptor(ctx, past)
 }
 
@@ -64,7 +64,7 @@ func (q *request) attach(ctx context.Context, params protocol.AttachParams) (s p
 	if limit < 0 || limit > protocol.MaxHistory {
 		return s, protocol.Errorf(protocol.InvalidArgument, "the limit is from 0 to %d messages, not %d", protocol.MaxHistory, limit)
 	}
-	s.SnapshotCursor = q.server.Turns.Last(q.agent.Mailbox)
+	s.SnapshotCursor = q.server.Turns.Output.Last(q.agent.Mailbox)
 	past := q.past(ctx, s.SnapshotCursor, outputsPerMessage*limit)
 	if s.Descriptor, err = q.descriptor(ctx, past); err != nil {
 		return s, err

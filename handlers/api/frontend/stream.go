@@ -67,7 +67,7 @@ func cursor(r *http.Request, last uint64) (uint64, error) {
 // stream returns an error only while nothing is written. Later it just ends,
 // and the client learns why when it reconnects from its cursor.
 func (q *request) stream(w http.ResponseWriter, r *http.Request) error {
-	last := q.server.Turns.Last(q.agent.Mailbox)
+	last := q.server.Turns.Output.Last(q.agent.Mailbox)
 	after, err := cursor(r, last)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (q *request) stream(w http.ResponseWriter, r *http.Request) error {
 	defer stop()
 	// Any cursor but the latest is proved by its first event.
 	if after < last {
-		for _, err := range q.server.Turns.Follow(ctx, q.agent.Mailbox, after) {
+		for _, err := range q.server.Turns.Output.Follow(ctx, q.agent.Mailbox, after) {
 			if err != nil {
 				return err
 			}
@@ -88,12 +88,12 @@ func (q *request) stream(w http.ResponseWriter, r *http.Request) error {
 
 	events := &eventStream{out: httpserve.OpenStream(w), session: q.session, opened: last, sent: after}
 	defer events.out.Close()
-	for out, err := range q.server.Turns.Follow(ctx, q.agent.Mailbox, after) {
+	for out, err := range q.server.Turns.Output.Follow(ctx, q.agent.Mailbox, after) {
 		if err != nil || events.send(out) != nil {
 			break
 		}
 		// A backlog goes out in full buffers.
-		if out.Seq == q.server.Turns.Last(q.agent.Mailbox) {
+		if out.Seq == q.server.Turns.Output.Last(q.agent.Mailbox) {
 			events.out.Flush()
 		}
 	}
@@ -111,8 +111,8 @@ func (q *request) lastEvents(ctx context.Context, events *eventStream) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	if last := q.server.Turns.Last(q.agent.Mailbox); events.sent < last {
-		for out, err := range q.server.Turns.Follow(ctx, q.agent.Mailbox, events.sent) {
+	if last := q.server.Turns.Output.Last(q.agent.Mailbox); events.sent < last {
+		for out, err := range q.server.Turns.Output.Follow(ctx, q.agent.Mailbox, events.sent) {
 			// What follows a reset is for the next token.
 			if err != nil || reset && !out.At.Before(now.reset) || events.send(out) != nil || out.Seq == last {
 				break

@@ -16,7 +16,7 @@ import (
 func (t *turn) answer(text string) (bus.Asked, error) {
 	t.answering.Lock()
 	defer t.answering.Unlock()
-	record, err := t.tenant.recorded(t.ID)
+	record, err := t.door.recordedTurn(t.Tenant, t.ID)
 	if err != nil {
 		return bus.Asked{}, err
 	}
@@ -25,7 +25,7 @@ func (t *turn) answer(text string) (bus.Asked, error) {
 	}
 	asked := *record.Asked
 	// A retry of the answer gets its stream again, and a turn that was cut short says so on its stream.
-	if asked.Answer == digest(text) || asked.Answer == "" && isClosed(t.ended) && t.end.Status != bus.TurnCompleted {
+	if asked.Answer == digest(text) || asked.Answer == "" && t.ended.reached() && t.end.Status != bus.TurnCompleted {
 		return asked, nil
 	}
 	verdict := bus.Verdict{ID: asked.Approval, Decision: bus.Deny, Text: text}
@@ -34,7 +34,7 @@ func (t *turn) answer(text string) (bus.Asked, error) {
 	} else if isClearYes(text) {
 		verdict.Decision, verdict.Text = bus.Allow, ""
 	}
-	switch _, err := client.Call(t.tenant.door.ctx, t.tenant.door.Client, bus.AnswerApproval, verdict); {
+	switch _, err := client.Call(t.door.ctx, t.door.Client, bus.AnswerApproval, verdict); {
 	case bus.CodeOf(err) == bus.NotFound:
 		return asked, faultf(invalidRequest, "this answer was not used: the request was answered elsewhere or withdrawn meanwhile; send the same turnId without resume to see how the turn went on")
 	case err != nil:

@@ -36,8 +36,8 @@ func (t *tenant) cancelTurn(ctx context.Context, p cancelParams) (cancelResult, 
 	}
 	t.turnsMu.Unlock()
 	if found != nil && err == nil {
-		found.withdraw()
-		err = await(ctx, found.over)
+		found.cancelled.reach()
+		err = found.over.await(ctx)
 	}
 	return cancelResult{Cancelled: true}, err
 }

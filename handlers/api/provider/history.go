@@ -56,7 +56,7 @@ func (c *call) history(ctx context.Context, p historyParams) error {
 	if err != nil {
 		return err
 	}
-	before := c.door.Turns.Last(agent.ID) + 1
+	before := c.door.Turns.Output.Last(agent.ID) + 1
 	if p.Before != "" {
 		digits, ours := strings.CutPrefix(p.Before, agent.ID+".")
 		seq, err := strconv.ParseUint(digits, 10, 64)
@@ -69,14 +69,14 @@ func (c *call) history(ctx context.Context, p historyParams) error {
 		c.w.Header().Set("Content-Type", "application/json")
 		out := bufio.NewWriterSize(c.w, 32<<10)
 		fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":`, encode(c.id))
-		if err := writeHistory(ctx, out, c.door.Turns, agent.ID, before); err != nil {
+		if err := writeHistory(ctx, out, c.door.Turns.Output, agent.ID, before); err != nil {
 			panic(http.ErrAbortHandler) // a broken connection is the only way left to say that the reply is not whole
 		}
 		fmt.Fprintln(out, "}")
 		_ = out.Flush() // a client that has gone needs no reply
 		return nil
 	}
-	page, err := readPage(ctx, c.door.Turns, agent.ID, before, int(p.Limit))
+	page, err := readPage(ctx, c.door.Turns.Output, agent.ID, before, int(p.Limit))
 	if err == nil {
 		jsonrpc.WriteResult(c.w, c.id, page)
 	}
@@ -108,11 +108,11 @@ func (r *run) joined() event {
 }
 
 // writeHistory writes a historyResult with every event below before, and holds one at a time.
-func writeHistory(ctx context.Context, w io.Writer, turns *turnlog.Log, mailbox string, before uint64) error {
+func writeHistory(ctx context.Context, w io.Writer, output *turnlog.Log, mailbox string, before uint64) error {
 	fmt.Fprintf(w, `{"agentId":%s,"events":[`, encode(mailbox))
 	var current run
 	var kept uint64
-	for out, err := range turns.Between(ctx, mailbox, 0, before-1) {
+	for out, err := range output.Between(ctx, mailbox, 0, before-1) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -134,13 +134,13 @@ func writeHistory(ctx context.Context, w io.Writer, turns *turnlog.Log, mailbox 
 }
 
 // readPage reads backwards until it meets an event that the page has no room for.
-func readPage(ctx context.Context, turns *turnlog.Log, mailbox string, before uint64, limit int) (historyResult, error) {
+func readPage(ctx context.Context, output *turnlog.Log, mailbox string, before uint64, limit int) (historyResult, error) {
 	page := historyResult{AgentID: mailbox}
 	var runs []run // newest first, as are their pieces
 	for size, oldest, older := 0, before, true; older && page.NextBefore == ""; {
 		// A turn has a few outputs that show nothing, and a long text many that show one event.
 		batch := max(2*(limit-len(runs))+8, min(size/8, 512))
-		outputs, more, trimmed, err := turns.Before(ctx, mailbox, before, batch)
+		outputs, more, trimmed, err := output.Before(ctx, mailbox, before, batch)
 		older = more
 		if err != nil {
 			return page, err

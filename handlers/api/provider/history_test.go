@@ -84,12 +84,12 @@ func TestPagesAreCappedAndATrimmedHistorySaysSo(t *testing.T) {
 		t.Error("the oldest page does not say that the history is truncated")
 	}
 	var followed []uint64
-	for out, err := range follow(t.Context(), r.Turns, agent, 0) {
-		if followed = append(followed, must.Have(out, err).Seq); out.Seq == r.Turns.Last(agent) {
+	for out, err := range r.Turns.Follow(t.Context(), agent, 0) {
+		if followed = append(followed, must.Have(out, err).Seq); out.Seq == r.Turns.Output.Last(agent) {
 			break
 		}
 	}
-	if followed[0] == 1 || followed[0]+uint64(len(followed)-1) != r.Turns.Last(agent) {
+	if followed[0] == 1 || followed[0]+uint64(len(followed)-1) != r.Turns.Output.Last(agent) {
 		t.Errorf("following past the trimmed start gave %d outputs from %d on", len(followed), followed[0])
 	}
 	if again := must.Have(r.turn(agent, "first", nil)); again.Kinds() != "recap_start recap_end turn_completed" {

@@ -12,7 +12,7 @@ import (
 	"supercode/bus/client"
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
-	"supercode/bus/turnlog"
+	"supercode/handlers/api/turns"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -23,7 +23,7 @@ type Options struct {
 	Settings    home.Provider
 	Store       *projections.Store
 	Client      *client.Client
-	Turns       *turnlog.Log
+	Turns       turns.Turns
 	Base        harness.Base
 	FindHarness func(name string) (harness.Harness, error)
 }

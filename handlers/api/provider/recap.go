@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
+	"supercode/handlers/api/turns"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -43,7 +44,7 @@ func (c *call) recap(ctx context.Context, p agentParams) (recapResult, error) {
 	if err == nil && recap.Headline == "" {
 		// The recap of a tenant's own turn may be on its way.
 		if pending := c.tenant.byNative(recap.Turn); pending != nil {
-			_ = await(ctx, pending.ended)
+			_ = pending.ended.await(ctx)
 		}
 		recap, err = projections.Query(c.door.Store, read)
 	}
@@ -66,13 +67,13 @@ func (t *tenant) byNative(native string) *turn {
 }
 
 // summarize gives the recap of a completed turn. It cannot fail.
-func (d *Door) summarize(record bus.TenantTurn, track *tracker) *bus.Recap {
-	recap := &bus.Recap{Turn: track.turn, TenantID: record.ID, At: track.endedAt, Headline: headline(track.words), Text: excerpt(track.words, maxRecapText)}
+func (d *Door) summarize(record bus.TenantTurn, end turns.End) *bus.Recap {
+	recap := &bus.Recap{Turn: end.ID, TenantID: record.ID, At: end.At, Headline: headline(end.Words), Text: excerpt(end.Words, maxRecapText)}
 	settings := d.settings()
-	if settings.Recap == home.RecapByExcerpt || track.words == "" {
+	if settings.Recap == home.RecapByExcerpt || end.Words == "" {
 		return recap
 	}
-	switch summary, err := d.askModel(settings, record.Mailbox, track.words); {
+	switch summary, err := d.askModel(settings, record.Mailbox, end.Words); {
 	case err == nil && headline(summary) != "":
 		recap.Headline = headline(summary)
 	case !errors.Is(err, errors.ErrUnsupported):

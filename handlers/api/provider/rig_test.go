@@ -13,6 +13,7 @@ import (
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
 	"supercode/bus/turnlog"
+	"supercode/handlers/api/turns"
 	"supercode/handlers/commands"
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/all"
@@ -35,11 +36,11 @@ func newRig(t testing.TB, turnsMaxBytes int64) *rig {
 	server := must.Have(embedded.Start(embedded.Options{Home: dir, TurnsMaxBytes: turnsMaxBytes}))
 	conn := must.Have(server.Connect("test"))
 	store := must.Have(projections.Open(dir.Projections(), projections.Origin{Log: server.Log().ID()}))
-	turns, c := must.Have(turnlog.Open(conn, dir)), client.New(conn)
+	output, c := must.Have(turnlog.Open(conn, dir)), client.New(conn)
 	writer := commands.NewWriter(server.Log(), store, conn, home.DefaultConfig())
 	mux := service.NewMux(conn, func(bus.Caller) bool { return false })
 	writer.Serve(mux, c, all.Find)
-	r := &rig{Door: New(mux, Options{Home: dir, Store: store, Client: c, Turns: turns, Base: harness.Base{UserHome: t.TempDir()}, FindHarness: all.Find})}
+	r := &rig{Door: New(mux, Options{Home: dir, Store: store, Client: c, Turns: turns.Turns{Home: dir, Store: store, Client: c, Cues: must.Have(service.NewCues(conn)), Output: output}, Base: harness.Base{UserHome: t.TempDir()}, FindHarness: all.Find})}
 	service.Handle(mux, bus.SubmitInput, r.submit)
 
 	ctx, stop := context.WithCancel(context.Background())
@@ -50,7 +51,7 @@ func newRig(t testing.TB, turnsMaxBytes int64) *rig {
 		stop()
 		running.Wait()
 		mux.Close()
-		turns.Close()
+		output.Close()
 		store.Close()
 		server.Close()
 	})
@@ -78,7 +79,7 @@ func (r *rig) appendTurn(mailbox string, in bus.Input, middle []bus.Output) {
 	outputs := []bus.Output{{Kind: bus.TurnBegan, Input: in.ID}, {Kind: bus.InputTaken, Input: in.ID, Text: in.Text}}
 	for _, out := range append(append(outputs, middle...), bus.Output{Kind: bus.TurnEnded, End: &bus.Turn{Status: bus.TurnCompleted}}) {
 		out.Turn = "t-" + in.ID
-		r.Turns.Append(mailbox, out)
+		r.Turns.Output.Append(mailbox, out)
 	}
 }
 

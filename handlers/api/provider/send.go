@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/api/turns"
 )
 
 type sendParams struct {
@@ -22,6 +23,18 @@ type message struct {
 }
 
 func (m message) digest() string { return digest(string(encode(m))) }
+
+// imageURLs gives the attachments as data URLs. Their bytes say what they are.
+func (m message) imageURLs() (urls []string) {
+	for _, attached := range m.Attachments {
+		if strings.HasPrefix(attached.Data, "data:") {
+			urls = append(urls, attached.Data)
+		} else {
+			urls = append(urls, "data:;base64,"+attached.Data)
+		}
+	}
+	return urls
+}
 
 func checkTurnID(id string) error {
 	if strings.TrimSpace(id) == "" {
@@ -68,19 +81,17 @@ func (c *call) send(ctx context.Context, p sendParams) error {
 	case !p.Resume && t.Digest != "" && t.Digest != p.Message.digest():
 		return faultf(invalidRequest, "the turnId %q was used for another message; make up a new one for each turn, or set resume to answer a prompt", p.TurnID)
 	}
-	if err := await(ctx, t.accepted); err != nil {
+	// The stream's headers say that the turn is accepted, and so wait until the log has its input.
+	if err := t.submitted.await(ctx); err != nil {
 		return err
 	}
-	if t.refusal != nil {
-		return t.refusal
-	}
-	s := &stream{call: c, turn: t, track: tracker{input: t.Input}, position: t.After}
+	s := &stream{call: c, turn: t, track: turns.Tracker{Input: t.Input}, position: t.After}
 	if p.Resume {
 		asked, err := t.answer(p.Message.Text)
 		if err != nil {
 			return err
 		}
-		s.track.turn, s.position, s.started = asked.Turn, asked.Seq, true
+		s.track.Turn, s.position, s.started = asked.Turn, asked.Seq, true
 	}
 	s.serve(ctx)
 	return nil

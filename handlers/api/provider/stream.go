@@ -9,6 +9,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/sys/httpserve"
+	"supercode/handlers/api/turns"
 	"supercode/projections"
 )
 
@@ -17,7 +18,7 @@ type stream struct {
 	call     *call
 	out      *httpserve.Stream
 	turn     *turn
-	track    tracker
+	track    turns.Tracker
 	position uint64
 	started  bool // turn_started is not owed
 	recaps   bool // recap_end is owed
@@ -49,17 +50,17 @@ func (s *stream) relay(ctx context.Context) (event, error) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return event{}, err
 		}
-		if s.track.takes(out) {
+		if s.track.Takes(out) {
 			s.show(out)
 			if out.Kind == bus.RequestRaised && s.waits(out.Approval.ID) {
 				return event{Kind: turnInputRequired, Prompt: prompt(*out.Approval)}, s.turn.ask(out)
 			}
 		}
-		if s.track.end != nil {
+		if s.recaps {
 			break
 		}
 	}
-	if err := cmp.Or(await(ctx, s.turn.ended), ctx.Err()); err != nil {
+	if err := cmp.Or(s.turn.ended.await(ctx), ctx.Err()); err != nil {
 		return event{}, err
 	}
 	switch end := s.turn.end; end.Status {
@@ -85,18 +86,19 @@ func (s *stream) outputs(ctx context.Context) iter.Seq2[bus.Output, error] {
 	return func(yield func(bus.Output, error) bool) {
 		live, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(s.turn.silent, cancel)()
-		if s.turn.silent.Err() == nil {
-			for out, err := range follow(live, s.call.door.Turns, s.turn.Mailbox, s.position) {
-				if err != nil && s.turn.silent.Err() != nil {
+		defer context.AfterFunc(s.turn.ended, cancel)()
+		if !s.turn.ended.reached() {
+			for out, err := range s.call.door.Turns.Follow(live, s.turn.Mailbox, s.position) {
+				if err != nil && s.turn.ended.reached() {
 					break
 				}
-				if s.position = out.Seq; !yield(out, err) || err != nil {
+				s.position = out.Seq
+				if !yield(out, err) || err != nil {
 					return
 				}
 			}
 		}
-		s.call.door.Turns.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
+		s.call.door.Turns.Output.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
 	}
 }
 
@@ -112,9 +114,9 @@ func (s *stream) show(out bus.Output) {
 	if e, shown := content(out); shown && e.Kind != userMessage {
 		s.emit(e)
 	}
-	if out.Kind == bus.TurnEnded && out.End.Status == bus.TurnCompleted {
-		if strings.TrimSpace(out.End.Text) != "" {
-			s.emit(event{Kind: done, Text: out.End.Text})
+	if s.track.End != nil && s.track.End.Status == bus.TurnCompleted {
+		if strings.TrimSpace(s.track.End.Text) != "" {
+			s.emit(event{Kind: done, Text: s.track.End.Text})
 		}
 		s.beginRecap()
 	}

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -21,16 +20,14 @@ type tenant struct {
 
 	turnsMu sync.Mutex
 	live    map[string]*turn // by the tenant's id
-	// newest is each agent's latest turn that has not ended.
-	newest map[string]*turn
-	early  earlyCancels
+	early   earlyCancels
 }
 
 func (d *Door) tenant(name string) *tenant {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.tenants[name] == nil {
-		d.tenants[name] = &tenant{door: d, name: name, live: map[string]*turn{}, newest: map[string]*turn{}}
+		d.tenants[name] = &tenant{door: d, name: name, live: map[string]*turn{}}
 	}
 	return d.tenants[name]
 }
@@ -46,48 +43,49 @@ func (t *tenant) findLocked(id string) (*turn, error) {
 	if live := t.live[id]; live != nil {
 		return live, nil
 	}
-	record, err := t.recorded(id)
+	record, err := t.door.recordedTurn(t.name, id)
 	if err != nil || record.ID == "" {
 		return nil, err
 	}
-	found := newTurn(t, record)
-	close(found.accepted)
-	close(found.submitted)
+	found := newTurn(t.door, record)
 	if record.End != nil {
 		found.finish(*record.End)
 		return found, nil
 	}
-	return found, t.launch(found, found.adopt)
+	return found, t.launch(found, found.watch)
 }
 
-func (t *tenant) recorded(id string) (bus.TenantTurn, error) {
-	return projections.Query(t.door.Store, func(v *projections.View) (bus.TenantTurn, error) {
-		record, _ := v.TenantTurn(t.name, id)
-		return record, nil
+func (d *Door) recordedTurn(tenant, id string) (bus.TenantTurn, error) {
+	return projections.Look(d.Store, func(v *projections.View) bus.TenantTurn {
+		record, _ := v.TenantTurn(tenant, id)
+		return record
 	})
 }
 
-// begin starts a turn, unless there is one of that id already.
+// begin starts a turn, unless there is one of that id already. The turn is logged before its input, so that no crash lets a retry run it again.
 func (t *tenant) begin(id string, agent projections.Owned, m message) (*turn, error) {
+	record := bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), Digest: m.digest(), After: t.door.Turns.Output.Last(agent.ID)}
 	t.turnsMu.Lock()
 	defer t.turnsMu.Unlock()
 	if known, err := t.findLocked(id); err != nil || known != nil {
 		return known, err
 	}
-	fresh := newTurn(t, bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), Digest: m.digest(), After: t.door.Turns.Last(agent.ID)})
+	fresh := newTurn(t.door, record)
 	if t.early.has(id, time.Now()) {
-		fresh.withdraw()
+		fresh.cancelled.reach()
 	} else if t.waiting() >= maxWaiting {
 		return nil, faultf(rateLimited, "%d turns are waiting already; send this one again when one of them has begun, or cancel some", maxWaiting)
 	}
-	ahead := t.newest[agent.ID]
-	t.newest[agent.ID] = fresh
-	return fresh, t.launch(fresh, func() { fresh.run(agent, m, ahead) })
+	if err := fresh.record(record); err != nil {
+		return nil, err
+	}
+	return fresh, t.launch(fresh, func() { fresh.run(agent, m) })
 }
 
+// waiting counts the turns whose input no harness has yet.
 func (t *tenant) waiting() (n int) {
 	for _, live := range t.live {
-		if live.native.Load() == nil && !isClosed(live.over) {
+		if state, _ := t.door.Turns.State(live.Input); state == bus.Stored || !live.submitted.reached() {
 			n++
 		}
 	}
@@ -101,30 +99,9 @@ func (t *tenant) launch(live *turn, drive func()) error {
 		t.turnsMu.Lock()
 		defer t.turnsMu.Unlock()
 		delete(t.live, live.ID)
-		if t.newest[live.Mailbox] == live {
-			delete(t.newest, live.Mailbox)
-		}
 	})
 	if err == nil {
 		t.live[live.ID] = live
 	}
 	return err
-}
-
-func await(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-done:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }

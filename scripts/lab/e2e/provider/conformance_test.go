@@ -235,19 +235,22 @@ func (r *run) aCrash(t *testing.T) {
 	older.Before = r.call(t, "agent.history", older).NextBefore
 	page := r.call(t, "agent.history", older)
 
-	cut, queued := r.Model.Cue(model.Reply{Hold: make(chan struct{})}), r.Model.Cue()
+	hold := make(chan struct{})
+	cut, queued := r.Model.Cue(model.Reply{Text: "Carried on.", Hold: hold}), r.Model.Cue(model.Reply{Text: "Its turn came."})
 	until(t, r.open(t, r.say(cut)), "turn_started")
 	r.Told(t, cut)
 	r.open(t, r.say(queued))
-	r.Model.On("cut short by a restart", model.Reply{Text: "Carried on."})
+	r.Model.On("cut short", model.Reply{Text: "Carried on."})
 	must.Pass(t, r.KillDaemon())
 	r.configure(t, "recap_model = 'small-model'\nrecap_timeout = '1m'\n")
 	r.Must(t, "who")
+	close(hold)
 
 	same(t, "the resumed turn", r.turn(t, r.say(cut), "turn_completed").Last("done").Text, "Carried on.")
-	must.Contain(t, "the turn that waited", r.turn(t, r.say(queued), "turn_failed").Last("turn_failed").Error.Message, "restarted")
+	r.Told(t, queued) // with no client to ask for it
+	same(t, "the turn that waited", r.turn(t, r.say(queued), "turn_completed").Last("done").Text, "Its turn came.")
 	same(t, "a retry", r.turn(t, earlier, "turn_completed"), events)
-	same(t, "the runs", []int{r.runs(earlier.TurnID), r.runs(queued)}, []int{1, 0})
+	same(t, "the runs", []int{r.runs(earlier.TurnID), r.runs(queued)}, []int{1, 1})
 	same(t, "the page before the cursor", r.call(t, "agent.history", older), page)
 }
 
