@@ -10,7 +10,7 @@ import (
 
 // What supercode itself says to a session. Those about an ask take its asker's name and its id.
 const (
-	answerText = "%s still waits for your answer to %s. Nothing that you began for it is running now; finish it if it is not done. " +
+	answerText = "%s still waits for your answer to %s. Nothing that you began for it is running now; collect any result that you have not read, and finish it if it is not done. " +
 		"Then give the answer as your final text. That text goes to the asker, so leave out anything that is for somebody else."
 	checkText = "%s waits for your answer to %s, and a command that you began for it is still running. " +
 		"If your work is done and that command is meant to keep running, reply explicitly now. Otherwise end your turn: you will be woken when it ends."

@@ -33,11 +33,17 @@ func (path rollout) heard(r record) []harness.Event {
 		return nil
 	}
 	events := []harness.Event{eventOf(harness.ModelHeard)}
-	for earlier := range path.before(r.start, slices.Concat(modelWords, noticeWords)...) {
+	inTurn := true
+	for earlier := range path.before(r.start, slices.Concat(modelWords, noticeWords, []string{`"` + turnStarted + `"`})...) {
 		if earlier.fromModel() {
 			break
 		}
-		events = append(path.announcement(earlier), events...)
+		inTurn = inTurn && earlier.event() != turnStarted
+		announced := path.announcement(earlier)
+		if !inTurn {
+			announced = fromEarlierTurn(announced)
+		}
+		events = append(announced, events...)
 	}
 	return events
 }

@@ -17,6 +17,8 @@ type notice struct {
 	id, text string
 	// ends is true if no item records that end.
 	ends bool
+	// late is true if the end may have come before the notice's turn began.
+	late bool
 }
 
 const noticeTag = "<subagent_notification>"
@@ -45,7 +47,9 @@ func (path rollout) news(r record) (notice, bool) {
 	if !ok {
 		return n, false
 	}
-	for earlier := range path.before(r.start, `"`+n.id+`"`) {
+	for earlier := range path.before(r.start, `"`+n.id+`"`, `"`+turnStarted+`"`) {
+		// The first set of tools stores a notice at once, and the second keeps it for a later step.
+		n.late = n.late || earlier.event() == turnStarted && r.Payload.Author != ""
 		for _, event := range path.subagentChanges(earlier) {
 			if event.Work.ID == n.id {
 				return n, !event.Work.Read && (n.ends || event.Kind == harness.WorkEnded)
@@ -55,7 +59,8 @@ func (path rollout) news(r record) (notice, bool) {
 	return n, false
 }
 
-// announcement gives the input that a record's notice is, once a model reads it.
+// announcement gives the input that a record's notice is, once a model reads it. The notice of an end
+// from before the turn is part of the conversation's past, and no cause of the turn, so then it only says that the end is read.
 func (path rollout) announcement(r record) []harness.Event {
 	n, ok := path.news(r)
 	if !ok {
@@ -63,7 +68,18 @@ func (path rollout) announcement(r record) []harness.Event {
 	}
 	input := taken(n.text)
 	input.Work = &bus.Work{ID: n.id, Kind: bus.SubagentWork}
+	if n.late {
+		return fromEarlierTurn([]harness.Event{input})
+	}
 	return []harness.Event{input}
+}
+
+// fromEarlierTurn gives what announcements are to a turn that began after them.
+func fromEarlierTurn(announcements []harness.Event) (events []harness.Event) {
+	for _, event := range announcements {
+		events = append(events, workEnded(bus.SubagentWork, event.Work.ID, true))
+	}
+	return events
 }
 
 func (path rollout) subagentWork(r record) []harness.Event {

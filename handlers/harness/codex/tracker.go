@@ -175,7 +175,7 @@ func (t *tracker) begin(id string) {
 	if !t.busy() {
 		t.newest = id
 	}
-	t.current = &progress{streamed: map[string]bool{}}
+	t.current, t.notices = &progress{streamed: map[string]bool{}}, fromEarlierTurn(t.notices)
 	began := bus.Output{Kind: bus.TurnBegan}
 	if i := slices.IndexFunc(t.inputs, func(in *offered) bool { return !in.steerOnly && cmp.Or(in.turn, id) == id }); i >= 0 {
 		began.Input = t.inputs[i].id

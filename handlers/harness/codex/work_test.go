@@ -96,13 +96,33 @@ func TestASubagentIsWorkUntilTheModelHasItsNotice(t *testing.T) {
 		l.play(nil, fixed(model.Reply{Shell: "true"}))
 		turn := l.Turn(t, "go on")
 		// The second set of tools keeps a notice out of a turn's first request.
-		for _, events := range l.wantStory(t, "done began input (notice heard call result|heard call result notice) heard ended") {
-			if notice := last(events, bus.InputTaken); notice.Work.ID != id || !strings.Contains(notice.Text, "the-finding") || last(events, harness.WorkEnded).Work.ID != id {
-				t.Errorf("the notice of %s is %+v, for %+v", id, notice, notice.Work)
+		for _, events := range l.wantStory(t, "done began input (read heard call result|heard call result read) heard ended") {
+			if read := last(events, harness.WorkEnded).Work; read.ID != id || !l.lastRequest().Has("the-finding") {
+				t.Errorf("the end of %s is %+v", id, read)
 			}
 		}
 		if turn.Tokens != (bus.Tokens{Input: 1020, Output: 110}) {
 			t.Errorf("the turn counts %+v, with its subagent's", turn.Tokens)
+		}
+	})
+}
+
+func TestASubagentThatEndsDuringATurnIsAnInputOfIt(t *testing.T) {
+	inBothModes(t, func(t *testing.T, l *lab) {
+		hold, gate := make(chan struct{}), hosted.NewGate(t, l.world)
+		subagent := fixed(model.Reply{Text: "the-finding", Hold: hold})
+		id := l.delegate(t, subagent)
+		l.play(subagent, fixed(model.Reply{Shell: gate.Command}), fixed(model.Reply{Shell: "sleep 0.3"}))
+		l.Begin(t, "something else")
+		gate.Reached(t)
+		close(hold)
+		l.Await(t, harness.WorkEnded)
+		gate.Release(t)
+		l.End(t, bus.TurnCompleted)
+		for _, events := range l.wantStory(t, "began input heard call .*done .*notice heard .*ended") {
+			if notice := last(events, bus.InputTaken); notice.Work.ID != id || !strings.Contains(notice.Text, "the-finding") {
+				t.Errorf("the notice of %s is %+v, for %+v", id, notice, notice.Work)
+			}
 		}
 	})
 }
@@ -127,7 +147,7 @@ func TestASubagentThatFailsHasEnded(t *testing.T) {
 		}
 		l.play(nil, fixed(model.Reply{Shell: "sleep 0.2"}))
 		l.Turn(t, "go on")
-		if events := l.stored(t); last(events, harness.WorkEnded).Work == nil || last(events, bus.InputTaken).Work == nil {
+		if events := l.stored(t); last(events, harness.WorkEnded).Work == nil || !last(events, harness.WorkEnded).Work.Read {
 			t.Errorf("the stored story is %q", story(events))
 		}
 	})
@@ -146,7 +166,7 @@ func TestASubagentThatIsGivenMoreToDoIsWorkAgain(t *testing.T) {
 	l.Turn(t, "thank it")
 	l.play(subagent, l.subagentTool("followup_task", `{"target":%q,"message":"more"}`, id))
 	l.Turn(t, "more")
-	l.wantStory(t, "done began input heard call result notice heard ended began input heard call work result heard ended")
+	l.wantStory(t, "done began input heard call result read heard ended began input heard call work result heard ended")
 }
 
 func TestASubagentsRequestOutlastsItsParentsTurn(t *testing.T) {
