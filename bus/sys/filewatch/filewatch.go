@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -19,7 +21,8 @@ import (
 )
 
 // Watcher watches any number of paths. One that does not exist yet is watched through
-// the nearest directory that does. The zero Watcher is ready, and safe for concurrent use.
+// the nearest directory that does, unless that is the user's home: see Recheck.
+// The zero Watcher is ready, and safe for concurrent use.
 type Watcher struct {
 	mu      sync.Mutex
 	system  *fsnotify.Watcher // made at first use, since a user gets only so many
@@ -28,7 +31,10 @@ type Watcher struct {
 	watches map[chan<- struct{}][]watch
 }
 
-type watch struct{ path, through string }
+type watch struct {
+	path, through string
+	unwatched     bool // through is the user's home
+}
 
 // Watch makes cued ready whenever one of the paths, or an entry of one, changes.
 // It replaces the channel's earlier paths. Call it before every look: a cue may
@@ -59,8 +65,11 @@ func (w *Watcher) Watch(cued chan<- struct{}, paths ...string) error {
 			if existing == added.through {
 				break
 			}
-			former, added = append(former, added), watch{resolved, existing}
-			if err := w.system.Add(existing); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			former, added = append(former, added), watch{resolved, existing, isUserHome(existing)}
+			if added.unwatched {
+				continue
+			}
+			if err := add(w.system.Add, existing); err != nil {
 				errs = append(errs, fmt.Errorf("watch %s: %w", existing, err))
 			}
 		}
@@ -72,6 +81,32 @@ func (w *Watcher) Watch(cued chan<- struct{}, paths ...string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// add starts the system's watch of a path that may just have gone. On macOS that opens each entry of
+// a directory, and fails at a link to a socket, though the directory is watched by then. The second try says so.
+func add(systemAdd func(path string) error, path string) error {
+	err := systemAdd(path)
+	if errors.Is(err, syscall.EOPNOTSUPP) {
+		err = systemAdd(path)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// isUserHome reports whether a real path is the user's home directory, which is never watched. On macOS a watch
+// would open Desktop, Documents and Downloads, for each of which the system asks the user's consent.
+func isUserHome(path string) bool {
+	dir, err := os.UserHomeDir()
+	return err == nil && path == home.RealPath(dir)
+}
+
+// Recheck gives the cues that a watch of the user's home would have, for paths whose first part has appeared
+// in it since they were watched, and reports whether there were any. Call it whenever the user acts.
+func (w *Watcher) Recheck() bool {
+	return w.cue(func(on watch) bool { return on.unwatched && nearest(on.path) != on.through })
 }
 
 // nearest gives the longest part of an absolute path that exists.
@@ -114,14 +149,16 @@ func (w *Watcher) read() {
 	}
 }
 
-func (w *Watcher) cue(concerns func(watch) bool) {
+func (w *Watcher) cue(concerns func(watch) bool) (given bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for cued, watches := range w.watches {
 		if slices.ContainsFunc(watches, concerns) {
 			service.Signal(cued)
+			given = true
 		}
 	}
+	return given
 }
 
 // Close ends every watch.
@@ -146,7 +183,11 @@ func Until(ctx context.Context, path string, done func() (bool, error)) error {
 		if over, err := done(); over || err != nil {
 			return err
 		}
-		if !service.Sleep(ctx, cued, 0) {
+		var lookAgain time.Duration
+		if w.watches[cued][0].unwatched {
+			lookAgain = 100 * time.Millisecond
+		}
+		if !service.Sleep(ctx, cued, lookAgain) {
 			return context.Cause(ctx)
 		}
 	}

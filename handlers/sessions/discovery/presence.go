@@ -114,9 +114,12 @@ func (p *Presence) Run(ctx context.Context) error {
 
 // Greet learns a caller's harness homes, and makes sure that its own session has been looked for.
 func (p *Presence) Greet(_ context.Context, caller bus.Caller) {
+	appeared := p.files.Recheck()
 	for name, dir := range caller.Homes {
 		if home := (bus.HarnessHome{Harness: name, Dir: dir}); p.watcher(home) == nil {
 			p.open(home)
+		} else if appeared {
+			p.refresh(bus.Session{Harness: name, Home: dir})
 		}
 	}
 	if caller.Session == nil {
