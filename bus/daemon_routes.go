@@ -47,6 +47,8 @@ type Daemon struct {
 type Shutdown struct {
 	Force    bool `json:"force,omitempty"`     // cut them short
 	WhenIdle bool `json:"when_idle,omitempty"` // wait for them
+	// Keep leaves hosted agents running for the next daemon, so nothing is cut short and nothing refused.
+	Keep bool `json:"keep,omitempty"`
 	// Waiter is an _INBOX subject to which the caller subscribes while it waits. If it gives up, the daemon stays.
 	Waiter string `json:"waiter,omitempty"`
 }

@@ -23,6 +23,8 @@ type DeliveryFact struct {
 	// Interrupt is a turn that is to be interrupted.
 	Interrupt string `json:"interrupt,omitempty"`
 	Cursor    *Place `json:"cursor,omitempty"`
+	// Kept is the cursor of the keeper's event from which this follows.
+	Kept int64 `json:"kept,omitempty"`
 
 	// What has become of delivered mail: its harness has it on disk, has lost it, or has been given it again.
 	Saved     []string `json:"saved,omitempty"`

@@ -96,6 +96,8 @@ type Observation struct {
 	At time.Time `json:"at,omitzero"`
 	// Cursor, if set, is logged with whatever follows from it: reading goes on from there after a restart.
 	Cursor *Place `json:"cursor,omitempty"`
+	// Kept is the same for the events of a hosted session's keeper.
+	Kept int64 `json:"kept,omitempty"`
 
 	Attempt   string        `json:"attempt,omitempty"`
 	Outcome   Outcome       `json:"outcome,omitempty"`

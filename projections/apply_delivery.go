@@ -50,7 +50,7 @@ func (d *Delivery) apply(fact *bus.DeliveryFact) {
 	for i := range d.Causes {
 		d.Causes[i].Unread = d.Causes[i].Unread && !fact.Heard
 	}
-	d.Heard = d.Heard || fact.Heard
+	d.Heard, d.Kept = d.Heard || fact.Heard, max(d.Kept, fact.Kept)
 	replace(&d.Pause, fact.Pause)
 	replace(&d.Backoff, fact.Backoff)
 	replace(&d.Stall, fact.Stall)

@@ -12,7 +12,7 @@ func (tx *Tx) applyMailbox(event bus.Event) {
 	switch event.Type {
 	case bus.ApprovalRaised:
 		approval := *event.Approval
-		approval.Since = event.At
+		approval.Since = cmp.Or(approval.Since, event.At)
 		save(tx, approvalKey(event.Mailbox, approval.ID), approval)
 		tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
 			b.Approvals = len(tx.fields(allApprovals.and(b.ID)))

@@ -22,6 +22,8 @@ type Delivery struct {
 	Backoff   bus.Backoff    `json:"backoff,omitzero"`
 	Stall     bus.Stall      `json:"stall,omitzero"`
 	Interrupt string         `json:"interrupt,omitempty"`
+	// Kept is the cursor of the last event of its keepers that has changed anything.
+	Kept int64 `json:"kept,omitempty"`
 }
 
 // Attempt finds an open attempt by its id.

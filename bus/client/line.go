@@ -182,6 +182,6 @@ func (l Line) awaitDaemon(ctx context.Context, deadline time.Time) (*Client, err
 
 func (c *connection) otherVersion(version string) {
 	c.warned.Do(func() {
-		c.Say(fmt.Sprintf("this is supercode %s, but the daemon is %s; `supercode daemon restart --when-idle` replaces it", bus.Version, version))
+		c.Say(fmt.Sprintf("this is supercode %s, but the daemon is %s; `supercode daemon restart` replaces it", bus.Version, version))
 	})
 }

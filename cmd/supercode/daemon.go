@@ -7,7 +7,7 @@ import (
 func (a *app) daemon() *cobra.Command {
 	return group("daemon", "Look after the daemon, which starts by itself", `
   supercode daemon status
-  supercode daemon restart --when-idle`,
+  supercode daemon restart`,
 		a.daemonStatus(),
 		a.daemonStart(),
 		a.daemonStop(),

@@ -9,7 +9,7 @@ import (
 )
 
 func (a *app) daemonRebuild() *cobra.Command {
-	var shutdown bus.Shutdown
+	shutdown := bus.Shutdown{Keep: true}
 	var acceptLoss bool
 	cmd := a.verb(&cobra.Command{
 		Use:     "rebuild",
@@ -18,6 +18,7 @@ func (a *app) daemonRebuild() *cobra.Command {
 		Args:    arguments(0, 0),
 	}, func(ctx context.Context, _ []string) error {
 		if acceptLoss {
+			shutdown.Keep = false // the log may not know what its agents are doing
 			return a.restartDaemon(ctx, shutdown, "--rebuild", "--accept-loss")
 		}
 		return a.restartDaemon(ctx, shutdown, "--rebuild")

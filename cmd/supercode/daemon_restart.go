@@ -10,11 +10,12 @@ import (
 )
 
 func (a *app) daemonRestart() *cobra.Command {
-	var shutdown bus.Shutdown
+	shutdown := bus.Shutdown{Keep: true}
 	cmd := a.verb(&cobra.Command{
 		Use:     "restart",
 		Short:   "Stop the daemon, if one runs, and start the installed one",
-		Example: "  supercode daemon restart --when-idle",
+		Long:    "Replaces the daemon. Hosted agents carry on meanwhile, and no turn is cut short.",
+		Example: "  supercode daemon restart",
 		Args:    arguments(0, 0),
 	}, func(ctx context.Context, _ []string) error { return a.restartDaemon(ctx, shutdown) })
 	shutdownFlags(cmd, &shutdown)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"supercode/bus/client"
 	"supercode/bus/sys/home"
 	"supercode/bus/sys/proc"
+	"supercode/handlers/sessions/keeper"
 )
 
 const (
@@ -40,7 +42,7 @@ func (a *app) daemonStop() *cobra.Command {
 		socket, err := a.line.Home().Dial()
 		if err == nil {
 			socket.Close()
-		} else if _, err := a.line.Running(); errors.Is(err, client.ErrNoDaemon) && !a.homeIsHeld() {
+		} else if _, err := a.line.Running(); errors.Is(err, client.ErrNoDaemon) && !a.homeIsHeld() && len(keeper.List(a.line.Home())) == 0 {
 			return result(a, stopped{false}, "no daemon is running")
 		}
 		starter, err := a.stopDaemon(ctx, shutdown)
@@ -55,7 +57,11 @@ func (a *app) daemonStop() *cobra.Command {
 }
 
 func shutdownFlags(cmd *cobra.Command, shutdown *bus.Shutdown) {
-	cmd.Flags().BoolVar(&shutdown.Force, "force", false, "cut running turns short, and kill a daemon that hangs")
+	force := "cut running turns short, and kill a daemon that hangs"
+	if shutdown.Keep {
+		force = "kill a daemon that hangs"
+	}
+	cmd.Flags().BoolVar(&shutdown.Force, "force", false, force)
 	cmd.Flags().BoolVar(&shutdown.WhenIdle, "when-idle", false, "wait for running turns to end")
 	cmd.MarkFlagsMutuallyExclusive("force", "when-idle")
 }
@@ -96,7 +102,13 @@ func (a *app) homeIsHeld() bool {
 }
 
 func (a *app) askToStop(ctx context.Context, shutdown bus.Shutdown) (*client.Starter, error) {
+	if proc.Kept(os.Getpid(), a.line.Home()) {
+		return nil, bus.ErrOwnerOnly // there may be no daemon to say so
+	}
 	if err := a.ownerOnly(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.recoverKeepers(ctx, shutdown); err != nil {
 		return nil, err
 	}
 	// The wait for running turns can be long, and must not keep out a `stop --force` or a start after a crash.
@@ -120,7 +132,30 @@ func (a *app) askToStop(ctx context.Context, shutdown bus.Shutdown) (*client.Sta
 		starter.Close()
 		return nil, fmt.Errorf("the daemon has not ended; `supercode daemon logs` may say why, and --force kills it: %w", err)
 	}
+	if shutdown.Keep {
+		return starter, nil
+	}
+	// A daemon that was away, or had to be killed, has ended none.
+	if err := keeper.EndAll(a.line.Home()); err != nil {
+		starter.Close()
+		return nil, err
+	}
 	return starter, nil
+}
+
+// recoverKeepers starts a daemon for the agents that run without one and are about to be ended, so that what they have done is logged.
+func (a *app) recoverKeepers(ctx context.Context, shutdown bus.Shutdown) error {
+	dir := a.line.Home()
+	if shutdown.Keep || shutdown.Force || len(keeper.List(dir)) == 0 {
+		return nil
+	}
+	if _, err := a.line.Connect(ctx); err == nil {
+		return nil
+	}
+	if busy := keeper.Busy(ctx, dir); len(busy) > 0 {
+		return bus.Errorf(bus.Busy, "busy agents: %s; the daemon does not start, so nothing can wait for them; use --force to cut their turns short", strings.Join(busy, ", "))
+	}
+	return nil
 }
 
 func (a *app) requestStop(ctx context.Context, shutdown bus.Shutdown) error {

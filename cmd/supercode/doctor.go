@@ -71,7 +71,7 @@ func (a *app) checkDaemon(ctx context.Context) (findings []bus.Finding, served b
 		findings = append(findings, bus.Faulty("daemon", err.Error(), "correct that; `supercode daemon logs` has the rest. Agents and doors were not checked"))
 	case d.Version != bus.Version:
 		findings = append(findings, bus.Faulty("daemon", fmt.Sprintf("it is %s, but this is supercode %s", d.Version, bus.Version),
-			"install supercode and supercoded together, then run `supercode daemon restart --when-idle`"))
+			"install supercode and supercoded together, then run `supercode daemon restart`"))
 	default:
 		findings = append(findings, bus.Sound("daemon", fmt.Sprintf("%s, pid %d, up %s", d.Version, d.PID, plain.Age(d.Since))))
 	}
@@ -105,13 +105,13 @@ func checkConfig(dir home.Dir, d bus.Daemon) bus.Finding {
 	case err != nil:
 		return bus.Sound("config", "there is no config.toml, so the defaults hold")
 	case d.PID != 0 && info.ModTime().After(d.Since):
-		return bus.Faulty("config", "config.toml has changed since the daemon read it", "supercode daemon restart --when-idle")
+		return bus.Faulty("config", "config.toml has changed since the daemon read it", "supercode daemon restart")
 	}
 	return bus.Sound("config", tilde(dir.Path("config.toml")))
 }
 
 func unasked(check string, err error) []bus.Finding {
-	return []bus.Finding{bus.Faulty(check, err.Error(), "supercode daemon restart --when-idle")}
+	return []bus.Finding{bus.Faulty(check, err.Error(), "supercode daemon restart")}
 }
 
 func (a *app) checkAgents(ctx context.Context) []bus.Finding {

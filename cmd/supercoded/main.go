@@ -61,8 +61,27 @@ func main() {
 	}
 }
 
+// errInterrupted is the cause of a stop by Ctrl-C, which ends the hosted agents too. Other signals leave them to the next daemon.
+var errInterrupted = errors.New("interrupted")
+
+func untilSignal() (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	go func() {
+		if <-signals == syscall.SIGINT {
+			cancel(errInterrupted)
+		}
+		cancel(nil)
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		close(signals)
+	}
+}
+
 func start(f flags, report *report) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	ctx, stop := untilSignal()
 	defer stop()
 	dir, err := home.Find()
 	if err != nil {

@@ -15,6 +15,8 @@ type report struct {
 	pipe *os.File // nil if nobody listens, and once the start is over
 	// shared is the file in which other starters see the progress, once this daemon holds the lock.
 	shared string
+	// detached is true if a command or a keeper has started the daemon.
+	detached bool
 }
 
 func progressFile(dir home.Dir) string { return dir.Path("starting") }
@@ -29,7 +31,7 @@ func newReport(fd int) *report {
 		return &report{}
 	}
 	syscall.CloseOnExec(fd)
-	return &report{pipe: os.NewFile(uintptr(fd), "report")}
+	return &report{pipe: os.NewFile(uintptr(fd), "report"), detached: true}
 }
 
 func (r *report) progress(text string) {

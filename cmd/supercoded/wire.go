@@ -11,17 +11,23 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/turnlog"
+	"supercode/handlers/control"
 	"supercode/handlers/sessions/hosted"
+	"supercode/handlers/sessions/keeper"
 	"supercode/projections"
 )
 
 // wiring is the daemon and what its handlers share.
 type wiring struct {
 	*daemon
-	mux   *service.Mux
-	cues  *service.Cues
-	turns *turnlog.Log
-	host  *hosted.Host
+	mux     *service.Mux
+	cues    *service.Cues
+	turns   *turnlog.Log
+	host    *hosted.Host
+	control *control.Control
+	terms   keeper.Terms
+	// interrupted reports whether Ctrl-C has stopped the daemon.
+	interrupted func() bool
 
 	// greeters see each caller before its request is served, in order.
 	greeters []func(context.Context, bus.Caller)
@@ -39,6 +45,8 @@ func (d *daemon) run(ctx context.Context, report *report) error {
 	stopping, beginStop := context.WithCancelCause(context.Background())
 	defer beginStop(nil)
 	w := &wiring{daemon: d, stopping: stopping, ready: make(chan struct{})}
+	w.terms = keeperTerms(d.config, report.detached)
+	w.interrupted = func() bool { return errors.Is(context.Cause(ctx), errInterrupted) }
 	w.group.onStop(d.markStopped)
 	w.group.onStop(beginStop)
 	w.group.add("signals", func(part context.Context) error {

@@ -49,6 +49,7 @@ func (w *wiring) wireRuntimes() error {
 	w.host = hosted.New(hosted.Options{
 		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Turns: w.turns, Base: w.base,
 		FindHarness: all.Find, Restored: w.restored, IdleTimeout: time.Duration(w.config.IdleTimeout), StallAfter: time.Duration(w.config.StallAfter),
+		Terms: w.terms, MendPrograms: w.programs.Mend, KeepRunning: func() bool { return !w.control.EndsAgents() && !w.interrupted() },
 	})
 	w.host.Serve(w.mux)
 	w.prepare = append(w.prepare, w.host.Recover, func(context.Context) error { return os.RemoveAll(w.dir.Restored()) })
@@ -58,7 +59,8 @@ func (w *wiring) wireRuntimes() error {
 // wireControl adds the daemon's status and its stop.
 func (w *wiring) wireControl() error {
 	self := bus.Daemon{PID: os.Getpid(), Version: bus.Version, Home: string(w.dir), Since: time.Now().UTC()}
-	w.group.add("control", control.New(w.mux, w.store, w.cues, self, w.server.Listening).Run)
+	w.control = control.New(w.mux, w.store, w.cues, self, w.server.Listening)
+	w.group.add("control", w.control.Run)
 	return nil
 }
 

@@ -19,7 +19,7 @@ func (w *wiring) wireDelivery() error {
 		return err
 	}
 	terminals := discovery.New(w.mux, discovery.Options{
-		Store: w.store, Client: w.client, Cues: w.cues, FindHarness: all.Find, Relay: relays, StallAfter: time.Duration(w.config.StallAfter),
+		Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, FindHarness: all.Find, Relay: relays, StallAfter: time.Duration(w.config.StallAfter),
 	})
 	m := mailer.New(w.mux, mailer.Options{
 		Store: w.store, Client: w.client, Cues: w.cues, Host: w.host, Terminals: terminals, Listening: w.server.Listening,

@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"os"
 
-	"supercode/handlers/delivery"
-
 	"supercode/bus/service"
 	"supercode/bus/sys/filewatch"
 	"supercode/handlers/awake"
@@ -46,7 +44,7 @@ func (w *wiring) wireAwake() error {
 	if w.config.KeepAwake {
 		w.handle("awake", func(ctx context.Context) error {
 			return awake.Run(ctx, w.cues, w.base.Launch, func() (bool, error) {
-				return projections.Look(w.store, func(v *projections.View) bool { return len(delivery.Busy(v)) > 0 })
+				return projections.Look(w.store, awake.Working)
 			})
 		})
 	}

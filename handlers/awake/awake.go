@@ -6,11 +6,14 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"supercode/bus/service"
 	"supercode/bus/sys/proc"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness/stdio"
+	"supercode/projections"
 )
 
 // settling lets a burst of events pass, so that a short task starts no process.
@@ -81,4 +84,12 @@ func (h *holder) warn(err error) {
 		h.warned = true
 		slog.Info("the machine cannot be kept from idle sleep", "error", err)
 	}
+}
+
+// Working reports whether a hosted agent is at work, or a session on this machine has a task open, even one that waits out a limit.
+func Working(v *projections.View) bool {
+	return len(delivery.Busy(v)) > 0 || slices.ContainsFunc(v.Active(), func(id string) bool {
+		b, _ := v.Mailbox(id)
+		return (b.Hosted() || b.Outside()) && v.Count(projections.Asked(id)) > 0
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"supercode/bus"
 	"supercode/bus/service"
@@ -14,11 +15,12 @@ import (
 
 // Control describes the daemon, and stops it when its owner asks.
 type Control struct {
-	store   *projections.Store
-	cues    *service.Cues
-	self    bus.Daemon
-	stopped chan struct{}
-	stop    func()
+	store      *projections.Store
+	cues       *service.Cues
+	self       bus.Daemon
+	stopped    chan struct{}
+	stop       func()
+	endsAgents atomic.Bool
 	// listening reports whether some client still subscribes to a subject.
 	listening func(subject string) bool
 }
@@ -41,6 +43,9 @@ func (c *Control) Run(ctx context.Context) error {
 	return nil
 }
 
+// EndsAgents reports whether the owner has asked for a stop that leaves nothing running.
+func (c *Control) EndsAgents() bool { return c.endsAgents.Load() }
+
 func (c *Control) describe() (bus.Daemon, error) {
 	return projections.Query(c.store, func(v *projections.View) (bus.Daemon, error) {
 		self := c.self
@@ -53,13 +58,16 @@ func (c *Control) serveStop(ctx context.Context, _ bus.Caller, q bus.Shutdown) (
 	if err := c.cues.Until(ctx, service.AnyMailbox, func() (bool, error) { return c.mayStop(q) }); err != nil {
 		return bus.Daemon{}, err
 	}
+	if !q.Keep {
+		c.endsAgents.Store(true)
+	}
 	defer c.stop()
 	return c.describe()
 }
 
 // mayStop is false, with no error, while the request should wait.
 func (c *Control) mayStop(q bus.Shutdown) (bool, error) {
-	if q.Force {
+	if q.Force || q.Keep && !q.WhenIdle {
 		return true, nil
 	}
 	if q.Waiter != "" && !c.listening(q.Waiter) {

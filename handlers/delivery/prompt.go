@@ -17,7 +17,7 @@ const (
 	lostWorkText = "%s still waits for your answer to %s. Your harness was ended, and with it the background work that you had begun for that. " +
 		"Check what was done, carry on, and give the answer as your final text."
 	retryText   = "The work on %s's mail %s failed, and is to be tried again. That mail is earlier in this conversation. Check what was done, then carry on."
-	restartText = "Your last turn was cut short because supercode restarted. Nobody interrupted it. " +
+	restartText = "Your last turn was cut short because supercode restarted. Nobody interrupted it, whatever your harness has noted above. " +
 		"Your last command may or may not have finished: check what was done, then carry on."
 	unpauseText = "Your model could not be reached, and now can. Carry on with what is above, and repeat nothing that is done."
 	unreadText  = "You have yet to deal with the mail above."

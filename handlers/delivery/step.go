@@ -61,6 +61,10 @@ func Step(w World, mailbox string, o bus.Observation) ([]bus.Event, Effects) {
 	if observe, known := observers[o.Kind]; known {
 		observe(m, o)
 	}
+	// One that changes nothing costs no event, and may be given again.
+	if m.changed() {
+		m.fact.Kept = o.Kept
+	}
 	return m.events(), m.effects
 }
 

@@ -109,6 +109,9 @@ func (t *tree) signal(deadline time.Time, signals ...syscall.Signal) bool {
 
 // Signal signals p, if it still runs.
 func Signal(p bus.Process, signals ...syscall.Signal) {
+	if p.PID <= 0 {
+		return
+	}
 	// On Linux the handle pins the process, so the id cannot change hands after the check.
 	handle, err := os.FindProcess(p.PID)
 	if err != nil {

@@ -61,15 +61,16 @@ func (Harness) Info() harness.Info {
 func (Harness) Start(ctx context.Context, spec harness.Spec) (harness.Conn, error) {
 	c, err := start(ctx, spec, func(_ *conn, config settings, options options) threadParams {
 		return agentThread(spec, config, options)
-	})
+	}, "-c", noInterruptNote)
 	if err != nil {
 		return nil, err
 	}
+	c.notesInterrupts = true
 	return c, nil
 }
 
 // start runs an app-server and opens on it the thread that describe gives.
-func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings, options) threadParams) (*conn, error) {
+func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings, options) threadParams, flags ...string) (*conn, error) {
 	options, err := parseArgs(spec.Agent.Args)
 	if err != nil {
 		return nil, err
@@ -81,7 +82,7 @@ func start(ctx context.Context, spec harness.Spec, describe func(*conn, settings
 		"-c", "features.unbounded_connection_retries=false",
 		// Or some releases would not record which commands still run.
 		"-c", "features.command_sessions_world_state=true",
-	}, options.serverArgs()...)
+	}, append(flags, options.serverArgs()...)...)
 	process, err := spec.Launch(proc.Command{Argv: argv, Env: spec.Env, Dir: spec.Agent.Cwd})
 	if err != nil {
 		return nil, err

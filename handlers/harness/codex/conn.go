@@ -22,6 +22,8 @@ type conn struct {
 	*stdio.Pipe
 	peer    jsonrpc.Peer
 	session bus.Session // fixed once Start returns
+	// notesInterrupts is true if Codex has been told to leave that to us.
+	notesInterrupts bool
 
 	mu      sync.Mutex
 	changed *sync.Cond // signalled after each message, and at the end

@@ -4,15 +4,32 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
 	"slices"
 
+	"supercode/bus"
 	"supercode/bus/wire/jsonrpc"
 )
 
 func (c *conn) Interrupt(ctx context.Context) error {
-	return c.halt(ctx, false)
+	running := false
+	c.locked(func() { running = c.busy() })
+	if err := c.halt(ctx, false); err != nil || !running || !c.notesInterrupts {
+		return err
+	}
+	note := modelsInput{Type: "message", ID: "msg_" + bus.RandomHex(12), Role: "developer", Content: parts{{Type: "input_text", Text: interruptNote}}}
+	if _, err := jsonrpc.Call[jsonrpc.Empty](ctx, &c.peer, "thread/inject_items", injection{Thread: c.session.ID, Items: []modelsInput{note}}); err != nil {
+		slog.Warn("Codex's model was not told of an interrupt", "error", err)
+	}
+	return nil
 }
+
+// Codex tells its model that the user has interrupted it on purpose even when its process was ended. So it says nothing, and Interrupt does.
+const (
+	noInterruptNote = "agents.interrupt_message=false"
+	interruptNote   = "Your last turn was interrupted on purpose. The commands that it was running were ended, and may have been done in part."
+)
 
 // halt interrupts the thread and its subagents. Codex leaves their commands
 // running, so it ends those as well: all, or those that the turn started.

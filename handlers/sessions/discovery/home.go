@@ -175,15 +175,20 @@ func sight(v *projections.View, sighting harness.Sighting) *bus.Sighting {
 	return cmd
 }
 
-// isOwn reports whether this daemon started the session's process: a runtime,
+// isOwn reports whether this home's daemon started the session's process: a runtime,
 // registered yet or not, a relay or a summarizer. What a runtime starts is not.
 func (p *Presence) isOwn(session bus.Session, lineage []bus.Process) (bool, error) {
 	daemon := slices.IndexFunc(lineage, func(above bus.Process) bool { return above.PID == os.Getpid() })
-	if daemon < 1 {
+	top := daemon - 1
+	// A keeper's parent may have been an earlier daemon.
+	if keeper := slices.IndexFunc(lineage, func(above bus.Process) bool { return proc.IsKeeper(above, p.Home) }); keeper >= 0 {
+		top = keeper
+	}
+	if top < 0 {
 		return len(lineage) == 0, nil // one that has ended could have been anything
 	}
 	return projections.Query(p.Store, func(v *projections.View) (bool, error) {
-		b, hosted := v.ByProcess(lineage[daemon-1].PID)
+		b, hosted := v.ByProcess(lineage[top].PID)
 		if !hosted || !b.Running() || b.Session.ID == session.ID {
 			return true, nil
 		}

@@ -29,6 +29,7 @@ const retryAfter = 3 * time.Second
 
 // Options are what Presence works with.
 type Options struct {
+	Home        home.Dir
 	Store       *projections.Store
 	Client      *client.Client
 	Cues        *service.Cues

@@ -3,13 +3,12 @@ package hosted
 import (
 	"context"
 	"encoding/json"
-	"math/rand/v2"
 	"strconv"
 	"strings"
-	"time"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
+	"supercode/handlers/sessions/keeper"
 )
 
 // maxDetail bounds the request that the log keeps with an approval.
@@ -22,11 +21,12 @@ type request struct {
 }
 
 func (r *runtime) raise(raised harness.Request) {
-	// Numbers are random, so that an answer meant for a request before a restart cannot hit one after it.
-	number := 100_000_000 + rand.Int64N(900_000_000)
+	// Numbers are scattered, so that an answer meant for a request of an earlier process cannot hit one of this.
+	scattered, _ := strconv.ParseInt(r.output.eventID(7), 16, 64)
+	number := 100_000_000 + scattered%900_000_000
 	b, _ := r.mailbox()
 	approval := bus.Approval{
-		ID: bus.ApprovalID(strconv.FormatInt(number, 10)), Number: number, Agent: b.Name(), Mailbox: r.id, Since: time.Now().UTC(),
+		ID: bus.ApprovalID(strconv.FormatInt(number, 10)), Number: number, Agent: b.Name(), Mailbox: r.id, Since: r.output.at,
 		Kind: raised.Kind, Summary: bus.Clip(raised.Summary, bus.MaxShownBody), Request: raised.Detail,
 	}
 	if len(raised.Detail) > maxDetail || !json.Valid(raised.Detail) {
@@ -37,7 +37,7 @@ func (r *runtime) raise(raised harness.Request) {
 	}
 	r.approvals[approval.ID] = request{approval, raised.ID}
 	// It is logged first, so that whoever sees it in the turn's output can answer it.
-	record(r, bus.RecordApproval, bus.ApprovalReport{Approval: approval})
+	r.recordApproval(bus.ApprovalReport{Approval: approval})
 	r.output.add(bus.Output{Kind: bus.RequestRaised, Approval: &approval})
 }
 
@@ -60,7 +60,14 @@ func (r *runtime) closeApproval(approval bus.Approval) {
 	delete(r.approvals, approval.ID)
 	approval.Request = nil
 	r.output.add(bus.Output{Kind: bus.RequestClosed, Approval: &approval})
-	record(r, bus.RecordApproval, bus.ApprovalReport{Approval: approval, Closed: true})
+	r.recordApproval(bus.ApprovalReport{Approval: approval, Closed: true})
+}
+
+// recordApproval leaves those of the backlog to syncApprovals.
+func (r *runtime) recordApproval(report bus.ApprovalReport) {
+	if !r.inBacklog() {
+		record(r, bus.RecordApproval, report)
+	}
 }
 
 func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {
@@ -78,6 +85,6 @@ func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {
 	if err := r.conn.Respond(ctx, open.native, verdict.Decision, verdict.Text); err != nil {
 		return bus.Approval{}, err
 	}
-	r.closeApproval(open.Approval)
+	r.receiveUntil(func(event harness.Event) bool { return event.Kind == keeper.RequestAnswered })
 	return open.Approval, nil
 }

@@ -5,6 +5,7 @@ package hosted
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"supercode/bus"
@@ -12,6 +13,7 @@ import (
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
 	"supercode/handlers/harness"
+	"supercode/handlers/sessions/keeper"
 	"supercode/projections"
 )
 
@@ -21,6 +23,9 @@ const lastWords = 10 * time.Second
 // TurnLog is stream TURNS.
 type TurnLog interface {
 	Append(mailbox string, out bus.Output)
+	AppendAt(mailbox string, cursor int64, out bus.Output)
+	Cursor(mailbox string) int64
+	Replay(mailbox string, after int64)
 	Last(mailbox string) uint64
 	Before(ctx context.Context, mailbox string, before uint64, limit int) (outputs []bus.Output, older, truncated bool, err error)
 }
@@ -39,6 +44,11 @@ type Options struct {
 	Restored    bool
 	IdleTimeout time.Duration
 	StallAfter  time.Duration
+	Terms       keeper.Terms
+	// KeepRunning reports, at shutdown, whether the harnesses are left to the next daemon.
+	KeepRunning func() bool
+	// MendPrograms makes sure that a harness which starts now finds supercode's programs.
+	MendPrograms func()
 }
 
 // lifetime is what a Host's runtimes share of its own life.
@@ -49,6 +59,8 @@ type lifetime struct {
 	delayed chan struct{}
 	delay   func()
 	running sync.WaitGroup
+	// leaving is set once the daemon lets go of its keepers. Nothing that they say after that may be taken in.
+	leaving atomic.Bool
 }
 
 // Host runs one goroutine for each agent that it has been asked about, until that is deleted.
@@ -71,16 +83,27 @@ func New(options Options) *Host {
 	return h
 }
 
-// Run waits for ctx to end, then ends every runtime. A turn that this cuts short stays open, to be resumed.
+// Run waits for ctx to end, then leaves every runtime to its keeper, or else ends it. A turn that this cuts short stays open, to be resumed.
 func (h *Host) Run(ctx context.Context) error {
 	<-ctx.Done()
+	keep := h.KeepRunning()
 	h.mu.Lock()
+	// This comes first, so that no call on a harness is cancelled.
+	h.life.leaving.Store(keep)
+	for _, r := range h.runtimes {
+		if conn := r.kept.Load(); keep && conn != nil {
+			conn.Detach()
+		}
+	}
 	h.cancel()
 	h.mu.Unlock()
 	defer h.endRecording()
 	defer time.AfterFunc(lastWords, h.endRecording).Stop()
 	h.life.running.Wait()
-	return nil
+	if keep {
+		return nil
+	}
+	return keeper.EndAll(h.Home) // those that were never claimed
 }
 
 // Pin keeps an agent's runtime from being stopped for idleness, until release is called.

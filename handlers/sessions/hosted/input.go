@@ -2,6 +2,7 @@ package hosted
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,20 +12,20 @@ import (
 	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 	"supercode/handlers/sessions"
+	"supercode/handlers/sessions/keeper"
 	"supercode/projections"
 )
 
 // interruptLimit is how long a harness has to end its turn before it is ended itself.
 const interruptLimit = 15 * time.Second
 
-// input is a text that the harness has accepted.
+// input is a text that the harness has accepted. Its exported fields are the note that the keeper holds with it.
 type input struct {
-	attempt string
-	// shownID is its id in turn output: that of a person's input, or else the attempt's.
-	shownID string
-	text    string
-	mail    []string
-	typed   bool
+	attempt, text string
+	// ShownID is its id in turn output: that of a person's input, or else the attempt's.
+	ShownID string
+	Mail    []string
+	Typed   bool
 }
 
 // Submit implements sessions.Door.
@@ -48,24 +49,29 @@ func (r *runtime) submit(s sessions.Submission) {
 		r.report(r.compact(ctx, s))
 		return
 	}
-	in := input{attempt: s.Attempt.ID, shownID: s.Attempt.ID, text: s.Text(r.route, time.Now())}
+	in := input{attempt: s.Attempt.ID, ShownID: s.Attempt.ID, text: s.Text(r.route, time.Now())}
 	for _, m := range slices.Concat(s.Repeats, s.Messages) {
 		if !m.Kind.IsInput() {
-			in.mail = append(in.mail, m.ID)
+			in.Mail = append(in.Mail, m.ID)
 		}
 	}
 	typed, isTyped := s.Typed()
 	if isTyped {
-		in.shownID, in.typed = typed.ID, true
+		in.ShownID, in.Typed = typed.ID, true
 	}
 	// A turn that has just ended may have dropped earlier mail, which this must not pass by starting the next.
 	steerOnly := r.inTurn() && (!isTyped || typed.Mode == bus.Queue)
-	outcome, err := r.conn.Submit(ctx, harness.Input{ID: in.attempt, Text: in.text, Images: typed.Images, SteerOnly: steerOnly})
+	note, _ := json.Marshal(in) // text always encodes
+	_, err := r.conn.Submit(ctx, harness.Input{ID: in.attempt, Text: in.text, Images: typed.Images, SteerOnly: steerOnly, Note: string(note)})
 	switch {
 	case err == nil:
-		r.submitted, r.active = append(r.submitted, in), time.Now()
-		r.followTurn(false)
-		r.report(bus.Observation{Kind: bus.SawAccepted, Attempt: in.attempt, Outcome: outcome})
+		if !r.receiveUntil(func(event harness.Event) bool { return event.Kind == keeper.InputAccepted }) && r.conn == nil {
+			r.report(s.Saw(bus.SawDoubt, keeper.ErrLost.Error()))
+		}
+	case errors.Is(err, keeper.ErrDetached): // the keeper tells the next daemon what came of it
+	case errors.Is(err, keeper.ErrLost):
+		r.report(s.Saw(bus.SawDoubt, err.Error()))
+		r.end(bus.EndSuspended, err.Error())
 	case errors.Is(err, harness.ErrIdle), errors.Is(err, harness.ErrBusy):
 		r.report(s.Saw(bus.SawDeclined, ""))
 	case r.ctx.Err() != nil:
@@ -80,17 +86,25 @@ func (r *runtime) submit(s sessions.Submission) {
 	}
 }
 
+// accept takes in the keeper's word that the harness has accepted an input.
+func (r *runtime) accept(event harness.Event) {
+	in := harness.Parse[input]([]byte(event.Reason))
+	in.attempt, in.text = event.Input, event.Text
+	r.submitted = append(r.submitted, in)
+	seen := bus.Observation{Kind: bus.SawAccepted, Attempt: in.attempt, Outcome: bus.Started}
+	if event.Joins {
+		seen.Outcome = bus.Steered
+	}
+	r.reportEvent(event.Cursor, seen)
+}
+
 // admits reports whether input of that mode may go to the harness now.
 func (r *runtime) admits(mode bus.Mode) bool {
 	return r.state == idle && mode != bus.Queue || r.state == busy && mode != bus.AfterTurn && r.conn.Capabilities().Steer
 }
 
 func (r *runtime) compact(ctx context.Context, s sessions.Submission) bus.Observation {
-	compactor, can := r.conn.(harness.Compactor)
-	if !can {
-		return s.Saw(bus.SawFailed, "its harness cannot be told to compact")
-	}
-	if err := compactor.Compact(ctx); err != nil {
+	if err := r.conn.Compact(ctx); err != nil {
 		return s.Saw(bus.SawFailed, err.Error())
 	}
 	return bus.Observation{Kind: bus.SawAccepted, Attempt: s.Attempt.ID, Outcome: bus.Started}
@@ -120,7 +134,7 @@ func (r *runtime) interrupt(ctx context.Context, q bus.Interrupt) (bool, error) 
 // beginInterrupt gives a channel that is closed when the turn has ended, or nil if no such turn runs.
 func (r *runtime) beginInterrupt(q bus.Interrupt) <-chan struct{} {
 	turn := r.output.turn
-	hasInput := slices.ContainsFunc(r.submitted, func(in input) bool { return in.shownID == q.Input }) || turn != nil && slices.Contains(turn.inputs, q.Input)
+	hasInput := slices.ContainsFunc(r.submitted, func(in input) bool { return in.ShownID == q.Input }) || turn != nil && slices.Contains(turn.inputs, q.Input)
 	if !r.inTurn() || q.Input != "" && !hasInput || q.Turn != "" && (turn == nil || turn.ID != q.Turn) {
 		return nil
 	}
@@ -131,7 +145,7 @@ func (r *runtime) beginInterrupt(q bus.Interrupt) <-chan struct{} {
 	over := r.left
 	ctx, cancel := context.WithTimeout(r.ctx, interruptLimit)
 	defer cancel()
-	if err := r.conn.Interrupt(ctx); err != nil && r.ctx.Err() == nil {
+	if err := r.conn.Interrupt(ctx); err != nil && r.ctx.Err() == nil && !errors.Is(err, keeper.ErrDetached) {
 		if r.drain(); r.state == interrupting {
 			r.end(bus.EndStopped, fmt.Sprintf("its harness did not obey an interrupt (%v)", err))
 		}

@@ -95,13 +95,12 @@ func (r *runtime) share(l *lease) ([]string, error) {
 	if err := r.start(); err != nil {
 		return nil, err
 	}
-	shared, ok := r.conn.(harness.SharedConn)
-	if !ok {
+	if r.conn == nil {
 		return nil, bus.Errorf(bus.Failed, "the harness ended as it started; see `supercode daemon logs`")
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
-	return shared.Terminal(ctx)
+	return r.conn.Terminal(ctx)
 }
 
 // lend gives the session to a terminal UI that will write it. Presence finds its door once it has started.

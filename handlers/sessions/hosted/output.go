@@ -1,6 +1,9 @@
 package hosted
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,6 +16,10 @@ type output struct {
 	mailbox string
 	turn    *outputTurn // nil between turns
 	thought thought
+	// keeper, cursor and at name the event in hand. The cursor is zero while there is none.
+	keeper bus.Process
+	cursor int64
+	at     time.Time
 }
 
 type outputTurn struct {
@@ -25,17 +32,26 @@ type outputTurn struct {
 	toolStarts map[string]time.Time
 }
 
+// eventID gives an id of that many bytes, in hex, which every daemon derives alike from the event in hand.
+func (o *output) eventID(size int) string {
+	sum := sha256.Sum256(fmt.Append(nil, o.mailbox, o.keeper, o.cursor))
+	return hex.EncodeToString(sum[:size])
+}
+
 func (o *output) add(out bus.Output) {
-	out.At = time.Now().UTC()
+	out.At = o.at
+	if o.cursor == 0 {
+		out.At = time.Now().UTC()
+	}
 	if o.turn != nil {
 		out.Turn = o.turn.ID
 		if !o.turn.engaged && !slices.Contains([]bus.OutputKind{bus.TurnBegan, bus.Compacted}, out.Kind) {
 			o.turn.engaged = true
-			o.log.Append(o.mailbox, bus.Output{Kind: bus.TurnEngaged, At: out.At, Turn: out.Turn})
+			o.log.AppendAt(o.mailbox, o.cursor, bus.Output{Kind: bus.TurnEngaged, At: out.At, Turn: out.Turn})
 		}
 	}
-	o.thought.follow(&out, func() string { return "th-" + bus.RandomHex(8) })
-	o.log.Append(o.mailbox, out)
+	o.thought.follow(&out, func() string { return "th-" + o.eventID(8) })
+	o.log.AppendAt(o.mailbox, o.cursor, out)
 }
 
 func (o *output) beginTurn(turn bus.Turn, input string) {
@@ -56,11 +72,11 @@ func (o *output) addStep(out bus.Output, waitsForPerson bool) {
 	switch {
 	case o.turn == nil:
 	case out.Kind == bus.ToolStarted && !waitsForPerson:
-		o.turn.toolStarts[out.Tool.ID] = time.Now()
+		o.turn.toolStarts[out.Tool.ID] = o.at
 	case out.Kind == bus.ToolEnded:
 		if began, timed := o.turn.toolStarts[out.Tool.ID]; timed {
 			out.Tool = new(*out.Tool)
-			out.Tool.Millis = time.Since(began).Milliseconds()
+			out.Tool.Millis = o.at.Sub(began).Milliseconds()
 			delete(o.turn.toolStarts, out.Tool.ID)
 		}
 	}

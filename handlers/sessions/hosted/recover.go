@@ -3,17 +3,25 @@ package hosted
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/attachment"
 	"supercode/bus/sys/proc"
+	"supercode/handlers/sessions/keeper"
 	"supercode/projections"
 )
 
-// Recover ends what an earlier daemon left running, and reports that end. The machine then has the turns resumed that it cut short.
+// slowRecovery is how long the daemon's start waits for its keepers. A slower one holds up only its own agent.
+const slowRecovery = 3 * time.Second
+
+// Recover claims the keepers that an earlier daemon left. Whatever else that left running it ends, and reports
+// that end. The machine then has the turns resumed that were cut short.
 func (h *Host) Recover(ctx context.Context) error {
 	var images []bus.Image
+	kept := keeper.List(h.Home)
 	boxes, err := projections.Look(h.Store, func(v *projections.View) []projections.Mailbox {
 		return slices.DeleteFunc(v.Mailboxes(), func(b projections.Mailbox) bool {
 			if !b.Hosted() {
@@ -22,24 +30,39 @@ func (h *Host) Recover(ctx context.Context) error {
 			for input := range v.Each(projections.Inputs(b.ID)) {
 				images = append(images, input.Images...)
 			}
-			return !wasLeftRunning(b) && !hasLease(h.Home, b.ID)
+			return !wasLeftRunning(b) && !slices.Contains(kept, b.ID) && !hasLease(h.Home, b.ID)
 		})
 	})
 	err = errors.Join(err, attachment.Sweep(h.Home, images), h.followInputs())
+	for _, mailbox := range kept {
+		if !slices.ContainsFunc(boxes, func(b projections.Mailbox) bool { return b.ID == mailbox }) {
+			err = errors.Join(err, keeper.End(h.Home, mailbox))
+		}
+	}
 	recovered := make(chan struct{}, len(boxes))
 	for _, b := range boxes {
 		r := h.runtime(b.ID)
-		r.tasks <- func() {
-			r.clearUp(b)
+		task := func() {
+			if !r.claim(b) {
+				r.clearUp(b)
+			}
 			r.recoverLease()
 			recovered <- struct{}{}
 			if r.lease != nil && r.lease.Shared {
 				_ = r.start() // which reports its failure
 			}
 		}
+		select {
+		case r.tasks <- task:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+	slow := time.After(slowRecovery)
 	for range boxes {
 		select {
+		case <-slow:
+			return err
 		case <-recovered:
 		case <-ctx.Done(): // the writer may have ended, and would never answer
 			return ctx.Err()
@@ -56,6 +79,9 @@ func wasLeftRunning(b projections.Mailbox) bool {
 
 func (r *runtime) clearUp(b projections.Mailbox) {
 	const why = "the daemon was restarted"
+	if err := keeper.End(r.Home, r.id); err != nil {
+		slog.Warn("a keeper's files were not removed", "agent", r.id, "error", err)
+	}
 	if !wasLeftRunning(b) {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
 	"supercode/handlers/sessions"
+	"supercode/handlers/sessions/keeper"
 	"supercode/projections"
 )
 
@@ -54,17 +55,21 @@ type runtime struct {
 	pins         pins
 	abortStart   atomic.Pointer[context.CancelFunc]
 	capabilities atomic.Pointer[bus.Capabilities]
+	kept         atomic.Pointer[keeper.Conn] // conn
 
 	state state
 	since time.Time // when it came to state
 	// left is closed when it leaves that state.
 	left chan struct{}
 
-	conn  harness.Conn   // nil while stopped
+	conn  *keeper.Conn   // nil while stopped
 	route envelope.Route // how it can answer mail
 	lease *lease         // nil unless `open` has its session
 	// launched is its environment, if its harness keeps launch records.
 	launched map[string]string
+
+	// logged is the cursor up to which an earlier daemon reported the keeper's events, and backlog that of the last one before the claim.
+	logged, backlog int64
 
 	// submitted is what the harness has accepted but not yet taken.
 	submitted []input
@@ -104,14 +109,14 @@ func (r *runtime) followTurn(ended bool) {
 func (r *runtime) run() {
 	timer := time.NewTimer(0)
 	timer.Stop()
-	for timed := r.left; ; {
+	defer r.shutDown()
+	for timed := r.left; !r.life.leaving.Load(); {
 		var events <-chan harness.Event
 		if r.conn != nil {
 			events = r.conn.Events()
 		}
 		select {
 		case <-r.ctx.Done():
-			r.end(bus.EndSuspended, "the daemon stopped")
 			return
 		case event, open := <-events:
 			r.receive(event, open)
@@ -121,6 +126,7 @@ func (r *runtime) run() {
 		case <-timer.C:
 			timer.Reset(r.tick())
 		}
+		r.renew()
 		if timed != r.left {
 			timed = r.left
 			timer.Reset(r.period())
@@ -128,6 +134,19 @@ func (r *runtime) run() {
 		if r.state == stopped {
 			timer.Stop()
 		}
+	}
+}
+
+func (r *runtime) shutDown() {
+	switch {
+	case r.conn == nil:
+	case r.life.leaving.Load():
+		if r.inTurn() {
+			r.showLife()
+		}
+		r.conn.Detach()
+	default:
+		r.end(bus.EndSuspended, "the daemon stopped")
 	}
 }
 
@@ -195,11 +214,22 @@ func (r *runtime) mailbox() (projections.Mailbox, error) { return r.Store.Mailbo
 
 // report tells the delivery machine what was seen. A turn that the machine ends without the harness gets its end in the output too.
 func (r *runtime) report(seen ...bus.Observation) {
+	cursor := r.output.cursor
+	defer func() { r.output.cursor = cursor }()
 	observed := record(r, bus.RecordObservations, bus.Observations{Mailbox: r.id, Seen: seen})
 	for _, end := range observed.Ended {
 		if !slices.ContainsFunc(seen, func(o bus.Observation) bool { return o.Kind == bus.SawTurnEnd }) {
+			r.output.cursor = 0 // a replay reports nothing twice, and so would not give this
 			r.output.endTurn(end)
 		}
+	}
+}
+
+// reportEvent reports what an event with that cursor shows, unless an earlier daemon has.
+func (r *runtime) reportEvent(cursor int64, seen bus.Observation) {
+	if cursor > r.logged {
+		seen.Kept = cursor
+		r.report(seen)
 	}
 }
 

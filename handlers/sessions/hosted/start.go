@@ -13,6 +13,7 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/harness"
+	"supercode/handlers/sessions/keeper"
 	"supercode/handlers/sessions/launch"
 	"supercode/projections"
 )
@@ -60,15 +61,16 @@ func (r *runtime) start() error {
 		r.register(bus.SessionIdle)
 		return nil
 	}
-	aborted := errors.Is(ctx.Err(), context.Canceled)
+	aborted := errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, keeper.ErrDetached)
 	if aborted {
 		err = errors.New("it was stopped before it was ready")
 	} else if ctx.Err() != nil {
 		err = fmt.Errorf("it was not ready within %s: %w", startLimit, err)
 	}
 	err = bus.Errorf(bus.Failed, "%s could not start: %v", b.Name(), err)
-	if r.conn != nil {
+	if conn := r.conn; conn != nil {
 		r.hangUp()
+		conn.Release()
 	}
 	r.enter(stopped)
 	if !aborted {
@@ -92,10 +94,21 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	if info, err := os.Stat(spec.Agent.Cwd); err != nil || !info.IsDir() {
 		return fmt.Errorf("its directory %s has gone; restore it, or delete the agent and create it anew", spec.Agent.Cwd)
 	}
-	conn, err := r.launch(ctx, h, spec)
+	conn, err := r.launch(ctx, b, spec)
 	if err != nil {
 		return err
 	}
+	r.adopt(conn, h, spec)
+	session := conn.Session()
+	fresh := session.ID != b.Session.ID || session.Transcript != "" && harness.TranscriptEnd(session.Transcript) == 0
+	if err := r.search(ctx, conn, bus.Search{Fresh: fresh, Stateless: !conn.Capabilities().Resume, Away: r.sinceLife()}); err != nil {
+		return fmt.Errorf("its transcript cannot be read: %w", err)
+	}
+	return nil
+}
+
+// adopt makes conn the runtime's.
+func (r *runtime) adopt(conn *keeper.Conn, h harness.Harness, spec harness.Spec) {
 	r.conn, r.route = conn, routeOf(h.Info())
 	r.capabilities.Store(new(conn.Capabilities()))
 	r.observer = sessions.Observer{ResultBytes: h.Info().ToolResultBytes, Fetching: func() bool {
@@ -105,12 +118,8 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 	if _, keepsRecords := h.(harness.SessionFinder); keepsRecords {
 		r.launched = spec.Env
 	}
-	session := conn.Session()
-	fresh := session.ID != b.Session.ID || session.Transcript != "" && harness.TranscriptEnd(session.Transcript) == 0
-	if err := r.search(ctx, conn, bus.Search{Fresh: fresh, Stateless: !conn.Capabilities().Resume, Away: r.sinceLife()}); err != nil {
-		return fmt.Errorf("its transcript cannot be read: %w", err)
-	}
-	return nil
+	r.kept.Store(conn)
+	r.output.keeper, r.logged, r.backlog = conn.Keeper(), 0, 0
 }
 
 // resume is the owner's start, which also ends any wait. A harness reads a new login only when it starts.
@@ -131,12 +140,4 @@ func (r *runtime) register(state bus.Activity) {
 	if err := launch.Record(r.life.recording, r.Client, session, r.launched); err != nil {
 		slog.Warn("a launch was not recorded", "agent", r.id, "error", err)
 	}
-}
-
-// launch starts the harness, in a way that its terminal UI can join if one is open.
-func (r *runtime) launch(ctx context.Context, h harness.Harness, spec harness.Spec) (harness.Conn, error) {
-	if sharer, ok := h.(harness.SharedStarter); ok && r.lease != nil {
-		return sharer.Share(ctx, spec)
-	}
-	return h.Start(ctx, spec)
 }

@@ -28,6 +28,7 @@ func (r *runtime) endAs(how bus.SessionEnding, why string, halts bool) {
 	}
 	if conn != nil {
 		r.hangUp()
+		defer conn.Release()
 	}
 	r.closeApprovals()
 	if b, _ := r.mailbox(); b.Outside() {
@@ -60,6 +61,7 @@ func (r *runtime) hangUp() {
 		r.observe(event)
 	}
 	r.conn, r.submitted, r.silent = nil, nil, false
+	r.kept.Store(nil)
 	r.enter(stopped)
 }
 

@@ -249,10 +249,10 @@ func (c *Conn) Recall(ctx context.Context, offset int64, each func(text string))
 	return err
 }
 
-// Background implements harness.Conn.
+// Background implements harness.Conn. If a keeper that lives has not said, something may run.
 func (c *Conn) Background(ctx context.Context) bool {
-	runs, _ := call(ctx, c, backgroundMethod, bus.None{}) // nothing outlasts its keeper
-	return runs
+	runs, err := call(ctx, c, backgroundMethod, bus.None{})
+	return runs || err != nil && !errors.Is(err, ErrLost)
 }
 
 // Compact implements harness.Compactor.

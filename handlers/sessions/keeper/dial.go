@@ -19,6 +19,9 @@ import (
 	"supercode/handlers/harness"
 )
 
+// smallRuntime has Go spend little on each keeper, whose heap is mostly what the daemon's libraries leave as they are initialised.
+var smallRuntime = []string{"GOMAXPROCS=1", "GOGC=25", "GODEBUG=memprofilerate=0,disablethp=1"}
+
 // Order says what a new keeper is to run.
 type Order struct {
 	// Spec's Launch is not used: the keeper launches the harness, with Spec.Traits.
@@ -69,7 +72,7 @@ func spawn(f files) (net.Conn, bus.Process, error) {
 	defer theirs.Close()
 	cmd := &exec.Cmd{
 		Path: program, Args: []string{proc.KeeperName, string(f.home), f.mailbox}, Dir: "/",
-		Env:    append(client.DaemonEnvironment(f.home), "GOMAXPROCS=1"),
+		Env:    append(client.DaemonEnvironment(f.home), smallRuntime...),
 		Stderr: log, ExtraFiles: []*os.File{theirs},
 		// A signal to the daemon's process group must not reach it.
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
@@ -127,7 +130,7 @@ func Claim(ctx context.Context, dir home.Dir, mailbox string, terms Terms) (*Con
 }
 
 func dial(f files) (*Conn, error) {
-	keeper, ours := f.process()
+	keeper, ours := Process(f.home, f.mailbox)
 	if !ours || !proc.Alive(keeper) {
 		return nil, ErrLost
 	}

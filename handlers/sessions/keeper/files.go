@@ -49,11 +49,14 @@ func (f files) realHome() home.Dir {
 	return home.Dir(path)
 }
 
-// process gives the keeper that the record names, if that is one of this home.
-func (f files) process() (bus.Process, bool) {
+// Process gives an agent's keeper, which may have ended, if its record is of this home and this boot.
+func Process(dir home.Dir, mailbox string) (bus.Process, bool) {
 	var r record
-	err := home.ReadJSON(f.record(), &r)
-	return r.Process, err == nil && r.Home == f.realHome() && r.Boot == home.BootID()
+	f := files{dir, mailbox}
+	if home.ReadJSON(f.record(), &r) != nil || r.Home != f.realHome() || r.Boot != home.BootID() {
+		return bus.Process{}, false
+	}
+	return r.Process, true
 }
 
 // exist reports whether a daemon could still find the keeper. Somebody may be deleting the home, in any order.
@@ -78,11 +81,10 @@ func List(dir home.Dir) (mailboxes []string) {
 
 // End ends an agent's keeper with its whole tree, or what a killed one has left, and waits.
 func End(dir home.Dir, mailbox string) error {
-	f := files{dir, mailbox}
-	if keeper, ours := f.process(); ours {
+	if keeper, ours := Process(dir, mailbox); ours {
 		end(keeper)
 	}
-	return f.remove()
+	return files{dir, mailbox}.remove()
 }
 
 // EndAll is End for every keeper of a home.

@@ -31,6 +31,9 @@ import (
 // firstConnectionFD is the connection from the daemon that started the keeper.
 const firstConnectionFD = 3
 
+// quietAfter is how long after the last event a keeper gives its spare memory back.
+const quietAfter = 500 * time.Millisecond
+
 // keeper is the process's state. Only the goroutine of run uses conn, name and busy.
 type keeper struct {
 	files  files
@@ -53,8 +56,6 @@ func Main(args []string, find func(name string) (harness.Harness, error)) error 
 	if len(args) != 2 {
 		return errors.New("a keeper is started by the daemon alone")
 	}
-	// Little of the heap lasts, and there is a keeper for each agent.
-	debug.SetGCPercent(25)
 	inherited := os.NewFile(firstConnectionFD, "daemon")
 	first, err := net.FileConn(inherited)
 	if err := errors.Join(err, inherited.Close()); err != nil {
@@ -83,6 +84,7 @@ func Main(args []string, find func(name string) (harness.Harness, error)) error 
 
 // run spools the harness's events and makes the daemon's calls, until the keeper quits.
 func (k *keeper) run() {
+	quiet := time.NewTimer(quietAfter)
 	for ended := false; k.ctx.Err() == nil; {
 		var events <-chan harness.Event
 		var retry <-chan time.Time
@@ -95,10 +97,14 @@ func (k *keeper) run() {
 		select {
 		case <-k.ctx.Done():
 		case <-retry:
+		case <-quiet.C:
+			debug.FreeOSMemory()
 		case task := <-k.tasks:
 			task()
 		case event, open := <-events:
-			if ended = !open; ended {
+			quiet.Reset(quietAfter)
+			ended = !open
+			if ended {
 				k.busy = false
 				k.spool.finish(k.conn.Err())
 			} else {
@@ -147,6 +153,7 @@ func (k *keeper) start(ctx context.Context, order startOrder) error {
 		return fmt.Errorf("its keeper cannot listen: %w", err)
 	}
 	go k.accept(listener)
+	proc.UnmapProgram()
 	return nil
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/must"
-	"supercode/scripts/lab/world"
 )
 
 func TestAKilledKeeperTakesItsTreeAlong(t *testing.T) {
@@ -28,7 +27,7 @@ func TestAKilledKeeperTakesItsTreeAlong(t *testing.T) {
 			wantError(t, c.Err(), ErrLost)
 		} else {
 			awaitEnd(t, processes[1:])
-			_, err := Claim(world.Context(t), dir, agent, patient)
+			_, err := Claim(bounded(t), dir, agent, patient)
 			wantError(t, err, ErrLost)
 		}
 		for _, p := range processes {

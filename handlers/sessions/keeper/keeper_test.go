@@ -18,7 +18,6 @@ import (
 	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
 	"supercode/scripts/lab/must"
-	"supercode/scripts/lab/world"
 )
 
 func TestTheNextDaemonIsGivenWhatWasNotAcknowledged(t *testing.T) {
@@ -54,7 +53,7 @@ func TestOutputDoesNotWaitForADaemon(t *testing.T) {
 	const lines = 3000 // of 4 KB each, which is more than all the buffers on the way
 	submit(t, c, fmt.Sprintf("cat '%s'; seq -f %%04000.0f %d; echo > '%[1]s'", dir.Path("gate"), lines))
 	c.Detach()
-	if busy := Busy(world.Context(t), dir); !slices.Equal(busy, []string{"Worker"}) {
+	if busy := Busy(bounded(t), dir); !slices.Equal(busy, []string{"Worker"}) {
 		t.Errorf("the busy agents are %q", busy)
 	}
 	must.Pass(t, os.WriteFile(dir.Path("gate"), nil, 0o600))
@@ -69,14 +68,14 @@ func TestOutputDoesNotWaitForADaemon(t *testing.T) {
 			t.Fatalf("line %d is %d", i+1, number)
 		}
 	}
-	if busy := Busy(world.Context(t), dir); busy != nil {
+	if busy := Busy(bounded(t), dir); busy != nil {
 		t.Errorf("the busy agents are still %q", busy)
 	}
 }
 
 func TestCallsKeepTheirErrorsAndContexts(t *testing.T) {
 	t.Parallel()
-	c, ctx := start(t, newHome(t), patient), world.Context(t)
+	c, ctx := start(t, newHome(t), patient), bounded(t)
 	_, err := c.Submit(ctx, harness.Input{SteerOnly: true})
 	wantError(t, err, harness.ErrIdle)
 	if err := c.Respond(ctx, "r", bus.Allow, ""); bus.CodeOf(err) != bus.NotFound || err.Error() != "no request r" {
@@ -149,7 +148,7 @@ func TestAFailedStartNamesItsCauseAndLeavesNothing(t *testing.T) {
 	dir := newHome(t)
 	must.Pass(t, os.WriteFile(dir.Path("script"), []byte("#!/no/such/shell\n"), 0o700))
 	for program, want := range map[string]string{"missing": "not installed", dir.Path("script"): "interpreter"} {
-		_, err := Start(world.Context(t), dir, patient, shellOrder(program))
+		_, err := Start(bounded(t), dir, patient, shellOrder(program))
 		must.Contain(t, "the error", fmt.Sprint(err), want)
 	}
 	if left := must.Get(os.ReadDir(dir.Keepers()))(t); len(left) > 0 {
@@ -171,7 +170,7 @@ func TestACopyOfTheHomeLeavesItsKeepersAlone(t *testing.T) {
 	c := start(t, dir, patient)
 	must.Pass(t, os.Mkdir(copied.Keepers(), 0o700))
 	must.Pass(t, os.Link(files{dir, agent}.record(), files{copied, agent}.record()))
-	_, err := Claim(world.Context(t), copied, agent, patient)
+	_, err := Claim(bounded(t), copied, agent, patient)
 	wantError(t, err, ErrLost)
 	if lines := run(t, c, "echo here"); !slices.Equal(lines, []string{"here"}) {
 		t.Errorf("the harness said %q", lines)

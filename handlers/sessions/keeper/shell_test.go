@@ -16,7 +16,6 @@ import (
 	"supercode/handlers/harness"
 	"supercode/handlers/harness/stdio"
 	"supercode/scripts/lab/must"
-	"supercode/scripts/lab/world"
 )
 
 // The test binary is also the keeper, and an agent that tries to claim its own.
@@ -111,24 +110,24 @@ func shellOrder(program string) Order {
 }
 
 func start(t *testing.T, dir home.Dir, terms Terms) *Conn {
-	c := must.Get(Start(world.Context(t), dir, terms, shellOrder("sh")))(t)
+	c := must.Get(Start(bounded(t), dir, terms, shellOrder("sh")))(t)
 	t.Cleanup(c.Detach)
 	return c
 }
 
 func reclaim(t *testing.T, dir home.Dir) *Conn {
-	c := must.Get(Claim(world.Context(t), dir, agent, patient))(t)
+	c := must.Get(Claim(bounded(t), dir, agent, patient))(t)
 	t.Cleanup(c.Detach)
 	return c
 }
 
 func submit(t *testing.T, c *Conn, command string) {
-	must.Get(c.Submit(world.Context(t), harness.Input{ID: "in", Text: command}))(t)
+	must.Get(c.Submit(bounded(t), harness.Input{ID: "in", Text: command}))(t)
 }
 
 // readTurn gives the events up to the end of a turn, or of the session.
 func readTurn(t *testing.T, c *Conn) (events []harness.Event) {
-	for ctx := world.Context(t); ; {
+	for ctx := bounded(t); ; {
 		select {
 		case event, open := <-c.Events():
 			if !open {
@@ -164,7 +163,7 @@ func family(t *testing.T, c *Conn) []bus.Process {
 func awaitEnd(t *testing.T, processes []bus.Process) {
 	t.Helper()
 	for _, p := range processes {
-		must.Pass(t, proc.Wait(world.Context(t), p))
+		must.Pass(t, proc.Wait(bounded(t), p))
 	}
 }
 
@@ -173,4 +172,11 @@ func wantError(t *testing.T, err, want error) {
 	if !errors.Is(err, want) {
 		t.Errorf("the error is %v, want %v", err, want)
 	}
+}
+
+// bounded gives a context for a wait, which allows for a loaded machine.
+func bounded(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
 }

@@ -31,6 +31,7 @@ func groups() []group {
 		{"scale", "A long log", benchScale},
 		{"idle", "At rest", benchIdle},
 		{"harnesses", "Hosted harnesses", benchHarnesses},
+		{"keepers", "Keepers", benchKeepers},
 		{"relay", "The Claude relay", benchRelay},
 		{"attach", "Attaching", benchAttach},
 		{"provider", "The provider API", benchProvider},
@@ -53,6 +54,7 @@ type options struct {
 
 func main() {
 	proc.Guard()
+	keepEcho()
 	if dir := os.Getenv(bareVariable); dir != "" {
 		serveBare(dir)
 	}

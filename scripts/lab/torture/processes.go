@@ -18,8 +18,8 @@ import (
 
 // The names of the product's processes in the process table.
 const (
-	daemonName   = "supercoded"
-	guardianName = "supercode-guard"
+	daemonName = "supercoded"
+	keeperName = proc.KeeperName
 )
 
 // process is a descendant of this program. Nothing else is ever signalled.
@@ -81,7 +81,9 @@ func (p process) kill() bool {
 	return proc.Alive(p.Process) && handle.Signal(syscall.SIGKILL) == nil
 }
 
-// isDaemon tells a daemon from its copy that is about to become a guardian.
-func (p process) isDaemon() bool { return p.name == daemonName && p.parentName != daemonName }
+// isDaemon tells a daemon from its copy that is about to become a guardian, a keeper or a harness.
+func (p process) isDaemon() bool {
+	return p.name == daemonName && p.parentName != daemonName && p.parentName != keeperName
+}
 
-func (p process) isHarness() bool { return p.parentName == guardianName }
+func (p process) isHarness() bool { return p.parentName == keeperName }

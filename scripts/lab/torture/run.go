@@ -180,7 +180,7 @@ func (r *run) collect(letters []*letter) (err error) {
 	return nil
 }
 
-// finish checks that later kills changed nothing of earlier rounds, and that a daemon killed for good takes its harnesses along.
+// finish checks that later kills changed nothing of earlier rounds, and that a daemon that is stopped takes its harnesses along.
 func (r *run) finish() error {
 	for _, l := range r.letters {
 		before := l.report
@@ -196,7 +196,7 @@ func (r *run) finish() error {
 			return err
 		}
 	}
-	if err := r.KillDaemon(); err != nil {
+	if err := r.Run("daemon", "stop", "--force").Err(); err != nil {
 		return err
 	}
 	last := evidence{survivors: survivors(world.Patience, func(process) bool { return false })}

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"supercode/bus/sys/proc"
+	"supercode/handlers/sessions/keeper"
 )
 
 // DaemonPID asks the running daemon for its pid. It starts none.
@@ -21,13 +24,38 @@ func (w *World) DaemonPID() (int, error) {
 	return status.PID, err
 }
 
-// KillDaemon ends the daemon with SIGKILL, and waits until its lock is free.
+// KillDaemon ends the daemon with SIGKILL, and waits until its lock is free. A hosted agent's keeper then starts another.
 func (w *World) KillDaemon() error {
 	pid, err := w.DaemonPID()
 	if err != nil {
 		return err
 	}
 	return w.kill(pid)
+}
+
+// KillAll ends the daemon and every keeper with SIGKILL, so that turns are cut short and nothing starts another daemon.
+func (w *World) KillAll() error {
+	pid, err := w.DaemonPID()
+	if err != nil {
+		return err
+	}
+	// Frozen, it cannot take in the end of its keepers.
+	if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
+		return err
+	}
+	for _, mailbox := range keeper.List(w.State) {
+		err = errors.Join(err, w.KillKeeper(mailbox))
+	}
+	return errors.Join(err, w.kill(pid))
+}
+
+// KillKeeper ends the keeper of the agent with that mailbox with SIGKILL, if it has one, and waits.
+func (w *World) KillKeeper(mailbox string) error {
+	process, _ := keeper.Process(w.State, mailbox)
+	proc.Signal(process, syscall.SIGKILL)
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	return proc.Wait(ctx, process)
 }
 
 func (w *World) kill(pid int) error {
@@ -54,9 +82,9 @@ func (w *World) daemonRuns() bool {
 	return err == nil && !free
 }
 
-// StopDaemon stops the daemon, if one runs. One that has to be killed is an error.
+// StopDaemon stops the daemon and the keepers, if any run. One that has to be killed is an error.
 func (w *World) StopDaemon() error {
-	if !w.daemonRuns() {
+	if !w.daemonRuns() && len(keeper.List(w.State)) == 0 {
 		return nil
 	}
 	pid, statusErr := w.DaemonPID()
@@ -64,6 +92,9 @@ func (w *World) StopDaemon() error {
 		return nil // the test runs it, and stops it
 	}
 	stopped := w.Run("daemon", "stop", "--force")
+	if left := keeper.List(w.State); len(left) > 0 {
+		return errors.Join(fmt.Errorf("the keepers of %q did not stop: %s", left, stopped), keeper.EndAll(w.State))
+	}
 	if !w.daemonRuns() {
 		return nil
 	}

@@ -4,6 +4,7 @@
 package world
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -29,6 +30,8 @@ type World struct {
 	Model     *model.Server
 	// Env is the whole environment of the commands. It may be changed between them.
 	Env map[string]string
+	// Programs, if set, is the directory from which Command runs supercode and supercoded.
+	Programs string
 
 	background background
 }
@@ -133,7 +136,7 @@ func (w *World) lookPath(program string) (string, error) {
 	}
 	if program == "supercode" || program == "supercoded" {
 		dir, err := Binaries()
-		return filepath.Join(dir, program), err
+		return filepath.Join(cmp.Or(w.Programs, dir), program), err
 	}
 	for _, dir := range filepath.SplitList(w.Env["PATH"]) {
 		if path, err := exec.LookPath(filepath.Join(dir, program)); err == nil {

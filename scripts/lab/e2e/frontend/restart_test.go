@@ -56,11 +56,11 @@ func TestStreamsOutlastTheDaemon(t *testing.T) {
 
 	await(t, conn, bus.RuntimeEnded)
 
-	// A crash in mid-turn.
+	// A crash in mid-turn, which takes the keeper too.
 	call(t, c, protocol.SendInput, say("do:pause"))
 	turn := resumed.next(t, protocol.TextDelta).TurnID
 	call(t, c, protocol.Attach, protocol.AttachParams{}) // which waits until the output is in the stream
-	must.Pass(t, s.KillDaemon())
+	must.Pass(t, s.KillAll())
 	s.Model.Script(nil)
 	s.Must(t, "who")
 	c.Close()

@@ -55,7 +55,7 @@ func TestAMinimalAgent(t *testing.T) {
 		t.Errorf("the sender is not told that its mail waits for the turn's end: %s", told)
 	}
 	frontend(t, w, "worker", "steer", `{"prompt":"now"}`, `"name":"unsupported_action"`)
-	if err := w.KillDaemon(); err != nil {
+	if err := w.KillAll(); err != nil {
 		t.Fatal(err)
 	}
 	w.Must(t, "message", "wait", sent.ID)

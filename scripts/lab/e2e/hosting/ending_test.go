@@ -19,7 +19,7 @@ func gone(t *testing.T, pid int) {
 	}
 }
 
-// daemonKilled cuts a turn short that has taken an ask, with more mail on its way in.
+// daemonKilled kills the keeper too, which cuts a turn short that has taken an ask, with more mail on its way in.
 func (s *suite) daemonKilled(t *testing.T) {
 	tool, pending := s.slowTool(t), model.Token()
 	question := s.Model.Cue(tool.reply())
@@ -34,7 +34,7 @@ func (s *suite) daemonKilled(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	if err := s.KillDaemon(); err != nil {
+	if err := s.KillAll(); err != nil {
 		t.Fatal(err)
 	}
 	// The waiting command starts the next daemon.
@@ -42,7 +42,7 @@ func (s *suite) daemonKilled(t *testing.T) {
 		t.Fatalf("the asker got %v", got)
 	}
 	if proc.Alive(harness) {
-		t.Error("the old harness outlived its daemon")
+		t.Error("the old harness outlived its keeper")
 	}
 	ended(t, running)
 	inOrderOnce(t, s.conversation(t, agent), question, pending)

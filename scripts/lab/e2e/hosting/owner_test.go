@@ -208,7 +208,7 @@ func (s owned) private(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if info, err := entry.Info(); err == nil && info.Mode().Perm()&0o077 != 0 {
+		if info, err := entry.Info(); err == nil && entry.Type() != fs.ModeSymlink && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %s", path, info.Mode())
 		}
 		return nil

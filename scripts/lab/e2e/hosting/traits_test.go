@@ -35,7 +35,7 @@ func TestAnAgentTakesAfterTheShellThatMadeIt(t *testing.T) {
 	if mode := must.Have(os.Stat(s.Workspace + "/made")).Mode(); mode != 0o640 {
 		t.Errorf("its file has mode %v", mode)
 	}
-	if open := shell(`find "$SUPERCODE_HOME" -path '*/agents/*' -prune -o -perm -040 -print`); open.Stdout != "" || open.Code != 0 {
+	if open := shell(`find "$SUPERCODE_HOME" -path '*/agents/*' -prune -o ! -type l -perm -040 -print`); open.Stdout != "" || open.Code != 0 {
 		t.Errorf("others may read some of the home: %s", open)
 	}
 

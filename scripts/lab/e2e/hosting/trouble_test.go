@@ -118,9 +118,10 @@ func TestATurnIsResumedOnlyOnce(t *testing.T) {
 	question := model.Token()
 	id := s.Ask(t, agent, question)
 	s.Shown(t, question)
-	s.Must(t, "daemon", "restart", "--force")
+	s.Must(t, "daemon", "stop", "--force")
+	s.Must(t, "daemon", "start")
 	s.Shown(t, "cut short")
-	s.Must(t, "daemon", "restart", "--force")
+	s.Must(t, "daemon", "stop", "--force")
 	if got := s.Run("message", "wait", id); got.Code != 5 || !strings.Contains(got.Stderr, "second time") {
 		t.Errorf("the asker got %v", got)
 	}

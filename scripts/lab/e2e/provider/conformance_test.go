@@ -241,7 +241,7 @@ func (r *run) aCrash(t *testing.T) {
 	r.Told(t, cut)
 	r.open(t, r.say(queued))
 	r.Model.On("cut short", model.Reply{Text: "Carried on."})
-	must.Pass(t, r.KillDaemon())
+	must.Pass(t, r.KillAll())
 	r.configure(t, "recap_model = 'small-model'\nrecap_timeout = '1m'\n")
 	r.Must(t, "who")
 	close(hold)
