@@ -24,7 +24,9 @@ type Approval struct {
 	Kind    ApprovalKind    `json:"kind"`
 	Summary string          `json:"summary"`
 	Request json.RawMessage `json:"request"` // in full, in the harness's own form
-	Since   time.Time       `json:"since"`
+	// Questions is how many answers it needs, where that is more than one.
+	Questions int       `json:"questions,omitempty"`
+	Since     time.Time `json:"since"`
 }
 
 const approvalPrefix = "a-"
@@ -42,7 +44,7 @@ func NoApproval(id string) error {
 // Remedy is the command that allows it.
 func (a Approval) Remedy() string {
 	if a.Kind == Question {
-		return "supercode approve " + a.ID + " --answer TEXT"
+		return "supercode approve " + a.ID + strings.Repeat(" --answer TEXT", max(1, a.Questions))
 	}
 	return "supercode approve " + a.ID
 }

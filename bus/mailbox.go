@@ -77,6 +77,8 @@ type Session struct {
 	// Offset is a place in the transcript before which no undelivered mail can be.
 	Offset int64  `json:"offset,omitempty"`
 	Model  string `json:"model,omitempty"`
+	// CopiedUntil, in Unix milliseconds, is when it took over a conversation. Older records of its transcript are copies.
+	CopiedUntil int64 `json:"copied_until,omitempty"`
 	// Credential says what pays for its model, such as a subscription or a key's source. It holds no secret.
 	Credential string `json:"credential,omitempty"`
 

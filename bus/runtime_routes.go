@@ -79,4 +79,6 @@ type Verdict struct {
 	Decision Decision `json:"decision"`
 	// Text is the answer to a Question, or the reason for a denial.
 	Text string `json:"text,omitempty"`
+	// Answers, in place of Text, has one answer for each of the request's questions.
+	Answers []string `json:"answers,omitempty"`
 }

@@ -49,7 +49,7 @@ It also gets this shell's umask, resource limits and niceness.`,
 	flags.StringVar(&agent.Cwd, "cwd", "", "its working `directory` (default: this one)")
 	flags.StringVar(&agent.Model, "model", "", "its `model` (default: the harness's)")
 	flags.StringVar(&agent.Description, "description", "", "what it is for, as `text` that other agents see")
-	flags.BoolVar(&agent.Unattended, "unattended", false, "run it without permission prompts")
+	flags.BoolVar(&agent.Unattended, "unattended", false, "answer its routine permission prompts for it")
 	flags.StringArrayVar(&agent.AcceptFrom, "accept-from", nil, "take mail from `NAME` although it has no prompts (repeatable)")
 	env.register(cmd)
 	completeFlag(cmd, "harness", harnessNames()...)
@@ -67,7 +67,7 @@ func (a *app) createAgent(ctx context.Context, agent bus.Agent, env environmentF
 		if err != nil {
 			return bus.Errorf(bus.Invalid, "%v", err)
 		}
-		agent.Harness = h.Info().Name
+		agent.Harness, agent.TerminalMode = h.Info().Name, true
 		if variables, err = env.capture(agent.Name, h.Info()); err != nil {
 			return err
 		}

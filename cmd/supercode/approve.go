@@ -11,14 +11,15 @@ import (
 )
 
 func (a *app) approve() *cobra.Command {
-	var text string
+	var answers []string
 	var forSession bool
 	cmd := a.verb(&cobra.Command{
 		Use:   "approve ID",
 		Short: "Allow a request, or answer a question",
 		Example: `
   supercode approve a-3
-  supercode approve a-4 --answer 'Use PostgreSQL.'`,
+  supercode approve a-4 --answer 'Use PostgreSQL.'
+  supercode approve a-5 --answer no --answer yes`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.approvalIDs(),
 	}, func(ctx context.Context, args []string) error {
@@ -26,10 +27,10 @@ func (a *app) approve() *cobra.Command {
 		if forSession {
 			decision = bus.AllowForSession
 		}
-		return a.decide(ctx, bus.Verdict{ID: args[0], Decision: decision, Text: text}, "approved")
+		return a.decide(ctx, bus.Verdict{ID: args[0], Decision: decision, Answers: answers}, "approved")
 	})
 	cmd.Flags().BoolVar(&forSession, "for-session", false, "also allow requests like it for the rest of the session")
-	cmd.Flags().StringVar(&text, "answer", "", "the `text` that answers a question")
+	cmd.Flags().StringArrayVar(&answers, "answer", nil, "the `text` that answers a question (one for each question, in order)")
 	return cmd
 }
 

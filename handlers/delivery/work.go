@@ -43,14 +43,15 @@ func (m *machine) workEnded(o bus.Observation) {
 	}
 }
 
-// workAnnounced gives the turn the causes of the work that an input tells of.
+// workAnnounced gives the turn the causes of the work that an input tells of. Work that has not
+// ended goes on, as after a monitor's event, unless it is a timer that fires once.
 func (m *machine) workAnnounced(id string) {
 	work, found := m.work(id)
 	if !found || len(work.Causes) == 0 {
 		work.Causes = []bus.Cause{{Person: true, Root: m.box.Turn.ID}}
 	}
 	m.fact.Causes = slices.Concat(m.fact.Causes, work.Causes)
-	if found && (work.Kind != bus.RecurringWork || !work.Ended.IsZero()) {
+	if found && (work.Kind == bus.TimerWork || !work.Ended.IsZero()) {
 		m.forgetWork(work)
 	}
 }

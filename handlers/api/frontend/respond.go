@@ -10,6 +10,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	protocol "supercode/bus/wire/frontend"
+	"supercode/handlers/harness"
 	"supercode/projections"
 )
 
@@ -56,7 +57,9 @@ func verdictOn(approval bus.Approval, response protocol.Response) (bus.Verdict, 
 		return verdict, protocol.Errorf(protocol.InvalidArgument, "an action is accept, decline or cancel, not %.40q", response.Action)
 	default:
 		verdict.Decision, verdict.Text = bus.Allow, answerText(response.Content)
-		if strings.TrimSpace(verdict.Text) == "" {
+		if answers := harness.Parse[[]string](response.Content); approval.Questions > 1 && len(answers) > 0 {
+			verdict.Text, verdict.Answers = "", answers
+		} else if strings.TrimSpace(verdict.Text) == "" {
 			return verdict, protocol.Errorf(protocol.InvalidArgument, `to accept request %d, give the answer as "content"`, approval.Number)
 		}
 	}

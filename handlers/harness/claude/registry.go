@@ -26,6 +26,7 @@ type Entry struct {
 	NameSource string `json:"nameSource"`
 	Status     string `json:"status"`
 	WaitingFor string `json:"waitingFor"`
+	StartedAt  int64  `json:"startedAt"`  // in milliseconds
 	PromptedAt int64  `json:"promptedAt"` // in milliseconds
 	Version    string `json:"version"`
 

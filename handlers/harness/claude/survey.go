@@ -63,7 +63,11 @@ func (s *survey) Sessions(context.Context) (found []harness.Sighting, err error)
 			continue
 		}
 		listed[process] = true
-		found = append(found, harness.Sighting{Session: entry.sighting(s.home, process, obstacle), Replaces: parked[entry.Job]})
+		sighting := harness.Sighting{Session: entry.sighting(s.home, process, obstacle), Replaces: parked[entry.Job]}
+		if sighting.Replaces != "" {
+			sighting.CopiedUntil = entry.StartedAt
+		}
+		found = append(found, sighting)
 	}
 	s.listed = listed
 	slices.SortFunc(found, func(a, b harness.Sighting) int { return a.Process.PID - b.Process.PID })

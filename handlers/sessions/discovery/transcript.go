@@ -33,6 +33,9 @@ func (f *follower) catchUp() error {
 	}
 	var seen []bus.Observation
 	offset, err := reader.History(f.session.Transcript, f.offset, func(event harness.Event) {
+		if f.session.CopiedUntil > 0 && event.At.UnixMilli() < f.session.CopiedUntil {
+			return
+		}
 		if event.Kind == bus.TurnEnded {
 			event.End.Text = cmp.Or(event.End.Text, f.observer.LatestText())
 		}

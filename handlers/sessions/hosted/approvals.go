@@ -3,6 +3,7 @@ package hosted
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,9 @@ func (r *runtime) raise(raised harness.Request) {
 	approval := bus.Approval{
 		ID: bus.ApprovalID(strconv.FormatInt(number, 10)), Number: number, Agent: b.Name(), Mailbox: r.id, Since: r.output.at,
 		Kind: raised.Kind, Summary: bus.Clip(raised.Summary, bus.MaxShownBody), Request: raised.Detail,
+	}
+	if raised.Questions > 1 {
+		approval.Questions = raised.Questions
 	}
 	if len(raised.Detail) > maxDetail || !json.Valid(raised.Detail) {
 		approval.Request, _ = json.Marshal(bus.Clip(string(raised.Detail), maxDetail/6))
@@ -77,14 +81,35 @@ func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {
 		return bus.Approval{}, bus.NoApproval(verdict.ID)
 	case verdict.Decision != bus.Allow && verdict.Decision != bus.AllowForSession && verdict.Decision != bus.Deny:
 		return bus.Approval{}, bus.Errorf(bus.Invalid, "a decision is allow, allow_for_session or deny, not %q", verdict.Decision)
-	case open.Kind == bus.Question && verdict.Decision != bus.Deny && strings.TrimSpace(verdict.Text) == "":
-		return bus.Approval{}, bus.Errorf(bus.Invalid, "%s is a question, which needs an answer: %s", open.ID, open.Remedy())
+	}
+	text, err := answerText(open.Approval, verdict)
+	if err != nil {
+		return bus.Approval{}, err
 	}
 	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
-	if err := r.conn.Respond(ctx, open.native, verdict.Decision, verdict.Text); err != nil {
+	if err := r.conn.Respond(ctx, open.native, verdict.Decision, text); err != nil {
 		return bus.Approval{}, err
 	}
 	r.receiveUntil(func(event harness.Event) bool { return event.Kind == keeper.RequestAnswered })
 	return open.Approval, nil
+}
+
+// answerText gives a verdict's text as Conn.Respond takes it. A lone answer may have a line for each question.
+func answerText(open bus.Approval, verdict bus.Verdict) (string, error) {
+	answers, needed := verdict.Answers, max(1, open.Questions)
+	if len(answers) == 0 {
+		answers, needed = []string{verdict.Text}, 1
+	} else if len(answers) == 1 && needed > 1 {
+		answers = strings.Split(strings.TrimSpace(answers[0]), "\n")
+	}
+	switch {
+	case open.Kind != bus.Question || verdict.Decision == bus.Deny:
+		return verdict.Text, nil
+	case len(answers) == needed && !slices.ContainsFunc(answers, func(answer string) bool { return strings.TrimSpace(answer) == "" }):
+		return harness.JoinAnswers(answers), nil
+	case open.Questions > 1:
+		return "", bus.Errorf(bus.Invalid, "%s has %d questions, which need an answer each: %s", open.ID, open.Questions, open.Remedy())
+	}
+	return "", bus.Errorf(bus.Invalid, "%s is a question, which needs an answer, and only one: %s", open.ID, open.Remedy())
 }

@@ -37,6 +37,9 @@ func TestClaudeInTheBackground(t *testing.T) {
 	term.MustPress(t, "Left")
 	term.MustShow(t, "moved to the background")
 	ask(inView, "second")
+	if tokens := d.Rests(t, "reviewer").Tokens; tokens.Input != 20 {
+		t.Errorf("two turns, one of which was copied, count as %+v", tokens)
+	}
 	term.MustChoose(t, "moved to the background", "Enter")
 	term.MustShow(t, "second")
 	ask(after, "third")
