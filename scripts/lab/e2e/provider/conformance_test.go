@@ -247,7 +247,8 @@ func (r *run) aCrash(t *testing.T) {
 	close(hold)
 
 	same(t, "the resumed turn", r.turn(t, r.say(cut), "turn_completed").Last("done").Text, "Carried on.")
-	r.Told(t, queued) // with no client to ask for it
+	// It runs with no client to ask for it.
+	same(t, "how often the conversation has the turn that was cut short", r.Told(t, queued).Count(cut), 1)
 	same(t, "the turn that waited", r.turn(t, r.say(queued), "turn_completed").Last("done").Text, "Its turn came.")
 	same(t, "a retry", r.turn(t, earlier, "turn_completed"), events)
 	same(t, "the runs", []int{r.runs(earlier.TurnID), r.runs(queued)}, []int{1, 1})
