@@ -105,7 +105,8 @@ func TestAnOddLimitIsRoundedDownOrAbsent(t *testing.T) {
 		must.Have(r.turn(agent, text, nil))
 	}
 	for limit, want := range map[string]int{`2`: 2, `"2"`: 2, `2.9`: 2, `"1.5"`: 1, `1e99`: 3, `0`: 3, `0.5`: 3, `-1`: 3, `"x"`: 3, `"NaN"`: 3, `null`: 3, `true`: 3, `[1]`: 3} {
-		response := must.Have(r.app.Post(t.Context(), strings.NewReader(fmt.Sprintf(`{"method":"agent.history","params":{"agentId":%q,"limit":%s}}`, agent, limit))))
+		response, err := r.app.Post(t.Context(), strings.NewReader(fmt.Sprintf(`{"method":"agent.history","params":{"agentId":%q,"limit":%s}}`, agent, limit)))
+		must.Pass(t, err)
 		page, err := remote.ReadResult(response)
 		response.Body.Close()
 		if err != nil || len(page.Events) != want {

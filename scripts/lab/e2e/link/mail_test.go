@@ -48,6 +48,7 @@ func (n trio) allowing(t *testing.T) {
 		t.Errorf("the sender heard %+v", notices)
 	}
 	mail(t, n.east, 5, "send", "sc:west:agent:private", "hello")
+	n.east.Must(t, "dismiss", "--all")
 	mail(t, n.hub, 5, "send", "worker@west", "hello")
 	if got := slices.Concat(inbox(t, n.west, "private"), inbox(t, n.west, "worker")); len(got) > 0 {
 		t.Errorf("refused mail was stored: %+v", got)
