@@ -161,8 +161,6 @@ type Receipt struct {
 	Cancelled bool `json:"cancelled,omitempty"`
 	// Overflow marks the Waiting receipt of the first message that did not fit in a turn.
 	Overflow bool `json:"overflow,omitempty"`
-	// Paced marks the Waiting receipt of mail that its door will hand over shortly, with whatever has come by then.
-	Paced bool `json:"paced,omitempty"`
 	// Contested marks the Handed receipt of mail that its recipient is expected to hold or refuse in a moment.
 	Contested bool `json:"contested,omitempty"`
 	// Released marks the Waiting receipt with which the owner offered it again.

@@ -59,24 +59,28 @@ func Handle[Request, Reply any](m *Mux, route bus.Route[Request, Reply], serve f
 	})
 }
 
-// HandleInOrder calls begin for each request in the order of arrival, and what
-// it returns in a goroutine of its own.
+// HandleInOrder calls begin for each caller's requests in the order of their
+// arrival, then what it returns. No caller waits for another.
 func HandleInOrder[Request, Reply any](m *Mux, route bus.Route[Request, Reply], begin func(context.Context, bus.Caller, Request) func() (Reply, error)) {
+	var callers lines
 	_, err := m.conn.Subscribe(route.Subject, func(msg *nats.Msg) {
 		if !m.enter() {
 			return
 		}
-		var request Request
-		caller, err := m.admit(msg, route.OwnerOnly)
-		if err == nil && len(msg.Data) > 0 {
-			err = decode(msg, &request)
-		}
-		finish := func() (none Reply, _ error) { return none, err }
-		if err == nil {
-			finish = begin(m.ctx, caller, request)
-		}
+		place := callers.join(msg.Header.Get(bus.CallerHeader))
 		go func() {
 			defer m.serving.Done()
+			place.await()
+			var request Request
+			caller, err := m.admit(msg, route.OwnerOnly)
+			if err == nil && len(msg.Data) > 0 {
+				err = decode(msg, &request)
+			}
+			finish := func() (none Reply, _ error) { return none, err }
+			if err == nil {
+				finish = begin(m.ctx, caller, request)
+			}
+			place.leave()
 			reply, err := finish()
 			if err == nil || m.ctx.Err() == nil && !errors.Is(err, bus.ErrRestarting) {
 				respond(msg, reply, err)

@@ -165,6 +165,8 @@ func (r *relay) unsent(ctx context.Context, sub sessions.Submission, result peer
 		defer d.mu.Unlock()
 		r.paces[sub.Session.Socket] = r.paces[sub.Session.Socket].exhaust(time.Now())
 		return paced(sub, refill)
+	case result.InDoubt():
+		return sub.Saw(bus.SawDoubt, "the session's Claude Code did not answer; it may be suspended")
 	}
 	return sub.Saw(bus.SawFailed, "the session's Claude Code did not take it: "+result.Message)
 }

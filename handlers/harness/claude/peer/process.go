@@ -41,6 +41,13 @@ func (r Result) Throttled() bool {
 	return !r.Success && strings.Contains(r.Message, "Too many messages to this session")
 }
 
+// InDoubt reports whether a send that failed may arrive all the same. One that timed out
+// lies in the socket of a suspended session, which reads it when it goes on.
+func (r Result) InDoubt() bool {
+	unconnected := strings.Contains(r.Message, "ENOENT") || strings.Contains(r.Message, "ECONNREFUSED")
+	return !r.Success && strings.HasPrefix(r.Message, "Failed to send to uds:") && !unconnected
+}
+
 // Process is a running relay. Each send is Ready, Begin and Result, and sends must not overlap.
 type Process struct {
 	process proc.Child

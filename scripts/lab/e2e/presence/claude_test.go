@@ -1,16 +1,11 @@
 package presence
 
 import (
-	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"testing"
-	"time"
 
 	"supercode/bus"
-	"supercode/bus/envelope"
-	"supercode/handlers/harness/claude"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/terminal"
@@ -42,22 +37,19 @@ func TestClaudeTerminal(t *testing.T) {
 		}
 		d.message(t, 0, "ask", name, "take it along")
 	})
-	must.Step(t, "stored mail that the transcript has is not handed again", func(t *testing.T) {
+	must.Step(t, "mail that arrives while no daemon runs is not handed again", func(t *testing.T) {
 		d.Becomes(t, name, bus.SessionIdle)
 		word := model.Token()
-		stored := d.Reaches(t, d.message(t, 0, "send", name, word, "--queue").ID, bus.Stored)
+		term.MustSubmit(t, "/model")
+		d.Becomes(t, name, bus.SessionWaiting)
+		sent := d.Reaches(t, d.message(t, 0, "send", name, word, "--until", "stored").ID, bus.Handed)
 		if err := d.KillDaemon(); err != nil {
 			t.Fatal(err)
 		}
-		// This stands for a daemon that died between a hand-over and its receipt.
-		entry := must.Get(claude.ReadEntry(fmt.Sprintf("%s/%d.json", claude.Registry(d.Env["CLAUDE_CONFIG_DIR"]), term.Process.PID)))(t)
-		inbox := must.Get(net.Dial("unix", entry.Socket))(t)
-		defer inbox.Close()
-		text := must.Get(json.Marshal(envelope.Render([]bus.Message{stored.Message}, 0, envelope.Peer, time.Now())))(t)
-		must.Get(fmt.Fprintf(inbox, `{"type":"user","message":{"role":"user","content":%s}}`+"\n", text))(t)
+		term.MustChoose(t, "Select model", "Escape")
 		d.Told(t, word)
 		d.Must(t, "who")
-		d.Reaches(t, stored.ID, bus.Delivered)
+		d.Reaches(t, sent.ID, bus.Delivered)
 		d.once(t, name, word)
 	})
 	must.Step(t, "the address follows /clear and /rename", func(t *testing.T) {
