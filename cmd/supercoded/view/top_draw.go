@@ -124,7 +124,7 @@ func (t *top) peerTable() table {
 	}
 	for _, p := range t.peers {
 		name, state := p.Name, string(p.State)
-		voice := map[bus.Activity]transcript.Voice{bus.SessionBusy: transcript.Tool, bus.SessionWaiting: transcript.Request, bus.SessionStopped: transcript.Aside}[p.State]
+		voice := map[bus.Activity]transcript.Voice{bus.SessionBusy: transcript.Tool, bus.SessionWaiting: transcript.Request, bus.SessionPaused: transcript.Request, bus.SessionStopped: transcript.Aside}[p.State]
 		if p.Machine != "" && !strings.Contains(name, "@") {
 			name += "@" + p.Machine
 		}
