@@ -1,6 +1,12 @@
 package terminal
 
 import (
+	"errors"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -79,4 +85,23 @@ func CodexServerForTest(t world.T, w *world.World) (stop func()) {
 	must.Pass(t, err)
 	t.Cleanup(stop)
 	return stop
+}
+
+// MustSuspend stops the command, as Ctrl-Z does in a shell, until resume is called or the test ends.
+func (t *Terminal) MustSuspend(test world.T) (resume func()) {
+	test.Helper()
+	// tmux would have the command go on at once, so it is stopped first.
+	server, err := t.tmux("display-message", "-p", "#{pid}")
+	pid, convErr := strconv.Atoi(strings.TrimSpace(server))
+	if err := errors.Join(err, convErr); err != nil {
+		test.Fatalf("find tmux: %v", err)
+	}
+	resume = sync.OnceFunc(func() {
+		_, _ = syscall.Kill(t.Process.PID, syscall.SIGCONT), syscall.Kill(pid, syscall.SIGCONT) // one that has ended needs none
+	})
+	test.Cleanup(resume)
+	if err := errors.Join(syscall.Kill(pid, syscall.SIGSTOP), syscall.Kill(t.Process.PID, syscall.SIGSTOP)); err != nil {
+		test.Fatalf("suspend: %v", err)
+	}
+	return resume
 }
