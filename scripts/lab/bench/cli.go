@@ -3,9 +3,11 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -146,12 +148,25 @@ func (s *site) countSyncs(body string) {
 	}
 	s.report(r)
 
+	const slow = 300 * time.Millisecond
 	var asks []string
-	for range sends {
+	for range sends + 3 {
 		asks = append(asks, strings.TrimSpace(s.must("message", "ask", "--as", "lead", "worker", "--no-wait", body)))
 	}
 	s.must("message", "inbox", "--as", "worker", "--limit", strconv.Itoa(backlog))
 	reply := func(i int) []string { return []string{"message", "reply", "--as", "worker", asks[i], body} }
-	s.report(row{work: "fsyncs for the reply that answers an ask", figure: syncsOf("supercode", reply), target: r.target})
+	s.report(row{work: "fsyncs for a reply and its ask's receipt", figure: syncsOf("supercode", reply)})
+	check(s.StopDaemon())
+
+	// The receipt follows the acknowledgement. On a disk this slow, a reply's time says how many fsyncs it waits for.
+	slowed := s.Command(s.ctx, "strace", "-f", "-o", os.DevNull, "-e", "trace=fsync",
+		"-e", fmt.Sprint("inject=fsync:delay_exit=", slow.Microseconds()), s.Command(s.ctx, "supercoded").Path)
+	check(s.Background(slowed).Stderr.Await(s.ctx, "msg=started"))
+	var waits []time.Duration
+	for i := sends; i < len(asks); i++ {
+		s.must(sendArgs("worker", body)...) // which waits for the last receipt
+		waits = append(waits, s.cli(reply(i)...)())
+	}
+	s.report(row{work: "fsyncs that a reply waits for", figure: quantity{float64(slices.Min(waits) / slow), "fsync"}, target: r.target})
 	check(s.StopDaemon())
 }
