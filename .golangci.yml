@@ -36,6 +36,7 @@ linters:
             - supercode/handlers/harness
             - supercode/handlers/delivery$
             - supercode/handlers/sessions$
+            - supercode/handlers/sessions/account
             - supercode/handlers/sessions/launch
             - supercode/handlers/sessions/keeper
             - supercode/handlers/api/turns

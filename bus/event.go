@@ -66,6 +66,7 @@ type Event struct {
 	Through  uint64       `json:"through,omitempty"`
 	Relay    *RelaySend   `json:"relay,omitempty"`
 
+	Handover *Handover     `json:"handover,omitempty"`
 	Erasure  *Erasure      `json:"erasure,omitempty"`
 	Provider *ProviderFact `json:"provider,omitempty"`
 	// Delivery can come with an event of any type.
@@ -106,4 +107,6 @@ func ParseTopic(subject string) (kind EventType, mailbox string) {
 type Record struct {
 	Topic string
 	Data  []byte
+	// Joined is true if the log must never end with it: it is stored with the next record, or not at all.
+	Joined bool
 }

@@ -64,6 +64,8 @@ type Agent struct {
 	Parent string `json:"parent,omitempty"`
 	// AcceptFrom lists the names whose mail it takes although it is Promptless.
 	AcceptFrom []string `json:"accept_from,omitempty"`
+	// Fallback is where it goes on at a usage limit.
+	Fallback Fallback `json:"fallback,omitempty"`
 }
 
 // Session is one conversation of a harness, as last seen.

@@ -12,6 +12,9 @@ func (tx *Tx) applyDelivery(event bus.Event) {
 	fact := event.Delivery
 	tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
 		b.Delivery.apply(fact)
+		if fact.Heard {
+			b.Handover.Untold, b.Handover.Unfinished = false, false
+		}
 		if fact.Cursor != nil && fact.Cursor.SessionID == b.Session.ID {
 			b.Session.Offset = fact.Cursor.Offset
 		}

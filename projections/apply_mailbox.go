@@ -38,6 +38,8 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 	switch event.Type {
 	case bus.AgentCreated, bus.AgentChanged:
 		b.Agent = event.Agent
+	case bus.AgentHandedOver:
+		tx.handOver(b, event)
 	case bus.AgentDeleted:
 		b.Deleted, b.Delivery = true, Delivery{}
 		tx.dropApprovals(b)
@@ -153,7 +155,7 @@ func (tx *Tx) forgetSession(b *Mailbox) {
 		tx.remove(sessionKey(b.Session.Harness, b.Session.ID))
 	}
 	tx.dropUnsaved(b.ID)
-	b.Session, b.Spoken, b.Full = bus.Session{}, false, false
+	b.Session, b.Spoken, b.Full, b.Handover = bus.Session{}, false, false, bus.Handover{}
 	// What was on its way to that session is for the delivery machine to settle.
 	b.Delivery = Delivery{Attempts: b.Delivery.Attempts}
 }
@@ -234,6 +236,9 @@ func (b Mailbox) indexes() []key {
 		keys = append(keys, agentKey(b.Name()))
 	} else {
 		keys = append(keys, namePrefix(b.Name()).and(b.ID))
+	}
+	if b.Hosted() && b.Delivery.Pause.Kind == bus.UsageLimit {
+		keys = append(keys, limitedPrefix.and(b.ID))
 	}
 	if b.Agent != nil || live {
 		keys = append(keys, listedPrefix.and(b.ID))

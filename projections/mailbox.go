@@ -22,6 +22,8 @@ type Mailbox struct {
 	Reset time.Time `json:"reset,omitzero"`
 	// Bound is when it last gained or lost a session. An older launch record cannot change that.
 	Bound time.Time `json:"bound,omitzero"`
+	// Handover is its last, unless it has been reset since.
+	Handover bus.Handover `json:"handover,omitzero"`
 	// MovedTo is the agent to which this session's mailbox was given.
 	MovedTo string `json:"moved_to,omitempty"`
 

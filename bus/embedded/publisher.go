@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"supercode/bus"
 )
 
-// minBatch is the smallest append that goes as an atomic batch. A plain publish costs one fsync
+// minBatch is the smallest append that goes as an atomic batch, unless it has joined records. A plain publish costs one fsync
 // an event. A batch costs six syncs and a staging store, whatever its length.
 const minBatch = 16
 
@@ -40,7 +41,7 @@ func newPublisher(conn *nats.Conn, failed <-chan string) (*publisher, error) {
 // publish returns once JetStream has synced the records.
 func (p *publisher) publish(ctx context.Context, after uint64, records []bus.Record) error {
 	reply, batch := p.nextReply(), ""
-	if len(records) >= minBatch {
+	if len(records) >= minBatch || slices.ContainsFunc(records, func(r bus.Record) bool { return r.Joined }) {
 		batch = bus.RandomHex(6)
 	}
 	for i, record := range records {

@@ -34,12 +34,7 @@ It also gets this shell's umask, resource limits and niceness.`,
   supercode agent create reviewer --harness codex --cwd ~/src/shop
   supercode agent create worker --harness claude-code --env GH_TOKEN -- --add-dir ../docs
   supercode agent create ci`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-				args = args[:dash]
-			}
-			return arguments(1, 1)(cmd, args)
-		},
+		Args: nameAndArgs,
 	}, func(ctx context.Context, args []string) error {
 		agent.Name, agent.Args = args[0], args[1:]
 		return a.createAgent(ctx, agent, env)
@@ -51,6 +46,7 @@ It also gets this shell's umask, resource limits and niceness.`,
 	flags.StringVar(&agent.Description, "description", "", "what it is for, as `text` that other agents see")
 	flags.BoolVar(&agent.Unattended, "unattended", false, "answer its routine permission prompts for it")
 	flags.StringArrayVar(&agent.AcceptFrom, "accept-from", nil, "take mail from `NAME` although it has no prompts (repeatable)")
+	fallbackFlag(cmd, &agent.Fallback)
 	env.register(cmd)
 	completeFlag(cmd, "harness", harnessNames()...)
 	return cmd

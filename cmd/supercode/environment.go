@@ -37,6 +37,11 @@ func (e *environmentFlags) given() bool { return len(e.variables)+len(e.files) >
 func (e *environmentFlags) capture(agent string, harnesses ...harness.Info) (map[string]string, error) {
 	saved := all.Variables(os.Environ(), harnesses...)
 	maps.Copy(saved, launchVariables(agent))
+	return e.captureOver(saved)
+}
+
+// captureOver gives saved, with the files' variables and then --env's on top.
+func (e *environmentFlags) captureOver(saved map[string]string) (map[string]string, error) {
 	for _, path := range e.files {
 		if err := readEnvFile(path, saved); err != nil {
 			return nil, err

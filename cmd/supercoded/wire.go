@@ -98,6 +98,7 @@ func (w *wiring) build() (err error) {
 		w.wireStore,
 		w.wireErase,
 		w.wireRuntimes,
+		w.wireChanges,
 		w.wireControl,
 		w.wireDelivery,
 		w.wireNotify,

@@ -38,13 +38,16 @@ func checkAgent(agent bus.Agent, findHarness func(string) (harness.Harness, erro
 		_, wrong := bus.ParseAddress(name)
 		err = cmp.Or(err, wrong)
 	}
+	if err == nil {
+		agent.Fallback, err = harness.CheckFallback(agent.Fallback, findHarness)
+	}
 	if err != nil {
 		return agent, err
 	}
 	if agent.Harness == "" {
 		agent.Promptless, agent.Sandboxed = false, false
-		if agent.Unattended || agent.Model != "" || len(agent.Args) > 0 {
-			return agent, bus.Errorf(bus.Invalid, "--model, --unattended and arguments need a --harness; without one the agent is a plain mailbox")
+		if agent.Unattended || agent.Model != "" || agent.Fallback != "" || len(agent.Args) > 0 {
+			return agent, bus.Errorf(bus.Invalid, "--model, --unattended, --fallback and arguments need a --harness; without one the agent is a plain mailbox")
 		}
 		return agent, nil
 	}

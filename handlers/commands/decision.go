@@ -34,6 +34,8 @@ type decision[Reply any] struct {
 	reply  func(*projections.View) Reply // nil gives the zero Reply
 	// steps give further events, each from a view that includes those before it.
 	steps []func(situation) []bus.Event
+	// whole has the events and those of the steps stored all or not at all, so no prefix need be valid.
+	whole bool
 }
 
 // decider is a pure function from a command to its decision, or to a refusal that stores nothing.
@@ -55,7 +57,7 @@ func newJob[Command, Reply any](caller bus.Caller, decide decider[Command, Reply
 	reply := new(Reply)
 	return &job{caller: caller, done: make(chan struct{}), decide: func(s situation) (decision[bus.None], error) {
 		d, err := decide(s, command)
-		return decision[bus.None]{events: d.events, steps: d.steps, reply: func(v *projections.View) (none bus.None) {
+		return decision[bus.None]{events: d.events, steps: d.steps, whole: d.whole, reply: func(v *projections.View) (none bus.None) {
 			if d.reply != nil {
 				*reply = d.reply(v)
 			}

@@ -50,6 +50,13 @@ func (g *group) add(events []bus.Event, now time.Time) (refusal, err error) {
 	return nil, nil
 }
 
+// join has the records that follow that position stored whole.
+func (g *group) join(after uint64) {
+	for i := int(after - g.after); i < len(g.records)-1; i++ {
+		g.records[i].Joined = true
+	}
+}
+
 // addStep adds what the delivery machine has decided, and reports whether that was anything.
 // A fact by itself rides in the event before it, so an attempt costs a send no second fsync.
 func (g *group) addStep(events []bus.Event, now time.Time) (added bool, err error) {

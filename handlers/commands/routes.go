@@ -40,6 +40,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordDelete, deleteAgent)
 	serve(w, mux, bus.RecordReset, resetAgent)
 	serve(w, mux, bus.NameSession, nameSession)
+	w.serveChanges(mux, findHarness)
 
 	serve(w, mux, bus.RecordSession, recordSession)
 	serve(w, mux, bus.RecordApproval, recordApproval)

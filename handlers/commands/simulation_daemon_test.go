@@ -180,7 +180,7 @@ func (s *simulation) start() {
 		})
 		search := bus.Search{Synced: true}
 		for _, in := range h.conversation {
-				search.Found = append(search.Found, slices.DeleteFunc(slices.Clone(in.ids), func(id string) bool { return !sought.IDs[id] })...)
+			search.Found = append(search.Found, slices.DeleteFunc(slices.Clone(in.ids), func(id string) bool { return !sought.IDs[id] })...)
 		}
 		s.report(bus.Observation{Kind: bus.SawSearch, Search: &search})
 	}

@@ -180,6 +180,9 @@ func (w *Writer) decide(g *group, j *job) error {
 			return err
 		}
 	}
+	if d.whole {
+		g.join(before)
+	}
 	j.restsOn = g.position()
 	if j.restsOn > before {
 		j.first = before + 1
@@ -204,16 +207,27 @@ func (w *Writer) checkRoom(tx *projections.Tx, events []bus.Event) error {
 // append cuts records into appends of a size that the log takes. Every prefix of them is a valid state.
 func (w *Writer) append(ctx context.Context, records []bus.Record) error {
 	for after := w.position; len(records) > 0; {
-		count, size := 0, 0
-		for ; count < min(len(records), maxBatchEvents) && size < maxBatchBytes; count++ {
-			size += len(records[count].Data)
-		}
+		count := nextAppend(records)
 		if err := w.log.Append(ctx, after, records[:count]); err != nil {
 			return err
 		}
 		after, records = after+uint64(count), records[count:]
 	}
 	return nil
+}
+
+// nextAppend gives how many of the records go into one append. It never parts those that are joined.
+func nextAppend(records []bus.Record) (count int) {
+	size := 0
+	for i, record := range records {
+		if count > 0 && (i >= maxBatchEvents || size >= maxBatchBytes) {
+			break
+		}
+		if size += len(record.Data); !record.Joined {
+			count = i + 1
+		}
+	}
+	return count
 }
 
 func (w *Writer) publish(seq uint64, record bus.Record) {

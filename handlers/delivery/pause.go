@@ -122,6 +122,10 @@ func (m *machine) endPause() {
 
 func (m *machine) compactionEnded(a bus.Attempt, compacted bool) {
 	p := m.state.Pause
+	if p.Kind == "" { // the owner asked for it
+		m.move(a, bus.AttemptClosed)
+		return
+	}
 	p.Next, p.NeedsOwner = m.now, !compacted
 	p.Reason = describePause(p)
 	m.fact.Pause = &p

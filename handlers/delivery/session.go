@@ -273,7 +273,7 @@ func (m *machine) searched(o bus.Observation) {
 }
 
 func absent(a bus.Attempt) string {
-return cmp.Or(a.Reason, "its harness ended") + ", and the conversation does not have it"
+	return cmp.Or(a.Reason, "its harness ended") + ", and the conversation does not have it"
 }
 
 // recallTaken gives back what a turn that was cut short had taken, and its harness had not saved.

@@ -25,7 +25,7 @@ func (m *machine) turnBegan(o bus.Observation) {
 	if m.box.Turn != nil && !resumed {
 		m.endTurn(bus.Turn{Status: bus.TurnInterrupted, Error: "the session has left the turn that took it"}, time.Time{})
 	}
-	turn.Continues = resumed || m.state.Pause.Unfinished
+	turn.Continues = resumed || m.state.Pause.Unfinished || m.box.Handover.Unfinished
 	m.openTurn(turn)
 	for _, a := range m.keptByTerminal() {
 		if !a.Passed {

@@ -118,6 +118,11 @@ var ErrIdle = errors.New("no turn is running")
 // ErrBusy is Submit's answer while the session is at work that takes no input, such as a compaction. It has not got the input.
 var ErrBusy = errors.New("the session takes no input just now")
 
+// HeldError is Start's answer for a session that another process of the harness has not let go of.
+type HeldError struct{ Err error }
+
+func (e HeldError) Error() string { return e.Err.Error() }
+
 // Compactor is a Conn whose harness can be told to compact its conversation.
 type Compactor interface {
 	// Compact is called on an idle session, and returns once the compaction has begun. It is a turn, with a bus.Compacted if it succeeds.

@@ -24,6 +24,7 @@ type Config struct {
 	IdleTimeout   bus.Duration `toml:"idle_timeout"`
 	TurnsMaxBytes int64        `toml:"turns_max_bytes"`
 	NotifyCommand Command      `toml:"notify_command"`
+	Fallback      bus.Fallback `toml:"fallback"`
 	Provider      Provider     `toml:"provider"`
 
 	KeeperTimeout bus.Duration `toml:"keeper_timeout"`

@@ -33,7 +33,7 @@ func (d Dir) Environment(name string) (env Environment, _ error) {
 		return env, nil
 	}
 	if err := ReadJSON(d.environment(name), &env); err != nil {
-		return env, fmt.Errorf("the saved environment in %s cannot be read: %w; restore that file, or delete the agent and create it anew", d.environment(name), err)
+		return env, fmt.Errorf("the saved environment in %s cannot be read: %w; restore that file, or save it anew with `supercode agent update NAME --refresh-env`", d.environment(name), err)
 	}
 	return env, nil
 }

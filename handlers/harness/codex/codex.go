@@ -170,7 +170,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec, params threadParams)
 		opened, err = jsonrpc.Call[threadResult](ctx, &c.peer, "thread/start", params)
 	}
 	if refused(err, "already has an active writer") {
-		return fmt.Errorf("session %s is open in another Codex; close it there: %w", spec.Session.ID, err)
+		return harness.HeldError{Err: fmt.Errorf("session %s is open in another Codex; close it there: %w", spec.Session.ID, err)}
 	}
 	if err != nil {
 		return fmt.Errorf("codex cannot open the session: %w", err)

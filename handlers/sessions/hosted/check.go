@@ -23,7 +23,7 @@ func (h *Host) checkAgents(context.Context, bus.Caller, bus.None) (findings []bu
 		hosted++
 		if lack := h.lacks(*b.Agent); lack != nil {
 			findings = append(findings, bus.Faulty(check, fmt.Sprintf("%s cannot start: %v", b.Name(), lack),
-				"restore what is missing, or `supercode agent delete` it and create it anew"))
+				"restore what is missing, or mend it with `supercode agent update NAME` and --refresh-env or --cwd"))
 		} else if short := h.shortfalls(*b.Agent); short != "" {
 			findings = append(findings, bus.Warning(check, fmt.Sprintf("%s runs with %s, which the daemon got from the shell that started it", b.Name(), short),
 				"if that holds it back, run `supercode daemon restart` from a shell without it"))

@@ -12,6 +12,7 @@ import (
 	"supercode/bus/envelope"
 	"supercode/handlers/harness"
 	"supercode/handlers/sessions"
+	"supercode/handlers/sessions/account"
 	"supercode/handlers/sessions/keeper"
 	"supercode/projections"
 )
@@ -62,7 +63,7 @@ func (r *runtime) submit(s sessions.Submission) {
 	// A turn that has just ended may have dropped earlier mail, which this must not pass by starting the next.
 	steerOnly := r.inTurn() && (!isTyped || typed.Mode == bus.Queue)
 	note, _ := json.Marshal(in) // text always encodes
-	_, err := r.conn.Submit(ctx, harness.Input{ID: in.attempt, Text: in.text, Images: typed.Images, SteerOnly: steerOnly, Note: string(note)})
+	_, err := r.conn.Submit(ctx, harness.Input{ID: in.attempt, Text: r.account(ctx, in.attempt) + in.text, Images: typed.Images, SteerOnly: steerOnly, Note: string(note)})
 	switch {
 	case err == nil:
 		if !r.receiveUntil(func(event harness.Event) bool { return event.Kind == keeper.InputAccepted }) && r.conn == nil {
@@ -89,7 +90,7 @@ func (r *runtime) submit(s sessions.Submission) {
 // accept takes in the keeper's word that the harness has accepted an input.
 func (r *runtime) accept(event harness.Event) {
 	in := harness.Parse[input]([]byte(event.Reason))
-	in.attempt, in.text = event.Input, event.Text
+	in.attempt, in.text = event.Input, account.Strip(event.Text)
 	r.submitted = append(r.submitted, in)
 	seen := bus.Observation{Kind: bus.SawAccepted, Attempt: in.attempt, Outcome: bus.Started}
 	if event.Joins {

@@ -6,6 +6,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/sys/proc"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
 	"supercode/handlers/sessions/launch"
 	"supercode/projections"
@@ -81,7 +82,7 @@ func (r *runtime) release(b projections.Mailbox) error {
 		return bus.Errorf(bus.Busy, "%s has a task, a timer or a command running in the background; wait for it, or end it with `supercode agent stop`", b.Name())
 	}
 	if r.drain(); r.inTurn() {
-		return bus.Errorf(bus.Busy, "%s is in a turn; wait for its end, watch it with `supercode attach`, or stop it with `supercode agent interrupt`", b.Name())
+		return delivery.ErrInTurn(b)
 	}
 	r.halt("it was opened in a terminal")
 	return nil

@@ -92,7 +92,7 @@ func (r *runtime) connect(ctx context.Context, b projections.Mailbox) error {
 		return err
 	}
 	if info, err := os.Stat(spec.Agent.Cwd); err != nil || !info.IsDir() {
-		return fmt.Errorf("its directory %s has gone; restore it, or delete the agent and create it anew", spec.Agent.Cwd)
+		return fmt.Errorf("its directory %s has gone; restore it, or give it another with `supercode agent update NAME --cwd DIR`", spec.Agent.Cwd)
 	}
 	conn, err := r.launch(ctx, b, spec)
 	if err != nil {

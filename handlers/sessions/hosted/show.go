@@ -1,0 +1,71 @@
+package hosted
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"supercode/bus"
+	"supercode/projections"
+)
+
+// shownTasks bounds the tasks of one report.
+const shownTasks = 100
+
+func (c *Changer) show(_ context.Context, caller bus.Caller, q bus.Target) (bus.AgentReport, error) {
+	b, err := c.agent(q.Name)
+	if err != nil {
+		return bus.AgentReport{}, err
+	}
+	return c.report(b.ID, caller)
+}
+
+func (c *Changer) report(mailbox string, caller bus.Caller) (bus.AgentReport, error) {
+	return projections.Look(c.host.Store, func(v *projections.View) bus.AgentReport {
+		b, _ := v.Mailbox(mailbox)
+		agent, isOwner := *b.Agent, !v.IsSession(caller)
+		env, _ := c.host.Home.Environment(agent.Environment) // `doctor` reports one that cannot be read, and `update` must still work
+		report := bus.AgentReport{
+			Peer: v.Peer(b), Args: []string{}, Unattended: agent.Unattended, AcceptFrom: append([]string{}, agent.AcceptFrom...),
+			Fallback: c.fallbackOf(b), Credential: b.Session.Credential, Handover: b.Handover, Environment: agent.Environment,
+			Variables: append([]string{}, slices.Sorted(maps.Keys(env.Variables))...), Tasks: openTasks(v, b, isOwner), Workers: []string{},
+		}
+		if !b.Plain() {
+			report.Freedom = b.Freedom().String()
+		}
+		if isOwner {
+			report.Args = append(report.Args, agent.Args...)
+		}
+		for _, other := range v.Mailboxes() {
+			if other.Agent == nil || other.Agent.Parent == "" {
+				continue
+			}
+			if parent, _ := v.Mailbox(other.Agent.Parent); parent.ID == b.ID {
+				report.Workers = append(report.Workers, other.Name())
+			}
+		}
+		return report
+	})
+}
+
+func openTasks(v *projections.View, b projections.Mailbox, withText bool) []bus.OpenTask {
+	tasks := []bus.OpenTask{}
+	for _, list := range []projections.List{projections.Asked(b.ID), projections.Unread(b.ID), projections.Held(b.ID)} {
+		for ask := range v.Each(list) {
+			if len(tasks) == shownTasks {
+				return tasks
+			}
+			if !ask.Ask {
+				continue
+			}
+			task := bus.OpenTask{ID: ask.ID, From: ask.FromName, State: ask.State, Since: ask.CreatedAt}
+			if withText {
+				task.Text = cmp.Or(ask.Subject, bus.Clip(strings.TrimSpace(v.Whole(ask).Body), bus.MaxSubject))
+			}
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
+}

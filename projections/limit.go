@@ -1,0 +1,14 @@
+package projections
+
+// limitedPrefix has the hosted agents that are at a usage limit.
+const limitedPrefix key = "#limited"
+
+// AtLimit gives the hosted agents that are paused at a usage limit.
+func (v *View) AtLimit() (boxes []Mailbox) {
+	for _, id := range v.fields(limitedPrefix) {
+		if b, found := v.Mailbox(id); found {
+			boxes = append(boxes, b)
+		}
+	}
+	return boxes
+}
