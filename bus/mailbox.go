@@ -12,6 +12,7 @@ const (
 	RuntimeDoor   Door = "runtime"    // a process that the daemon hosts
 	RelayDoor     Door = "relay"      // somebody's own Claude Code
 	AppServerDoor Door = "app-server" // somebody's own Codex
+	PluginDoor    Door = "plugin"     // somebody's own pi or OpenCode
 	InboxDoor     Door = "inbox"      // none: the recipient must ask
 	LinkDoor      Door = "link"       // another machine
 )

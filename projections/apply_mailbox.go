@@ -221,7 +221,7 @@ func (b Mailbox) indexes() []key {
 	var keys []key
 	live := b.Session.State.Live()
 	// One Codex app-server runs many sessions, so its process identifies none.
-	if live && (b.Session.Door == bus.RuntimeDoor || b.Session.Door == bus.RelayDoor) {
+	if live && (b.Session.Door == bus.RuntimeDoor || b.Session.Door == bus.RelayDoor || b.Session.Door == bus.PluginDoor) {
 		for _, process := range []bus.Process{b.Session.Process, b.Session.Guardian} {
 			if process.PID != 0 {
 				keys = append(keys, pidKey(process.PID))

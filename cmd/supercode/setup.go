@@ -41,7 +41,6 @@ const (
 	setupChanged   setupState = "changed"
 	setupUnchanged setupState = "unchanged"
 	setupAbsent    setupState = "not_installed"
-	setupNoMCP     setupState = "no_mcp"
 	setupRefused   setupState = "refused"
 )
 
@@ -114,8 +113,6 @@ func (run setupRun) connect(h harness.Harness) setupReport {
 	_, missing := installed(h)
 	if missing != nil {
 		report.State = setupAbsent
-	} else if !hasMCP {
-		report.State = setupNoMCP
 	}
 	// What a harness was given can be taken back after it is uninstalled.
 	if !hasMCP || missing != nil && !run.undo {
@@ -164,7 +161,6 @@ func (run setupRun) describe(out *strings.Builder, report setupReport) {
 	}
 	fmt.Fprintf(out, "%s: %s\n", report.Harness, map[setupState]string{
 		setupChanged: changed, setupUnchanged: unchanged, setupAbsent: "not installed", setupRefused: "refused: " + report.Error,
-		setupNoMCP: "has no MCP and needs no setup; its sessions run `supercode message` in their shell",
 	}[report.State])
 	for i, change := range report.Changes {
 		if i == 0 || change.File != report.Changes[i-1].File {

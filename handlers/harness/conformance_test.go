@@ -87,7 +87,7 @@ func TestConformance(t *testing.T) {
 				{"interrupt a request", asks && s.can.Interrupt, s.interruptRequest},
 				{"failed turn", true, s.failure},
 				{"close", true, s.close},
-				{"history", reader, s.history},
+				{"history", reader && s.Conn.Session().Transcript != "", s.history},
 				{"resume", s.can.Resume, s.resume},
 				{"crash", s.can.Resume, s.crash},
 				{"missing program", s.harness.Info().Program != "", s.missing},

@@ -39,6 +39,7 @@ type File struct {
 	// Lock is the directory that the file's own program makes while it writes, if it has one.
 	Lock     string    `json:"lock,omitempty"`
 	Settings []Setting `json:"-"`
+	text     string    // of a Script
 }
 
 // Record is all that was changed in one file.
@@ -65,6 +66,9 @@ func (f File) open() (e *Edit, d document, err error) {
 		return nil, nil, err
 	}
 	text := strings.TrimPrefix(e.before, bom)
+	if f.Format == script {
+		return e, &scriptDocument{text, f.text}, nil
+	}
 	if f.Format != TOML && strings.Trim(text, space) == "" {
 		e.Blank, text = &e.before, "{}"+newline(text)
 	}
@@ -120,7 +124,8 @@ func (r Record) Undo() (*Edit, error) {
 		}
 	}
 	if e.take(d); d.text() == "" || d.get(nil).empty {
-		if e.gone = r.Made; r.Blank != nil {
+		e.gone = r.Made || r.Format == script
+		if r.Blank != nil {
 			e.after = *r.Blank
 		}
 	}
@@ -161,7 +166,11 @@ func (e *Edit) Write() error {
 		return fmt.Errorf("%s is read-only", e.Path)
 	}
 	if e.gone {
-		return os.Remove(path)
+		err := os.Remove(path)
+		if dir := filepath.Dir(path); filepath.Base(dir) == Server {
+			os.Remove(dir) // unless somebody has added to it
+		}
+		return err
 	}
 	return renameio.WriteFile(path, []byte(e.after), 0o600, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions(), renameio.IgnoreUmask())
 }

@@ -12,6 +12,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/sys/proc"
 	"supercode/handlers/harness"
+	"supercode/handlers/harness/plugin"
 	"supercode/handlers/harness/stdio"
 )
 
@@ -71,10 +72,25 @@ func (Harness) Role(ancestor proc.Description) harness.Role {
 }
 
 // Identify implements harness.Identifier.
-func (h Harness) Identify(host proc.Description, getenv func(string) string, _ []byte) *bus.Session {
+func (h Harness) Identify(host proc.Description, getenv func(string) string, meta []byte) *bus.Session {
 	// The daemon knows an agent's server by its pid, or by that of a wrapper further up.
 	if args := host.Args(); getenv(harness.AgentVariable) != "" && (slices.Contains(args, "serve") || slices.Contains(args, "acp")) {
 		return nil
 	}
-	return stdio.ProcessSession(Name, h.Home(getenv), host, getenv)
+	session := stdio.ProcessSession(Name, h.Home(getenv), host, getenv)
+	// One server of version 2 runs the commands of every terminal.
+	id := cmp.Or(harness.Parse[struct {
+		ID string `json:"ai.opencode/sessionID"`
+	}](meta).ID, getenv(sessionVariable))
+	if !harness.ValidID(id) {
+		return session
+	}
+	session.ID = id
+	terminals, _ := plugin.Entries(session.Home) // without them, a subagent is a session of its own
+	for _, terminal := range terminals {
+		if slices.Contains(terminal.Subagents, id) {
+			session.ID = terminal.ID
+		}
+	}
+	return session
 }

@@ -11,6 +11,8 @@ var (
 	sessionScript string
 	//go:embed hosted.js
 	hostedScript string
+	//go:embed terminal.js
+	terminalScript string
 )
 
 // The words by which the scripts are known.
@@ -18,6 +20,7 @@ const (
 	steerPoint      = "supercode:steer"     // the title of the dialog that reports a finished tool
 	untrustedNotice = "supercode:untrusted" // the project's settings were skipped, and nobody chose that
 	endEntry        = "supercode-end"       // the transcript's entry for a run that ended without an answer
+	droppedEntry    = "supercode-dropped"   // and for a steer that a terminal's run ended too soon for
 )
 
 // extensionSettings is what the scripts know as `settings`.

@@ -31,6 +31,8 @@ func (e entry) events(turn *bus.Turn) []harness.Event {
 	case e.Type == "custom" && e.CustomType == endEntry:
 		e.Data.conclude(turn)
 		end()
+	case e.Type == "custom" && e.CustomType == droppedEntry:
+		add(bus.Output{Kind: harness.InputDropped, Input: e.Data.ID})
 	case e.Type == "custom_message":
 		add(bus.Output{Kind: bus.InputTaken, Text: e.Content.text()})
 	case m.Role == "user":

@@ -58,7 +58,10 @@ type entry struct {
 	Timestamp                 time.Time
 	Message                   message
 	Content                   content
-	Data                      message
+	Data                      struct {
+		message
+		ID string
+	}
 }
 
 // state is the data of a response.

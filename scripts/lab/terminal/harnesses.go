@@ -27,6 +27,42 @@ func Codex(ctx context.Context, w *world.World, options Options, args ...string)
 	return ready(ctx, w, options, "mock-model", "codex", args)
 }
 
+// Pi starts pi's terminal UI, and waits for its prompt.
+func Pi(ctx context.Context, w *world.World, options Options, args ...string) (*Terminal, error) {
+	return ready(ctx, w, options, "mock-model", "pi", args)
+}
+
+// OpenCode starts the terminal UI of the world's OpenCode, and waits for its prompt. Version 2
+// leaves a service running, unless args has --standalone; OpenCodeService starts one that the world ends.
+func OpenCode(ctx context.Context, w *world.World, options Options, args ...string) (*Terminal, error) {
+	return ready(ctx, w, options, "mock-model", "opencode", args)
+}
+
+// OpenCodeService starts the server that every terminal of OpenCode 2 in the world joins, and waits until they can find it.
+func OpenCodeService(ctx context.Context, w *world.World) error {
+	record := filepath.Join(w.Getenv("XDG_STATE_HOME"), "opencode", "service.json")
+	var files filewatch.Watcher
+	defer files.Close()
+	changed := make(chan struct{}, 1)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(record), 0o700), files.Watch(changed, filepath.Dir(record))); err != nil {
+		return err
+	}
+	// Its own port is the same for every user of the machine.
+	service := w.Background(w.Command(context.Background(), "opencode", "serve", "--service", "--port", "0"))
+	for {
+		if _, err := os.Stat(record); err == nil {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-service.Done:
+			return fmt.Errorf("the service ended: %s", service.Wait())
+		case <-ctx.Done():
+			return fmt.Errorf("the service did not start: %w", ctx.Err())
+		}
+	}
+}
+
 func ready(ctx context.Context, w *world.World, options Options, sign, program string, args []string) (*Terminal, error) {
 	t, err := Start(w, options, program, args...)
 	if err != nil {

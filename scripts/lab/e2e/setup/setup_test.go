@@ -34,7 +34,7 @@ func (r room) unchanged(before map[string]string) {
 func TestSetupRepeatsRepairsAndUndoes(t *testing.T) {
 	r := newRoom(t, "claude-code", "codex", "pi", "opencode", "gemini")
 	original := r.dotfiles()
-	r.shows(r.must("setup", "--dry-run"), "codex: would be connected", `+ permissions.allow += "mcp__supercode"`, "pi: has no MCP")
+	r.shows(r.must("setup", "--dry-run"), "codex: would be connected", `+ permissions.allow += "mcp__supercode"`, "pi: would be connected")
 	r.unchanged(original)
 
 	// A session that was killed has left its lock, which has a second to go.
@@ -43,7 +43,7 @@ func TestSetupRepeatsRepairsAndUndoes(t *testing.T) {
 	must.Pass(r.T, os.Chtimes(lock, touched, touched))
 	r.must("setup")
 	connected := r.dotfiles()
-	if again := r.must("setup"); strings.Count(again, "connected already") != 4 {
+	if again := r.must("setup"); strings.Count(again, "connected already") != 5 {
 		t.Errorf("the second run said:\n%s", again)
 	}
 	r.unchanged(connected)
