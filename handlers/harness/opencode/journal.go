@@ -43,6 +43,8 @@ func (Harness) History(journal string, offset int64, each func(harness.Event)) (
 func (j journalEntry) event() (e harness.Event) {
 	hasWork := j.Work != nil && j.Work.ID != ""
 	switch {
+	case j.Kind == "begin":
+		e.Kind = bus.TurnBegan
 	case j.Kind == "input":
 		e.Kind, e.Input, e.Text, e.Work, e.Continues = bus.InputTaken, j.Input, j.Text, j.Work, j.Continues
 	case j.Kind == "dropped":

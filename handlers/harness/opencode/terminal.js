@@ -37,9 +37,15 @@ class Conversation {
     this.unread.set(key, input);
   }
 
+  start() {
+    if (!this.running) this.write("begin");
+    this.running = true;
+  }
+
+  // An input from before the terminal came to the session is unknown, and counts as its user's.
   take(key) {
-    const input = this.unread.get(key);
-    if (this.unread.delete(key)) this.write("input", input);
+    this.write("input", this.unread.get(key));
+    this.unread.delete(key);
   }
 
   said(text) {
@@ -218,7 +224,7 @@ function version1(api) {
       if (step.conversation !== c) [step, lastUser, lastRead] = [{ conversation: c, id: "" }, "", ""];
       if (type === "session.status") {
         if (status.type === "retry") c.write("retry", { error: { message: status.message }, retryAt: status.next });
-        if (status.type !== "idle") c.running = true;
+        if (status.type !== "idle") c.start();
         else if (c.running && !step.open) c.stop(); // after an error it says so twice, the first time too soon
       } else if (type === "session.error" && c.running) {
         if (error?.name === "MessageAbortedError") c.end.interrupted = true;
@@ -227,8 +233,10 @@ function version1(api) {
         lastUser = info.id;
       } else if (info?.role === "assistant" && info.id > step.id) {
         step = { conversation: c, id: info.id, open: true, summary: info.summary, seen: new Set() };
+        const keys = new Set([...c.unread.keys()].filter((key) => key <= info.parentID));
+        if (info.parentID > lastRead && !info.summary) keys.add(info.parentID);
+        for (const key of keys) c.take(key);
         lastRead = info.parentID;
-        for (const key of c.unread.keys()) if (key <= lastRead) c.take(key);
       } else if (info?.id === step.id && info.time.completed && step.open) {
         step.open = false;
         c.endStep(false);
@@ -297,7 +305,7 @@ function version2(context) {
       const tool = calls.get(event.id) ?? { id: event.id, name: event.name };
       switch (type.replace("session.", "")) {
         case "execution.started":
-          return (c.running = true);
+          return c.start();
         case "inbox.enqueued":
           return payload.text && c.received(event.inboxID, { input: payload.metadata?.supercode, text: payload.text, work: workOf(payload.metadata) });
         case "inbox.delivered":

@@ -20,6 +20,7 @@ const (
 	steerPoint      = "supercode:steer"     // the title of the dialog that reports a finished tool
 	untrustedNotice = "supercode:untrusted" // the project's settings were skipped, and nobody chose that
 	endEntry        = "supercode-end"       // the transcript's entry for a run that ended without an answer
+	beginEntry      = "supercode-begin"     // for the beginning of a run in a terminal
 	droppedEntry    = "supercode-dropped"   // and for a steer that a terminal's run ended too soon for
 )
 

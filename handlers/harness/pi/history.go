@@ -28,6 +28,8 @@ func (e entry) events(turn *bus.Turn) []harness.Event {
 	switch m := e.Message; {
 	case e.Type == "compaction":
 		add(bus.Output{Kind: bus.Compacted, Text: e.Summary})
+	case e.Type == "custom" && e.CustomType == beginEntry:
+		add(bus.Output{Kind: bus.TurnBegan})
 	case e.Type == "custom" && e.CustomType == endEntry:
 		e.Data.conclude(turn)
 		end()

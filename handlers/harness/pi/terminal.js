@@ -55,7 +55,10 @@ export default function (pi) {
     if (reason === "quit") shared.door?.close();
   });
 
-  on("agent_start", () => (running = true));
+  on("agent_start", () => {
+    if (!running) pi.appendEntry("supercode-begin");
+    running = true;
+  });
   pi.on("turn_end", async ({ toolResults }, context) => {
     if (held.length === 0 || toolResults.length === 0 || context.signal?.aborted) return;
     pi.sendUserMessage(held.map((mail) => mail.text).join("\n\n"), { deliverAs: "steer" });
