@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -91,6 +92,9 @@ func (s Survey) Sessions(ctx context.Context) ([]harness.Sighting, error) {
 		case err != nil && unheard(dialErr):
 			os.Remove(e.path)
 			os.Remove(e.Socket)
+			if dir := filepath.Dir(e.Socket); strings.HasPrefix(filepath.Base(dir), "supercode-") {
+				os.Remove(dir) // it was made for the socket alone
+			}
 		case err == nil && !unheard(dialErr):
 			found = append(found, harness.Sighting{Session: bus.Session{
 				Harness: s.Harness, ID: e.ID, Name: e.Name, Cwd: e.Cwd, Home: s.Home, Transcript: e.Transcript, Model: e.Model,

@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"supercode/bus"
@@ -68,10 +67,13 @@ func TestTerminals(t *testing.T) {
 				{"sends as itself", true, s.sends},
 				{"mail during its last text", plugin, s.late},
 				{"interrupted with mail waiting", plugin, s.interrupted},
-				{"suspended", plugin, s.suspended},
+				{"mail during an approval", s.harness == "opencode", s.approval},
+				{"an ask outlasts a subagent", s.harness == "opencode", s.background},
 				{"a lost login", plugin, s.paused},
+				{"mail keeps the plan agent", s.program == "opencode", s.planning},
 				{"a new session", plugin, s.renewed},
 				{"killed", true, s.killed},
+				{"setup is undone", plugin, s.undone},
 			} {
 				if step.applies && !t.Run(step.name, step.run) {
 					t.Logf("the screen:\n%s", must.Get(s.screen.Screen())(t))
@@ -84,6 +86,7 @@ func TestTerminals(t *testing.T) {
 
 // open starts the terminal, and names the session that is found for it.
 func (s *suite) open(t *testing.T) {
+	s.w.Env["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "1"
 	s.w.Must(t, "setup")
 	s.w.Must(t, "agent", "create", "lead")
 	if s.server != nil {
@@ -195,13 +198,67 @@ func (s *suite) interrupted(t *testing.T) {
 	s.once(t, word)
 }
 
-func (s *suite) suspended(t *testing.T) {
-	pid, word := s.w.Rests(t, name).PID, model.Token()
-	must.Pass(t, syscall.Kill(pid, syscall.SIGSTOP))
-	id := s.send(t, word)
-	must.Pass(t, syscall.Kill(pid, syscall.SIGCONT))
-	s.w.Reaches(t, id, bus.Delivered)
+func (s *suite) approval(t *testing.T) {
+	s.screen.MustSubmit(t, s.w.Model.Cue(model.Reply{Guarded: "true"}))
+	s.w.Becomes(t, name, bus.SessionWaiting)
+	word := model.Token()
+	s.send(t, word)
+	s.screen.MustChoose(t, "Allow once", "Enter")
 	s.once(t, word)
+}
+
+// background has a subagent, which sends mail, finish after the turn that began it.
+func (s *suite) background(t *testing.T) {
+	hold, result := make(chan struct{}), model.Token()
+	child := model.Token()
+	call := model.Call{Name: "task", Input: `{"subagent_type":"general","description":"look","prompt":"` + child + `","background":true}`}
+	if s.program == world.OpenCode2 {
+		call = model.Call{Name: "subagent", Input: strings.Replace(call.Input, "subagent_type", "agent", 1)}
+	}
+	// The two conversations overlap, so each step is chosen by what it is told.
+	parent := model.Token()
+	s.w.Model.Script(func(r model.Request) model.Reply {
+		switch fresh := r.Fresh(); {
+		case r.Side:
+			return model.Reply{}
+		case fresh.Has("the-findings"):
+			return model.Reply{Text: result}
+		case fresh.Has(parent):
+			return model.Reply{Calls: []model.Call{call}}
+		case fresh.Has(child):
+			return model.Reply{Shell: "supercode message send lead 'from below'", Hold: hold}
+		case r.Has(child):
+			return model.Reply{Text: "the-findings"}
+		}
+		return model.Reply{Text: "I will report back"}
+	})
+	defer s.w.Model.Script(nil)
+	id := s.w.Ask(t, name, parent)
+	s.screen.MustShow(t, "I will report back")
+	s.w.Becomes(t, name, bus.SessionIdle)
+	close(hold)
+	if got := s.w.Must(t, "message", "wait", id); strings.TrimSpace(got) != result {
+		t.Errorf("the answer is %q", got)
+	}
+	if inbox := world.MustJSON[[]bus.Message](t, s.w, "message", "inbox", "--as", "lead"); len(inbox) != 1 || inbox[0].FromName != name {
+		t.Errorf("the inbox holds %+v", inbox)
+	}
+	s.w.Rests(t, name)
+}
+
+// planning checks that mail does not take the session out of the agent that its user chose.
+func (s *suite) planning(t *testing.T) {
+	s.screen.MustPress(t, "Tab")
+	s.screen.MustShow(t, "Plan ·")
+	own, word := model.Token(), model.Token()
+	s.screen.MustSubmit(t, own)
+	s.w.Told(t, own)
+	s.w.Rests(t, name)
+	s.send(t, word)
+	if fresh := s.w.Told(t, word).Fresh().Text(); !strings.Contains(fresh, "Plan mode") {
+		t.Errorf("the model was told %s", fresh)
+	}
+	s.w.Rests(t, name)
 }
 
 func (s *suite) paused(t *testing.T) {
@@ -228,4 +285,12 @@ func (s *suite) renewed(t *testing.T) {
 func (s *suite) killed(t *testing.T) {
 	must.Pass(t, s.screen.Kill())
 	s.w.Becomes(t, name, bus.SessionGone)
+}
+
+func (s *suite) undone(t *testing.T) {
+	s.w.Must(t, "setup", "--undo")
+	dirs := []string{s.w.Home + "/.config/opencode", s.w.Home + "/.pi/agent/extensions"}
+	if left := s.w.Background(s.w.Command(t.Context(), "grep", append([]string{"-r", "supercode"}, dirs...)...)).Wait(); left.Code != 1 {
+		t.Errorf("something is left: %s", left)
+	}
 }
