@@ -58,6 +58,7 @@ type Change struct {
 	Description *string   `json:"description,omitempty"`
 	AcceptFrom  *[]string `json:"accept_from,omitempty"`
 	Fallback    *Fallback `json:"fallback,omitempty"`
+	MaxTokens   *int64    `json:"max_tokens,omitempty"`
 }
 
 // Apply gives the agent with the change made.
@@ -71,6 +72,7 @@ func (c Change) Apply(agent Agent) Agent {
 	assign(&agent.Description, c.Description)
 	assign(&agent.AcceptFrom, c.AcceptFrom)
 	assign(&agent.Fallback, c.Fallback)
+	assign(&agent.MaxTokens, c.MaxTokens)
 	return agent
 }
 
@@ -116,6 +118,9 @@ type AgentReport struct {
 	Freedom    string   `json:"freedom,omitempty"`
 	AcceptFrom []string `json:"accept_from"`
 	Fallback   Fallback `json:"fallback,omitempty"` // its own, or else the default
+	// TeamTokens is what it and its workers have used of MaxTokens.
+	MaxTokens  int64 `json:"max_tokens,omitempty"`
+	TeamTokens int64 `json:"team_tokens,omitempty"`
 	// Credential is as in Session.
 	Credential string `json:"credential,omitempty"`
 	// Variables are the names of those in its Environment.

@@ -120,6 +120,8 @@ type Progress struct {
 	// AnswerID is the mail that carries the answer or the failure. Whoever
 	// waited acknowledges it, so that it does not arrive a second time.
 	AnswerID string `json:"answer_id,omitempty"`
+	// Placement is set on the task of a spawn.
+	*Placement
 }
 
 // The kinds of answer.

@@ -63,6 +63,14 @@ type Agent struct {
 	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Parent is the mailbox of the session that spawned it, if it is a worker.
 	Parent string `json:"parent,omitempty"`
+	// Slots is how many workers of its team may be in a turn at once.
+	Slots int `json:"slots,omitempty"`
+	// Unconfirmed is true of a worker that has more freedom than its parent, until a person says yes.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Worktree is its own branch and checkout, if it has one.
+	Worktree Worktree `json:"worktree,omitzero"`
+	// MaxTokens, if set, is how many it and all the workers under it may use.
+	MaxTokens int64 `json:"max_tokens,omitempty"`
 	// AcceptFrom lists the names whose mail it takes although it is Promptless.
 	AcceptFrom []string `json:"accept_from,omitempty"`
 	// Fallback is where it goes on at a usage limit.
@@ -133,4 +141,13 @@ type Peer struct {
 	Owner       bool      `json:"owner,omitempty"`   // the owner's own mailbox
 	Machine     string    `json:"machine,omitempty"` // set on a session of another machine
 	Stale       bool      `json:"stale,omitempty"`   // that machine is out of reach
+
+	Parent        string  `json:"parent,omitempty"` // the name of the session that spawned it
+	ParentMailbox string  `json:"parent_mailbox,omitempty"`
+	Repo          string  `json:"repo,omitempty"` // the main checkout of the repository that it works in
+	Branch        string  `json:"branch,omitempty"`
+	Doing         string  `json:"doing,omitempty"`   // one line
+	Context       float64 `json:"context,omitempty"` // the share of its model's window that its last turn used
+	// Depth is how far down a listing has put it under its parents.
+	Depth int `json:"-"`
 }

@@ -11,6 +11,7 @@ const (
 	Unreachable PauseKind = "unreachable" // overloaded, or not answering
 	LoggedOut   PauseKind = "logged_out"
 	ContextFull PauseKind = "context_full"
+	OverBudget  PauseKind = "over_budget" // its team has used its --max-tokens
 )
 
 // Pause is a failure of the model that says nothing about the work.

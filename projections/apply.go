@@ -19,6 +19,7 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 	case "agent", "runtime":
 		tx.applyMailbox(event)
 		tx.applyToTenant(event)
+		tx.applyToTeam(event)
 	case "provider":
 		tx.applyProvider(event)
 	case "relay":

@@ -55,7 +55,7 @@ func (tx *Tx) update(b *Mailbox, event bus.Event) {
 			tx.dropUnsaved(b.ID)
 		}
 		b.observe(*event.Session, event.At)
-		if !b.Session.State.Live() {
+		if !b.Session.State.Live() && !b.Unconfirmed() {
 			tx.dropApprovals(b)
 		}
 	case bus.TurnOpened:
@@ -114,6 +114,8 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 	b.Turn, b.Delivery.Stall, b.Delivery.Rested = nil, bus.Stall{}, at
 	b.Tokens.Input += turn.Tokens.Input
 	b.Tokens.Output += turn.Tokens.Output
+	b.TeamTokens += turn.Tokens.Input + turn.Tokens.Output
+	b.Context = cmp.Or(turn.Context, b.Context)
 	b.Session.Offset = cmp.Or(turn.Offset, b.Session.Offset)
 	b.Spoken = b.Spoken || turn.Status == bus.TurnCompleted
 	if b.Running() {
@@ -156,6 +158,7 @@ func (tx *Tx) forgetSession(b *Mailbox) {
 	}
 	tx.dropUnsaved(b.ID)
 	b.Session, b.Spoken, b.Full, b.Handover = bus.Session{}, false, false, bus.Handover{}
+	b.Context, b.Trusted = bus.Context{}, false
 	// What was on its way to that session is for the delivery machine to settle.
 	b.Delivery = Delivery{Attempts: b.Delivery.Attempts}
 }
@@ -175,6 +178,7 @@ func (tx *Tx) bind(event bus.Event) {
 	tx.changeMailbox(event.Mailbox, func(b *Mailbox) {
 		tx.forgetSession(b)
 		b.Session, b.Delivery.Causes = former.Session, former.Delivery.Causes
+		b.Context, b.Trusted = former.Context, former.Trusted
 		if former.Agent == nil {
 			left := b.Delivery.Attempts
 			b.Turn, b.Delivery = former.Turn, former.Delivery
@@ -187,6 +191,7 @@ func (tx *Tx) bind(event bus.Event) {
 			tx.changeEach(l, func(m *Mail) { m.ToMailbox = event.Mailbox })
 		}
 		tx.changeEach(Asking(former.ID), func(m *Mail) { m.FromMailbox = event.Mailbox })
+		tx.moveWorkers(former, event.Mailbox)
 	}
 }
 

@@ -30,6 +30,12 @@ type Mailbox struct {
 	// Turn is the open turn: a runtime's, or a terminal's while its transcript is followed. It stays open if the daemon ends under it.
 	Turn   *bus.Turn  `json:"turn,omitempty"`
 	Tokens bus.Tokens `json:"tokens,omitzero"`
+	// Context is how full its model's window was after the last turn that said.
+	Context bus.Context `json:"context,omitzero"`
+	// TeamTokens counts all that it and the workers under it have ever used.
+	TeamTokens int64 `json:"team_tokens,omitempty"`
+	// Trusted is true once a person has let the team of its present session have workers of any freedom.
+	Trusted bool `json:"trusted,omitempty"`
 	// Spoken is true once a model has completed a turn of the present session.
 	Spoken bool `json:"spoken,omitempty"`
 	// Approvals counts its requests that wait for the owner.
@@ -169,6 +175,12 @@ func (v *View) Peer(b Mailbox) bus.Peer {
 		peer.State, peer.Since, peer.Reason, peer.Until = bus.SessionPaused, pause.Since, pause.Reason, pause.Until
 	case b.Approvals > 0 && b.Running():
 		peer.State = bus.SessionWaiting
+	}
+	if parent, found := v.ParentOf(b); found {
+		peer.Parent, peer.ParentMailbox = parent.Name(), parent.ID
+	}
+	if b.Context.Size > 0 {
+		peer.Context = min(float64(b.Context.Used)/float64(b.Context.Size), 1)
 	}
 	if a := b.Agent; a != nil {
 		peer.Agent, peer.Description = a.ID, a.Description

@@ -14,9 +14,10 @@ func (a *app) agent() *cobra.Command {
   supercode agent create reviewer --harness codex
   supercode agent list`,
 		a.agentCreate(),
+		a.agentSpawn(),
 		a.peers("list", "List the agents", "supercode agent list", isAgent),
 		a.runtimeVerb("start", "Start an agent's harness now, or resume its session", bus.StartRuntime),
-		a.runtimeVerb("stop", "End an agent's harness; only later mail resumes it", bus.StopRuntime),
+		a.agentStop(),
 		a.runtimeVerb("reset", "Give an agent a fresh session, and keep its mailbox", bus.ResetRuntime),
 		a.agentShow(),
 		a.agentUpdate(),

@@ -17,7 +17,7 @@ func (a *app) agentInterrupt() *cobra.Command {
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.names(firstPosition, isHosted),
 	}, func(ctx context.Context, args []string) error {
-		reply, err := client.Request(ctx, a.line, bus.InterruptTurn, bus.Interrupt{Name: args[0]})
+		reply, err := client.Request(ctx, a.line, bus.InterruptAgent, bus.Target{Name: args[0]})
 		if err != nil {
 			return err
 		}

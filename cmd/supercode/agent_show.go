@@ -47,6 +47,11 @@ func (a *app) printAgent(r bus.AgentReport) error {
 		row("state", strings.TrimSuffix(string(r.State)+": "+r.Reason, ": "))
 		row("directory", tilde(r.Cwd))
 	}
+	row("branch", r.Branch)
+	row("parent", r.Parent)
+	if r.MaxTokens > 0 {
+		row("tokens", fmt.Sprintf("%d of %d, with its workers", r.TeamTokens, r.MaxTokens))
+	}
 	row("session", r.SessionID)
 	row("model", r.Model)
 	row("credential", r.Credential)

@@ -75,6 +75,7 @@ Another directory or harness needs a new session, which starts from an account o
 	flags.StringVar(&f.agent.Description, "description", "", "what it is for, as `text` that other agents see")
 	flags.StringArrayVar(&f.agent.AcceptFrom, "accept-from", nil, "take mail from `NAME` although it has no prompts (repeatable; replaces the list, and '' empties it)")
 	fallbackFlag(cmd, &f.agent.Fallback)
+	maxTokensFlag(cmd, &f.agent.MaxTokens)
 	return cmd
 }
 
@@ -90,6 +91,7 @@ func (f *changeFlags) change(args []string) (change bus.Change, err error) {
 		Model: ifGiven(f.cmd, "model", f.agent.Model), Unattended: ifGiven(f.cmd, "unattended", f.agent.Unattended),
 		Cwd: ifGiven(f.cmd, "cwd", f.agent.Cwd), Description: ifGiven(f.cmd, "description", f.agent.Description),
 		Fallback:   ifGiven(f.cmd, "fallback", f.agent.Fallback),
+		MaxTokens:  ifGiven(f.cmd, "max-tokens", f.agent.MaxTokens),
 		AcceptFrom: ifGiven(f.cmd, "accept-from", slices.DeleteFunc(f.agent.AcceptFrom, func(name string) bool { return name == "" })),
 	}
 	if f.cmd.ArgsLenAtDash() >= 0 {

@@ -17,7 +17,9 @@ import (
 // shield hides a leading dash from the flag parser. No real argument can hold it.
 const shield = "\x00"
 
-func takesText(cmd *cobra.Command) bool { return strings.HasSuffix(cmd.Use, "[TEXT]") }
+func takesText(cmd *cobra.Command) bool {
+	return strings.HasSuffix(cmd.Use, "[TEXT]") || strings.Contains(cmd.Use, "[TASK]")
+}
 
 // shieldText marks the arguments that begin with a dash but cannot be flags,
 // such as "- first item" or "--force is needed". A mistyped flag stays an error.

@@ -71,8 +71,11 @@ func TestToolsCarryMail(t *testing.T) {
 	c := connectTools(t, w)
 	listed, err := c.ListTools(world.Context(t), nil)
 	must.Pass(t, err)
-	if _, err := os.Stat(string(w.State)); err == nil || len(listed.Tools) != 5 {
-		t.Fatalf("want five tools and no daemon yet; got %d tools, and %v", len(listed.Tools), err)
+	if _, err := os.Stat(string(w.State)); err == nil || len(listed.Tools) != 8 {
+		t.Fatalf("want eight tools and no daemon yet; got %d tools, and %v", len(listed.Tools), err)
+	}
+	if schemas := must.Get(json.Marshal(listed.Tools))(t); len(schemas) > 2600 {
+		t.Errorf("the tools take %d bytes, which cost tokens in every session: %s", len(schemas), schemas)
 	}
 	c.expect(t, "read_messages", toolInput{}, "No unread mail")
 	w.Must(t, "agent", "create", "worker")

@@ -31,11 +31,18 @@ func (a *app) peers(use, short, command string, keep func(bus.Peer) bool) *cobra
 		if err != nil {
 			return err
 		}
-		return list(a, slices.DeleteFunc(peers, func(p bus.Peer) bool { return !keep(p) }),
+		peers = slices.DeleteFunc(peers, func(p bus.Peer) bool { return !keep(p) })
+		if !a.json {
+			var finished int
+			if peers, finished = plain.Tree(peers, who.All); finished > 0 {
+				defer note("%d more finished workers are not shown; --all shows them.", finished)
+			}
+		}
+		return list(a, peers,
 			"There are no agents yet. Make one with `supercode agent create NAME --harness H`.",
-			[]string{"NAME", "HARNESS", "STATE", "FOR", "UNREAD", "TOKENS", "DIRECTORY", "NOTE"}, peerCells)
+			[]string{"NAME", "HARNESS", "STATE", "FOR", "UNREAD", "TOKENS", "CONTEXT", "BRANCH", "DIRECTORY", "NOTE"}, peerCells)
 	})
-	cmd.Flags().BoolVar(&who.All, "all", false, "include sessions that have gone")
+	cmd.Flags().BoolVar(&who.All, "all", false, "include sessions that have gone, and all finished workers")
 	return cmd
 }
 
@@ -48,17 +55,20 @@ func peerCells(p bus.Peer) []string {
 	if p.Owner {
 		notes = append(notes, "the owner")
 	}
+	if p.Parent != "" && p.Depth == 0 {
+		notes = append(notes, "worker of "+p.Parent)
+	}
 	if p.Held > 0 {
 		notes = append(notes, fmt.Sprintf("%d held", p.Held))
 	}
 	if p.Stale {
 		notes = append(notes, "stale: "+p.Machine+" is out of reach")
 	}
-	if about := cmp.Or(p.Reason, p.Description); about != "" {
+	if about := cmp.Or(p.Reason, p.Doing, p.Description); about != "" {
 		notes = append(notes, plain.Shorten(about, 80))
 	}
 	return []string{
-		p.Name, p.Harness, state, age, plain.Count(int64(p.Unread)),
-		plain.Count(p.Tokens.Input + p.Tokens.Output), tilde(p.Cwd), strings.Join(notes, "; "),
+		plain.TreeName(p), p.Harness, state, age, plain.Count(int64(p.Unread)),
+		plain.Count(p.Tokens.Input + p.Tokens.Output), plain.Share(p.Context), p.Branch, tilde(p.Cwd), strings.Join(notes, "; "),
 	}
 }

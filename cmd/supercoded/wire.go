@@ -94,6 +94,7 @@ func (w *wiring) build() (err error) {
 	for _, feature := range []func() error{
 		// A feature adds its routes, greeter, preparation and part.
 		w.wireCommands,
+		w.wireWorkers,
 		w.wireQueries,
 		w.wireStore,
 		w.wireErase,

@@ -15,7 +15,7 @@ func agentCreator(findHarness func(string) (harness.Harness, error)) decider[bus
 		if agent.Name, err = freeName(s, agent.Name, ""); err != nil {
 			return d, err
 		}
-		if agent, err = checkAgent(agent, findHarness); err != nil {
+		if agent, err = checkAgent(ownersAgent(agent), findHarness); err != nil {
 			return d, err
 		}
 		agent.ID = s.Unused(agent.Name)
@@ -57,6 +57,8 @@ func checkAgent(agent bus.Agent, findHarness func(string) (harness.Harness, erro
 	}
 	info := h.Info()
 	switch {
+	case agent.MaxTokens < 0:
+		return agent, bus.Errorf(bus.Invalid, "--max-tokens cannot be below zero")
 	case !filepath.IsAbs(agent.Cwd):
 		return agent, bus.Errorf(bus.Invalid, "an agent with a harness needs cwd, an absolute directory")
 	case info.Program == "" && len(agent.Args) == 0:

@@ -43,8 +43,10 @@ func (g *group) add(events []bus.Event, now time.Time) (refusal, err error) {
 		if err := g.tx.Apply(g.position(), events[i]); err != nil {
 			return nil, err
 		}
-		if !slices.Contains(g.touched, events[i].Mailbox) {
-			g.touched = append(g.touched, events[i].Mailbox)
+		for _, mailbox := range append([]string{events[i].Mailbox}, delivery.Teammates(g.tx.View, events[i])...) {
+			if !slices.Contains(g.touched, mailbox) {
+				g.touched = append(g.touched, mailbox)
+			}
 		}
 	}
 	return nil, nil

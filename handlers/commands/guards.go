@@ -61,6 +61,10 @@ func trusts(s situation, to, from projections.Mailbox, parent projections.Mail) 
 	if from.Plain() || from.Promptless() {
 		return true
 	}
+	// A worker that has more freedom than its parent does nothing until a person has said yes.
+	if s.IsParent(from, to) || s.IsParent(to, from) {
+		return true
+	}
 	if author, found := s.Mailbox(parent.FromMailbox); found && author.ID == to.ID && parent.ToMailbox == from.ID {
 		return true
 	}

@@ -33,11 +33,14 @@ func announce(s situation, _ bus.None) (decision[bus.None], error) {
 }
 
 // recordApproval logs that a request waits for the owner, or no longer does.
-func recordApproval(_ situation, cmd bus.ApprovalReport) (d decision[bus.None], err error) {
+func recordApproval(s situation, cmd bus.ApprovalReport) (d decision[bus.None], err error) {
 	event := bus.Event{Type: bus.ApprovalRaised, Mailbox: cmd.Approval.Mailbox, Approval: &cmd.Approval}
 	if cmd.Closed {
 		event.Type, event.Approval.Request = bus.ApprovalClosed, nil
 	}
 	d.events = []bus.Event{event}
+	if b, _ := s.Mailbox(event.Mailbox); !cmd.Closed && b.Approvals == 0 {
+		d.events = append(d.events, delivery.TellParent(s.world(), b, cmd.Approval)...)
+	}
 	return d, nil
 }

@@ -14,7 +14,7 @@ import (
 // Serve adds the writer's routes to mux. findHarness resolves --harness.
 func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(string) (harness.Harness, error)) {
 	service.HandleInOrder(mux, bus.SendMessage, func(ctx context.Context, caller bus.Caller, cmd bus.Send) func() (bus.Progress, error) {
-		stored := submit(ctx, w, caller, send, cmd)
+		stored := w.submitSend(ctx, caller, cmd)
 		return func() (bus.Progress, error) {
 			result, err := stored()
 			if err != nil || result.settled {
@@ -33,7 +33,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordFetch, fetch)
 	serve(w, mux, bus.RecordInput, recordInput)
 	serve(w, mux, bus.RecordWithdrawal, withdrawInput)
-	serve(w, mux, bus.RecordObservations, observe)
+	service.HandleInOrder(mux, bus.RecordObservations, w.submitObservations)
 
 	serve(w, mux, bus.CreateAgent, agentCreator(findHarness))
 	serve(w, mux, bus.RenameAgent, renameAgent)
@@ -44,6 +44,12 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 
 	serve(w, mux, bus.RecordSession, recordSession)
 	serve(w, mux, bus.RecordApproval, recordApproval)
+
+	serve(w, mux, bus.PlanSpawn, spawner{findHarness}.plan)
+	serve(w, mux, bus.RecordSpawn, spawner{findHarness}.record)
+	serve(w, mux, bus.FindManaged, findManaged)
+	serve(w, mux, bus.RecordRecall, recall)
+	serve(w, mux, bus.RecordConsent, recordConsent)
 
 	serve(w, mux, bus.RecordHome, recordHome)
 	serve(w, mux, bus.RecordOffset, recordOffset)

@@ -100,7 +100,7 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 	}
 
 	if cmd.Interrupt {
-		if err := mayInterrupt(s, to); err != nil {
+		if err := checkInterrupt(s, from, to); err != nil {
 			return "", nil, err
 		}
 	}
@@ -113,11 +113,11 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 	return m.ID, []bus.Event{delivery.StoredEvent(m, guard(s, from, to, m, parent))}, nil
 }
 
-func mayInterrupt(s situation, to projections.Mailbox) error {
-	switch {
-	case s.IsSession(s.caller):
-		return bus.ErrOwnerOnly
-	case !to.Hosted() || to.Outside():
+func checkInterrupt(s situation, from, to projections.Mailbox) error {
+	if err := may(s, from, manage, to); err != nil {
+		return err
+	}
+	if !to.Hosted() || to.Outside() {
 		return bus.Errorf(bus.Unsupported, "only a hosted agent's turn can be interrupted, and supercode does not run %s; send it without --interrupt", to.Name())
 	}
 	return nil

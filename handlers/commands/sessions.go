@@ -44,6 +44,7 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 		left.Session.State = bus.SessionGone
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)
 	}
+	d.events = append(d.events, reviewFreedom(s, b, session)...)
 	if session.Promptless && !b.Promptless() {
 		d.events = append(d.events, holdUntrusted(s, b)...)
 	}

@@ -54,7 +54,8 @@ func abandon(s situation, cmd bus.Selection) (d decision[bus.Changed], err error
 		return d, err
 	}
 	for _, ask := range asks {
-		if err := mayChange(s, by, ask, "abandon"); err != nil {
+		asker, _ := s.Mailbox(ask.FromMailbox)
+		if err := may(s, by, abandonTask, asker); err != nil {
 			return d, err
 		}
 		if !ask.Ask || ask.State == bus.Answered {

@@ -53,6 +53,8 @@ type Writer struct {
 	// Now is the clock. Listening reports whether some client subscribes to a subject. Both may be set before Run.
 	Now       func() time.Time
 	Listening func(subject string) bool
+	// Commit must be set before Run if any agent can have a worktree.
+	Commit Committer
 }
 
 // job is one command on its way through the writer.

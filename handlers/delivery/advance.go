@@ -24,7 +24,7 @@ const (
 // advance applies the first rule that has something to say. Each sees all that the ones before it have logged.
 func (m *machine) advance(bus.Observation) {
 	for _, rule := range []func(){
-		m.leaveSession, m.expireAttempts, m.expireWork, m.withdrawInputs, m.endPause, m.promptUnheard, m.promptTasks, m.interrupt, m.beginAttempt,
+		m.leaveSession, m.expireAttempts, m.expireWork, m.withdrawInputs, m.keepBudget, m.endPause, m.promptUnheard, m.promptTasks, m.interrupt, m.beginAttempt,
 	} {
 		if rule(); m.changed() {
 			m.effects = Effects{}
@@ -86,6 +86,9 @@ func (m *machine) interrupt() {
 func (m *machine) beginAttempt() {
 	if begun, found := m.state.Find(inState(bus.AttemptBegun)); found {
 		m.effects.Attempt = &begun
+		return
+	}
+	if m.waitsForTeam() {
 		return
 	}
 	if m.box.State() == bus.SessionStopped {

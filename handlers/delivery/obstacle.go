@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -135,7 +136,7 @@ func obstacleTo(v *projections.View, b projections.Mailbox, m projections.Mail) 
 	if blocked := closed(b); blocked.reason != "" {
 		return blocked
 	}
-	return ownObstacle(v, b, m)
+	return cmp.Or(ownObstacle(v, b, m), teamObstacle(v, b))
 }
 
 func inputObstacle(b projections.Mailbox, input projections.Mail) obstacle {

@@ -94,6 +94,8 @@ func pauseRemedy(b projections.Mailbox) string {
 		return "log in again in its own terminal, in " + b.Session.Cwd + ", and tell it to carry on"
 	case !pause.NeedsOwner:
 		return ""
+	case pause.Kind == bus.OverBudget:
+		return pause.Remedy
 	case pause.Kind == bus.ContextFull:
 		return "supercode agent reset " + shellWord(b.Name())
 	case pause.Remedy != "":

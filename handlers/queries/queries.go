@@ -15,10 +15,6 @@ const threadPage = 2000
 
 // Serve adds the routes that only read the projections.
 func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues, listening func(subject string) bool) {
-	serve(mux, store, bus.ListPeers, func(v *projections.View, _ bus.Caller, q bus.Who) ([]bus.Peer, error) {
-		return v.Peers(q.All), nil
-	})
-	serve(mux, store, bus.FindPeer, findPeer)
 	serve(mux, store, bus.ListApprovals, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Approval, error) {
 		return v.Approvals(), nil
 	})

@@ -47,6 +47,8 @@ type Submission struct {
 	// Session is the one for which the attempt was made.
 	Session           bus.Session
 	Messages, Repeats []bus.Message
+	// Assignment follows the mail, if that is a task for a worker or for an agent with a worktree.
+	Assignment string
 }
 
 // Load gives an attempt of b's with what it carries.
@@ -58,7 +60,9 @@ func Load(v *projections.View, b projections.Mailbox, attempt bus.Attempt) Submi
 		}
 		return messages
 	}
-	return Submission{Mailbox: b.ID, Attempt: attempt, Session: b.Session, Messages: whole(attempt.Deliveries), Repeats: whole(attempt.Repeats)}
+	s := Submission{Mailbox: b.ID, Attempt: attempt, Session: b.Session, Messages: whole(attempt.Deliveries), Repeats: whole(attempt.Repeats)}
+	s.Assignment = assignment(v, b, s.Messages)
+	return s
 }
 
 // Typed gives the person's input that it carries, if it is one.
@@ -80,6 +84,9 @@ func (s Submission) Text(route envelope.Route, now time.Time) string {
 	}
 	if len(s.Messages) > 0 {
 		parts = append(parts, envelope.Render(s.Messages, s.Attempt.More, route, now))
+	}
+	if s.Assignment != "" {
+		parts = append(parts, s.Assignment)
 	}
 	return strings.Join(parts, "\n")
 }

@@ -29,6 +29,9 @@ type Config struct {
 
 	KeeperTimeout bus.Duration `toml:"keeper_timeout"`
 	KeepAwake     bool         `toml:"keep_awake"`
+
+	MaxWorkers int `toml:"max_workers"`
+	MaxDepth   int `toml:"max_depth"`
 }
 
 // Command is a program and its arguments. In TOML it is an array, or one string for sh -c.
@@ -56,6 +59,8 @@ func DefaultConfig() Config {
 		Provider:      defaultProvider(),
 		KeeperTimeout: bus.Duration(10 * time.Minute),
 		KeepAwake:     true,
+		MaxWorkers:    8,
+		MaxDepth:      2,
 	}
 }
 
@@ -98,6 +103,9 @@ func (c Config) check() error {
 	}
 	if c.KeeperTimeout < bus.Duration(time.Second) {
 		return errors.New(`keeper_timeout is a duration of at least a second, such as "10m"`)
+	}
+	if c.MaxWorkers < 1 || c.MaxDepth < 0 {
+		return errors.New("max_workers must be above zero, and max_depth cannot be below it")
 	}
 	return c.Provider.check()
 }

@@ -1,15 +1,16 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/bus/sys/worktree"
 	"supercode/cmd/supercode/plain"
 )
 
@@ -27,12 +28,13 @@ func listAgents(ctx context.Context, c call, _ struct{}) (string, error) {
 	if self.Cwd == "" {
 		self.Cwd, _ = os.Getwd() // without one, nobody comes first
 	}
-	ours := repository(self.Cwd)
+	ours, _ := worktree.Locate(self.Cwd)
+	peers, finished := plain.Tree(peers, false)
 	var near, far []bus.Peer
 	for _, p := range peers {
 		switch {
 		case p.Mailbox == self.Mailbox:
-		case p.Machine == "" && p.Cwd != "" && repository(p.Cwd) == ours:
+		case p.Machine == "" && p.Cwd != "" && cmp.Or(p.Repo, p.Cwd) == cmp.Or(ours, self.Cwd):
 			near = append(near, p)
 		default:
 			far = append(far, p)
@@ -44,8 +46,8 @@ func listAgents(ctx context.Context, c call, _ struct{}) (string, error) {
 	for _, p := range peers[:min(len(peers), maxListed)] {
 		lines = append(lines, describePeer(p))
 	}
-	if len(peers) > maxListed {
-		lines = append(lines, fmt.Sprintf("%d more are not listed.", len(peers)-maxListed))
+	if more := finished + max(0, len(peers)-maxListed); more > 0 {
+		lines = append(lines, fmt.Sprintf("%d more are not listed.", more))
 	}
 	return strings.Join(lines, "\n"), nil
 }
@@ -58,6 +60,12 @@ func describePeer(p bus.Peer) string {
 	case p.Harness == "":
 		text = p.Name + " (mailbox)"
 	}
+	if p.Parent != "" {
+		text += strings.TrimSuffix(", worker of "+p.Parent+", on "+p.Branch, ", on ")
+	}
+	if p.Doing != "" {
+		text += fmt.Sprintf(", doing %q", plain.Shorten(p.Doing, 80))
+	}
 	if p.Stale {
 		text += " [out of reach; mail waits]"
 	}
@@ -65,25 +73,4 @@ func describePeer(p bus.Peer) string {
 		text += ": " + plain.Shorten(p.Description, 120)
 	}
 	return plain.Line(text)
-}
-
-// repository gives one name to all the directories and work trees of a git repository, and dir itself outside one.
-func repository(dir string) string {
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		git := filepath.Join(top, ".git")
-		if link, err := os.ReadFile(git); err == nil {
-			common, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")), "/worktrees/")
-			if filepath.IsAbs(common) {
-				return common
-			}
-			return filepath.Join(top, common)
-		}
-		if _, err := os.Stat(git); err == nil {
-			return git
-		}
-	}
-	return dir
 }

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"time"
@@ -31,7 +32,8 @@ type server struct {
 type call struct {
 	line client.Line
 	// lend hands over a loan, to be settled once the result has been written. The result must show all the mail in it.
-	lend func(*client.Loan)
+	lend   func(*client.Loan)
+	person person
 }
 
 // Serve answers the client on stdin and stdout until it hangs up. It reaches the daemon only when a tool is called.
@@ -53,6 +55,9 @@ func Serve() error {
 	add(s, &mcp.Tool{Name: harness.AskTool, Description: "Ask another agent and wait for the answer. A late answer arrives as mail."}, askAgent)
 	add(s, &mcp.Tool{Name: harness.ReadTool, Description: "Read your unread mail, or one message from a byte offset. Never poll."}, readMessages)
 	add(s, &mcp.Tool{Name: harness.StatusTool, Description: "Say what became of a message.", Annotations: looks}, messageStatus)
+	add(s, &mcp.Tool{Name: harness.SpawnTool, Description: "Start a worker on a task. Returns at once; its answer arrives as mail."}, spawnAgent)
+	add(s, &mcp.Tool{Name: harness.StopTool, Description: "Stop your worker."}, stopAgent)
+	add(s, &mcp.Tool{Name: harness.ReadAgentTool, Description: "See your worker's latest output. Never poll.", Annotations: looks}, readAgent)
 	return s.Run(context.Background(), s.stdio)
 }
 
@@ -65,7 +70,11 @@ func add[Input any](s *server, tool *mcp.Tool, run func(context.Context, call, I
 		ctx, cancel := context.WithTimeout(ctx, callLimit)
 		defer cancel()
 		lend := func(loan *client.Loan) { s.stdio.lend(request.Extra, loan) }
-		text, err := run(ctx, call{line: s.line.For(process.Caller(meta)), lend: lend}, input)
+		caller := process.Caller(meta)
+		text, err := run(ctx, call{line: s.line.For(caller), lend: lend, person: personOf(request, caller)}, input)
+		if q, asks := errors.AsType[question](err); asks {
+			return q.result(), nil, nil
+		}
 		if err != nil {
 			return nil, nil, err
 		}

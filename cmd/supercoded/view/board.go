@@ -14,6 +14,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/client"
 	"supercode/bus/service"
+	"supercode/cmd/supercode/plain"
 )
 
 const (
@@ -22,6 +23,8 @@ const (
 	recentEvents = 1000
 	// rest follows each reading, so that a burst of events costs the daemon few.
 	rest = 100 * time.Millisecond
+	// doingRefresh is how often the board is read while an agent works: the log does not grow with its steps.
+	doingRefresh = 2 * time.Second
 )
 
 // board is what top shows.
@@ -68,11 +71,19 @@ func (w *watcher) watch(ctx context.Context, send func(tea.Msg)) {
 			}
 		})
 	}
+	var refresh <-chan time.Time
 	for ctx.Err() == nil {
 		select {
 		case <-w.cued:
-			send(w.read(ctx))
+		case <-refresh:
 		case <-ctx.Done():
+			return
+		}
+		read := w.read(ctx)
+		send(read)
+		refresh = nil
+		if b, _ := read.(board); slices.ContainsFunc(b.peers, func(p bus.Peer) bool { return p.State == bus.SessionBusy && p.Door == bus.RuntimeDoor }) {
+			refresh = time.After(doingRefresh)
 		}
 		select {
 		case <-time.After(rest):
@@ -121,6 +132,7 @@ func (w *watcher) read(ctx context.Context) tea.Msg {
 	if err := errors.Join(daemonErr, peersErr, problemsErr, mailErr); err != nil {
 		return away{err}
 	}
+	peers, _ = plain.Tree(peers, false)
 	return board{daemon.Machine, peers, problems, mail}
 }
 

@@ -120,10 +120,10 @@ func (t *top) peerTable() table {
 	table := table{title: "Who", heading: []string{"NAME", "HARNESS", "STATE", "DOOR", "UNREAD", "HELD", "TOKENS"}}
 	wide := t.width >= 100
 	if wide {
-		table.heading = append(table.heading, "SINCE", "DIRECTORY")
+		table.heading = append(table.heading, "SINCE", "CONTEXT", "BRANCH", "DOING, OR DIRECTORY")
 	}
 	for _, p := range t.peers {
-		name, state := p.Name, string(p.State)
+		name, state := plain.TreeName(p), string(p.State)
 		voice := map[bus.Activity]transcript.Voice{bus.SessionBusy: transcript.Tool, bus.SessionWaiting: transcript.Request, bus.SessionPaused: transcript.Request, bus.SessionStopped: transcript.Aside}[p.State]
 		if p.Machine != "" && !strings.Contains(name, "@") {
 			name += "@" + p.Machine
@@ -135,7 +135,7 @@ func (t *top) peerTable() table {
 		}
 		cells := []string{name, p.Harness, state, string(p.Door), plain.Count(int64(p.Unread)), plain.Count(int64(p.Held)), plain.Count(p.Tokens.Input + p.Tokens.Output)}
 		if wide {
-			cells = append(cells, clock(p.Since), p.Cwd)
+			cells = append(cells, clock(p.Since), plain.Share(p.Context), p.Branch, cmp.Or(p.Doing, p.Cwd))
 		}
 		table.rows = append(table.rows, row{p.Address, voice, cells})
 	}
@@ -234,7 +234,10 @@ func (t *top) describe() (about string, actions []string) {
 	if attachable(p) {
 		actions = []string{"enter", "attach"}
 	}
-	about = cmp.Or(p.Reason, p.Description, p.Cwd, p.Address)
+	about = cmp.Or(p.Reason, p.Doing, p.Description, p.Cwd, p.Address)
+	if t.width < 100 && p.Branch != "" {
+		about = fmt.Sprintf("[%s] %s", strings.TrimSpace(p.Branch+" "+plain.Share(p.Context)), about)
+	}
 	if p.Stale {
 		about = fmt.Sprintf("%s is out of reach; when last heard of, this was %s", p.Machine, p.State)
 	}

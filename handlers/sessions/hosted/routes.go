@@ -109,18 +109,21 @@ func (r *runtime) reset() error {
 
 func (h *Host) serveVerdict(ctx context.Context, _ bus.Caller, q bus.Verdict) (bus.Approval, error) {
 	q.ID = bus.ApprovalID(q.ID)
-	mailbox, err := projections.Query(h.Store, func(v *projections.View) (string, error) {
+	asked, err := projections.Query(h.Store, func(v *projections.View) (bus.Approval, error) {
 		for _, approval := range v.Approvals() {
 			if approval.ID == q.ID {
-				return approval.Mailbox, nil
+				return approval, nil
 			}
 		}
-		return "", bus.NoApproval(q.ID)
+		return bus.Approval{}, bus.NoApproval(q.ID)
 	})
 	if err != nil {
 		return bus.Approval{}, err
 	}
-	r := h.runtime(mailbox)
+	if asked.Consent {
+		return client.Call(ctx, h.Client, bus.AnswerConsent, q)
+	}
+	r := h.runtime(asked.Mailbox)
 	return within(ctx, r, func() (bus.Approval, error) { return r.respond(q) })
 }
 

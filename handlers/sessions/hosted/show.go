@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/bus/sys/worktree"
 	"supercode/projections"
 )
 
@@ -32,17 +33,18 @@ func (c *Changer) report(mailbox string, caller bus.Caller) (bus.AgentReport, er
 			Fallback: c.fallbackOf(b), Credential: b.Session.Credential, Handover: b.Handover, Environment: agent.Environment,
 			Variables: append([]string{}, slices.Sorted(maps.Keys(env.Variables))...), Tasks: openTasks(v, b, isOwner), Workers: []string{},
 		}
+		report.MaxTokens, report.TeamTokens = agent.MaxTokens, b.TeamTokens
+		if report.Harness != "" {
+			report.Repo, report.Branch = worktree.Locate(report.Cwd)
+		}
 		if !b.Plain() {
 			report.Freedom = b.Freedom().String()
 		}
 		if isOwner {
 			report.Args = append(report.Args, agent.Args...)
 		}
-		for _, other := range v.Mailboxes() {
-			if other.Agent == nil || other.Agent.Parent == "" {
-				continue
-			}
-			if parent, _ := v.Mailbox(other.Agent.Parent); parent.ID == b.ID {
+		for _, other := range v.Descendants(b.ID) {
+			if v.IsParent(b, other) {
 				report.Workers = append(report.Workers, other.Name())
 			}
 		}

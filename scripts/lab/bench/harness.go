@@ -69,11 +69,7 @@ func enveloped(text string) string {
 
 // driving times input that is written straight to a harness of our own, which has the same settings and tools.
 func (s *site) driving(h harness.Harness) trial {
-	base := harness.Base{Home: s.State, UserHome: s.Home, CLI: filepath.Join(must(world.Binaries()), "supercode"), Launch: proc.Launch}
-	agent := bus.Agent{ID: "direct", Name: "direct", Harness: h.Info().Name, Cwd: s.Workspace}
-	spec := must(base.Spec(agent, bus.Session{}))
-	maps.Copy(spec.Env, s.Env)
-	conn := must(h.Start(s.ctx, spec))
+	conn := s.startDirectly(h, "direct")
 	s.cleanups = append(s.cleanups, conn.Close)
 	return func() time.Duration {
 		took := s.untilModel(func(text string) {
@@ -82,7 +78,7 @@ func (s *site) driving(h harness.Harness) trial {
 		for ended := false; !ended; {
 			select {
 			case event, open := <-conn.Events():
-				expect(open, "%s ended", agent.Harness)
+				expect(open, "%s ended", h.Info().Name)
 				ended = event.Kind == bus.TurnEnded
 			case <-s.ctx.Done():
 				check(s.ctx.Err())
@@ -91,4 +87,12 @@ func (s *site) driving(h harness.Harness) trial {
 		s.pause(afterTurn)
 		return took
 	}
+}
+
+// startDirectly starts a harness with no daemon, and with the settings and tools of a hosted one.
+func (s *site) startDirectly(h harness.Harness, name string) harness.Conn {
+	base := harness.Base{Home: s.State, UserHome: s.Home, CLI: filepath.Join(must(world.Binaries()), "supercode"), Launch: proc.Launch}
+	spec := must(base.Spec(bus.Agent{ID: name, Name: name, Harness: h.Info().Name, Cwd: s.Workspace, TerminalMode: true}, bus.Session{}))
+	maps.Copy(spec.Env, s.Env)
+	return must(h.Start(s.ctx, spec))
 }

@@ -31,6 +31,7 @@ func groups() []group {
 		{"scale", "A long log", benchScale},
 		{"idle", "At rest", benchIdle},
 		{"harnesses", "Hosted harnesses", benchHarnesses},
+		{"spawn", "Spawning", benchSpawn},
 		{"keepers", "Keepers", benchKeepers},
 		{"relay", "The Claude relay", benchRelay},
 		{"attach", "Attaching", benchAttach},

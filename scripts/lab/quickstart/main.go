@@ -36,7 +36,7 @@ func main() {
 func run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	ctx, cancel := context.WithTimeout(ctx, 3*world.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 5*world.Patience)
 	defer cancel()
 	w, err := world.New("claude-code", "codex")
 	if err != nil {
@@ -46,6 +46,9 @@ func run() (err error) {
 	d := demo{w}
 	w.Model.Script(script)
 	if err := w.Configure("machine = \"demo\"\n"); err != nil {
+		return err
+	}
+	if err := d.team(ctx); err != nil {
 		return err
 	}
 	if err := d.ask(ctx); err != nil {
@@ -58,6 +61,8 @@ func run() (err error) {
 func script(r model.Request) model.Reply {
 	switch told := r.Fresh(); {
 	case r.Side:
+	case r.Has(teamTask) || r.Has(parserTask) || r.Has(docsTask):
+		return playTeam(r)
 	case told.Has(task):
 		return model.Reply{MCP: model.Tool("ask_agent", model.Mail{To: "reviewer", Message: question})}
 	case told.Has(question):
@@ -92,14 +97,14 @@ func (d demo) show(args ...string) (string, error) {
 func (d demo) ask(ctx context.Context) error {
 	fmt.Println("\n# Claude Code asks Codex a question, through the MCP tools.")
 	for _, command := range [][]string{
-		{"agent", "create", "lead", "--harness", "claude-code"},
+		{"agent", "create", "author", "--harness", "claude-code"},
 		{"agent", "create", "reviewer", "--harness", "codex"},
 	} {
 		if _, err := d.show(command...); err != nil {
 			return err
 		}
 	}
-	answer, err := d.show("message", "ask", "lead", task)
+	answer, err := d.show("message", "ask", "author", task)
 	if err != nil {
 		return err
 	}
