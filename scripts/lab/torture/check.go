@@ -39,6 +39,8 @@ type evidence struct {
 	requests []model.Request
 	// survivors are the processes that outlived their runtime or their daemon.
 	survivors []string
+	// kills has the time and the name of each blow, to read beside a fault.
+	kills []string
 }
 
 type faultKind string

@@ -12,6 +12,7 @@ import (
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
+	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
 
@@ -99,8 +100,14 @@ func TestAnOrphanInItsOwnSessionIsFound(t *testing.T) {
 func TestShortTorture(t *testing.T) {
 	world.SkipIfShort(t)
 	var out strings.Builder
-	err := torture(context.Background(), options{seed: 1, kills: 12, perRound: 12, harnesses: []string{"claude-code", "codex"}, out: &out})
+	ctx, cancel := context.WithTimeout(t.Context(), 5*world.Patience)
+	defer cancel()
+	both := []string{"claude-code", "codex"}
+	err := torture(ctx, options{seed: 1, kills: len(blows), perRound: len(blows), harnesses: both, terminals: both, out: &out})
 	if t.Log(out.String()); err != nil {
 		t.Fatal(err)
+	}
+	for _, b := range blows {
+		must.Contain(t, "the summary", out.String(), " 1  kills: "+b.name+"\n")
 	}
 }

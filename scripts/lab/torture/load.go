@@ -35,10 +35,7 @@ func (r *run) script(request model.Request) model.Reply {
 	agent, known := r.recipients[token]
 	r.mu.Unlock()
 	if known {
-		select {
-		case r.steps[agent] <- struct{}{}:
-		default:
-		}
+		tell(r.steps[agent])
 	}
 	dice := rand.New(rand.NewPCG(r.seed, uint64(request.Seq)))
 	gate := make(chan struct{})
@@ -55,7 +52,7 @@ func (r *run) script(request model.Request) model.Reply {
 // keepSending sends until ctx ends. The send that is under way then is finished.
 func (r *run) keepSending(ctx context.Context, dice *rand.Rand, from string) error {
 	for n := 0; n < maxLetters && pause(ctx, dice, 400*time.Millisecond); n++ {
-		send := bus.Send{As: from, To: pick(dice, slices.Concat(r.harnesses, r.harnesses, readers)), Until: bus.Stored}
+		send := bus.Send{As: from, To: pick(dice, slices.Concat(r.agents, r.agents, readers)), Until: bus.Stored}
 		switch roll := dice.IntN(20); {
 		case roll < 3:
 			send.Queue = true
@@ -86,8 +83,10 @@ func (r *run) post(send bus.Send) (*letter, error) {
 		attempt = r.sendByBus
 	}
 	for deadline := time.Now().Add(2 * world.Patience); ; time.Sleep(20 * time.Millisecond) {
+		tell(r.sends[l.to])
 		progress, err := attempt(send)
-		if l.id = progress.ID; l.id != "" {
+		l.id = progress.ID
+		if l.id != "" {
 			r.mu.Lock()
 			defer r.mu.Unlock()
 			r.evidence.letters = append(r.evidence.letters, l)
@@ -119,7 +118,7 @@ func (r *run) sendByCLI(send bus.Send) (bus.Progress, error) {
 	} else if send.Until != "" {
 		args = append(args, "--until", string(send.Until))
 	}
-	return world.Decode[bus.Progress](r.Run(args...))
+	return world.Decode[bus.Progress](r.command(args...).Wait())
 }
 
 // call makes one request of the running daemon. It starts none, as that would take this program's own environment.
@@ -137,7 +136,7 @@ func call[Request, Reply any](w *world.World, route bus.Route[Request, Reply], r
 // keepReading reads an inbox until ctx ends, and kills some of the readers. They bring each dead daemon back.
 func (r *run) keepReading(ctx context.Context, dice *rand.Rand, mailbox string) {
 	for pause(ctx, dice, 100*time.Millisecond) {
-		reader := r.Start("message", "inbox", "--as", mailbox, "--json", "--wait", "--timeout", "1s")
+		reader := r.command("message", "inbox", "--as", mailbox, "--json", "--wait", "--timeout", "1s")
 		if dice.IntN(4) == 0 {
 			// It is killed as soon as it has printed, or else at some moment.
 			moment, cancel := context.WithTimeout(ctx, time.Duration(dice.IntN(1000))*time.Millisecond)

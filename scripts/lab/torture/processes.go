@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -18,19 +19,35 @@ import (
 
 // The names of the product's processes in the process table.
 const (
-	daemonName = "supercoded"
-	keeperName = proc.KeeperName
+	daemonName   = "supercoded"
+	keeperName   = proc.KeeperName
+	guardianName = proc.GuardianName
 )
 
 // process is a descendant of this program. Nothing else is ever signalled.
 type process struct {
 	bus.Process
-	name, parentName string
+	name   string
+	parent *process // nil only for this program
 }
 
 func (p process) String() string {
-	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID))
-	return fmt.Sprintf("%s (pid %d, %.80q)", p.name, p.PID, strings.ReplaceAll(string(command), "\x00", " "))
+	return fmt.Sprintf("%s (pid %d, %.80q)", p.name, p.PID, p.commandLine())
+}
+
+func (p process) commandLine() string {
+	command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", p.PID)) // it may have ended
+	return strings.ReplaceAll(string(command), "\x00", " ")
+}
+
+func (p process) is(other process) bool { return p.Process == other.Process }
+
+// root gives the child of this program that p is, or is under.
+func (p process) root() process {
+	for p.parent.parent != nil {
+		p = *p.parent
+	}
+	return p
 }
 
 // adoptOrphans keeps whatever the run starts among our descendants, so that nothing left over can hide.
@@ -55,7 +72,7 @@ func below(parent process) (found []process) {
 				continue
 			}
 			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
-			child := process{running, strings.TrimSpace(string(name)), parent.name}
+			child := process{running, strings.TrimSpace(string(name)), &parent}
 			found = append(append(found, child), below(child)...)
 		}
 	}
@@ -83,7 +100,21 @@ func (p process) kill() bool {
 
 // isDaemon tells a daemon from its copy that is about to become a guardian, a keeper or a harness.
 func (p process) isDaemon() bool {
-	return p.name == daemonName && p.parentName != daemonName && p.parentName != keeperName
+	return p.name == daemonName && !slices.Contains([]string{daemonName, keeperName, guardianName}, p.parent.name)
 }
 
-func (p process) isHarness() bool { return p.parentName == keeperName }
+func (p process) isKeeper() bool { return p.name == keeperName && p.parent.name != keeperName }
+
+func (p process) isHarness() bool { return p.parent.name == keeperName }
+
+func (p process) isRelay() bool {
+	return p.parent.name == guardianName && strings.Contains(p.commandLine(), "/relay.json")
+}
+
+// staysAtRest is true of the daemon, and of its own relays and their guardians, which it keeps for later mail.
+func (p process) staysAtRest() bool {
+	if p.isRelay() {
+		p = *p.parent
+	}
+	return p.isDaemon() || p.parent.name == daemonName && slices.ContainsFunc(below(p), process.isRelay)
+}

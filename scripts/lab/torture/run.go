@@ -25,6 +25,7 @@ type options struct {
 	seed            uint64
 	kills, perRound int
 	harnesses       []string // each is also its agent's name
+	terminals       []string // the harnesses that run in a terminal
 	keep            bool
 	out             io.Writer
 }
@@ -35,8 +36,13 @@ type run struct {
 	*world.World
 	options
 	tally
-	tokens atomic.Int64
-	steps  map[string]chan struct{} // tell the killer of an agent's requests
+	tokens   atomic.Int64
+	agents   []string // the hosted ones, and those in terminals
+	sessions terminalSessions
+	// steps and sends tell the killer of an agent's requests to the model, and of mail that sets out for it.
+	steps, sends map[string]chan struct{}
+	// power is locked during a power loss.
+	power sync.RWMutex
 
 	mu         sync.Mutex
 	evidence   evidence
@@ -47,16 +53,16 @@ func torture(ctx context.Context, o options) (err error) {
 	if err := adoptOrphans(); err != nil {
 		return err
 	}
-	w, err := world.New(o.harnesses...)
+	w, err := world.New(slices.Concat(o.harnesses, o.terminals)...)
 	if err != nil {
 		return err
 	}
-	r := &run{World: w, options: o, recipients: map[string]string{}, steps: map[string]chan struct{}{}, tally: tally{began: time.Now(), blows: map[string]int{}}}
-	defer func() { err = errors.Join(err, r.close(err != nil && o.keep)) }()
+	r := &run{World: w, options: o, recipients: map[string]string{}, tally: tally{began: time.Now(), blows: map[string]int{}}}
+	defer func() { err = errors.Join(err, r.sessions.close(), r.close(err != nil && o.keep)) }()
 	if err := r.setUp(); err != nil {
 		return err
 	}
-	fmt.Fprintf(o.out, "seed %d, %d kills, hosting %s\n", o.seed, o.kills, strings.Join(o.harnesses, ", "))
+	fmt.Fprintf(o.out, "seed %d, %d kills, for %s\n", o.seed, o.kills, strings.Join(r.agents, ", "))
 	dice := rand.New(rand.NewPCG(o.seed, 0))
 	for round := 1; r.dealt < o.kills && ctx.Err() == nil && err == nil; round++ {
 		err = r.round(ctx, dice)
@@ -81,11 +87,19 @@ func (r *run) setUp() error {
 	for _, name := range slices.Concat(senders, readers, r.harnesses) {
 		args := []string{"agent", "create", name}
 		if slices.Contains(r.harnesses, name) {
-			args, r.steps[name] = append(args, "--harness", name), make(chan struct{})
+			args = append(args, "--harness", name)
 		}
 		if err := r.Run(args...).Err(); err != nil {
 			return err
 		}
+	}
+	r.agents = slices.Clone(r.harnesses)
+	for _, harness := range r.terminals {
+		r.agents = append(r.agents, terminalAgent(harness))
+	}
+	r.steps, r.sends = map[string]chan struct{}{}, map[string]chan struct{}{}
+	for _, agent := range r.agents {
+		r.steps[agent], r.sends[agent] = make(chan struct{}), make(chan struct{})
 	}
 	r.Model.Script(r.script)
 	return nil
@@ -94,6 +108,11 @@ func (r *run) setUp() error {
 func (r *run) round(ctx context.Context, dice *rand.Rand) error {
 	r.evidence = evidence{}
 	first := len(r.Model.Requests())
+	for _, harness := range r.terminals {
+		if err := r.sessions.open(r.World, harness); err != nil {
+			return err
+		}
+	}
 	if err := r.storm(ctx, dice); err != nil {
 		return err
 	}
@@ -107,19 +126,25 @@ func (r *run) round(ctx context.Context, dice *rand.Rand) error {
 			return errors.Join(restErr, err)
 		}
 	}
+	if err := r.sessions.close(); err != nil {
+		return errors.Join(restErr, err)
+	}
 	r.evidence.requests = r.Model.Requests()[first:]
-	r.evidence.survivors = survivors(world.Patience, process.isDaemon)
+	r.evidence.survivors = survivors(world.Patience, process.staysAtRest)
 	r.add(r.out, r.evidence, check(r.evidence))
 	return restErr
 }
 
-// storm keeps mail flowing through one round's kills.
+// storm keeps mail flowing through one round's kills, or until a sender has sent all that it may.
 func (r *run) storm(ctx context.Context, dice *rand.Rand) error {
 	ctx, stop := context.WithCancel(ctx)
-	load, ctx := errgroup.WithContext(ctx)
+	var load errgroup.Group
 	for _, name := range senders {
 		own := rand.New(rand.NewPCG(dice.Uint64(), 0))
-		load.Go(func() error { return r.keepSending(ctx, own, name) })
+		load.Go(func() error {
+			defer stop()
+			return r.keepSending(ctx, own, name)
+		})
 	}
 	// Only a command starts a daemon, so the readers last until the bus senders have finished.
 	reading, stopReading := context.WithCancel(context.Background())
@@ -128,14 +153,12 @@ func (r *run) storm(ctx context.Context, dice *rand.Rand) error {
 		own := rand.New(rand.NewPCG(dice.Uint64(), 0))
 		readersDone.Go(func() { r.keepReading(reading, own, name) })
 	}
-	for goal := min(r.dealt+r.perRound, r.kills); r.dealt < goal && ctx.Err() == nil; {
-		if name := r.strike(ctx, dice); name != "" {
-			r.blows[name]++
-			r.dealt++
-		}
+	var err error
+	for goal := min(r.dealt+r.perRound, r.kills); r.dealt < goal && ctx.Err() == nil && err == nil; {
+		err = r.strike(ctx, dice)
 	}
 	stop()
-	err := load.Wait()
+	err = errors.Join(err, load.Wait())
 	stopReading()
 	readersDone.Wait()
 	return err
@@ -148,15 +171,25 @@ func (r *run) rest() error {
 	for _, mailbox := range readers {
 		r.noteReading(mailbox, r.Run("message", "inbox", "--as", mailbox, "--json", "--limit", "100000"))
 	}
-	for _, agent := range r.harnesses {
+	for _, agent := range r.agents {
 		if _, err := r.post(bus.Send{As: senders[0], To: agent, Until: bus.Stored}); err != nil {
 			return err
 		}
 	}
-	for _, agent := range r.harnesses {
+	for _, agent := range r.agents {
 		atRest := func(p bus.Peer) bool { return p.State == bus.SessionIdle && p.Unread == 0 }
 		if peer, err := world.Until(ctx, r.World, bus.FindPeer, bus.Target{Name: agent}, atRest); err != nil {
 			return fmt.Errorf("%s did not come to rest: it is %s with %d unread (%s): %w", agent, peer.State, peer.Unread, peer.Reason, err)
+		}
+	}
+	// An idle agent may yet get a prompt for an ask.
+	settled := func(report bus.Report) bool { return report.State == bus.Answered || report.State == bus.MailFailed }
+	for _, l := range r.evidence.letters {
+		if !l.ask {
+			continue
+		}
+		if _, err := world.Until(ctx, r.World, bus.ShowMessage, bus.Lookup{ID: l.id}, settled); err != nil {
+			return fmt.Errorf("the ask %s stayed open: %w", l.token, err)
 		}
 	}
 	return nil

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"supercode/bus"
 )
+
+const clockFormat = "15:04:05.000"
 
 // tally is the figures of the rounds so far.
 type tally struct {
@@ -42,13 +45,16 @@ func (t *tally) add(out io.Writer, e evidence, v verdict) {
 			t.handedAgain++
 		}
 	}
+	if len(v.faults) > 0 {
+		fmt.Fprintf(out, "the kills of this round:\n  %s\n", strings.Join(e.kills, "\n  "))
+	}
 	for _, f := range v.faults {
 		fmt.Fprintf(out, "FAULT %s is %s: %s\n", f.subject, f.kind, f.detail)
 		if i := slices.IndexFunc(e.letters, func(l *letter) bool { return l.token == f.subject }); i >= 0 {
 			l := e.letters[i]
 			fmt.Fprintf(out, "  %s from %s to %s, mode %q, ask %t\n", l.id, l.from, l.to, l.report.Mode, l.ask)
 			for _, r := range l.report.Receipts {
-				fmt.Fprintf(out, "  %s %s %s %s %.200s\n", r.At.Format("15:04:05.000"), r.State, r.Outcome, r.Turn, r.Reason)
+				fmt.Fprintf(out, "  %s %s %s %s %.200s\n", r.At.Local().Format(clockFormat), r.State, r.Outcome, r.Turn, r.Reason)
 			}
 		}
 	}
