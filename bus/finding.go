@@ -23,3 +23,18 @@ func Warning(check, detail, remedy string) Finding {
 func Faulty(check, detail, remedy string) Finding {
 	return Finding{Check: check, Detail: detail, Remedy: remedy}
 }
+
+// TryHarness starts a harness and ends it again, with no agent and no call to a model.
+var TryHarness = Route[Trial, Tried]{Subject: "ctl.harness.try", OwnerOnly: true}
+
+// Trial names a harness, and the saved variables with which to start it.
+type Trial struct {
+	Harness     string `json:"harness"`
+	Environment string `json:"environment,omitempty"`
+}
+
+// Tried says why a harness did not start, or is empty.
+type Tried struct {
+	Error     string `json:"error,omitempty"`
+	LoggedOut bool   `json:"logged_out,omitempty"`
+}

@@ -18,14 +18,23 @@ import (
 )
 
 func (a *app) doctor() *cobra.Command {
-	return a.verb(&cobra.Command{
+	var live bool
+	cmd := a.verb(&cobra.Command{
 		Use:   "doctor",
 		Short: "Check the daemon, the harnesses, their logins and the doors; exit 5 on a fault",
 		Example: `
   supercode doctor
+  supercode doctor --live
   supercode doctor --json | jq '.[] | select(.ok | not)'`,
 		Args: arguments(0, 0),
 	}, func(ctx context.Context, _ []string) error {
+		if live {
+			findings, err := a.checkLive(ctx)
+			if err != nil {
+				return err
+			}
+			return a.printFindings(findings)
+		}
 		server, err := a.mcpServer()
 		if err != nil {
 			return err
@@ -35,10 +44,13 @@ func (a *app) doctor() *cobra.Command {
 		own, served := a.checkDaemon(ctx)
 		findings := slices.Concat(own, <-harnesses)
 		if served {
+			a.checkStarts(ctx, findings)
 			findings = slices.Concat(findings, a.checkAgents(ctx), a.checkDoors(ctx), a.checkMail(ctx))
 		}
 		return a.printFindings(findings)
 	})
+	cmd.Flags().BoolVar(&live, "live", false, "make a real round trip on each installed harness, which spends a few tokens")
+	return cmd
 }
 
 func (a *app) printFindings(findings []bus.Finding) error {

@@ -112,6 +112,9 @@ type Input struct {
 	Note string
 }
 
+// ErrLoggedOut is in the error of a Start that lacks only a login, where no LoginProbe would have told.
+var ErrLoggedOut = errors.New("logged out")
+
 // ErrIdle is Submit's answer to a SteerOnly input when no turn runs.
 var ErrIdle = errors.New("no turn is running")
 

@@ -42,7 +42,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec) error {
 		if agent.AgentInfo.Name == geminiAgent {
 			remedy = geminiLogin
 		}
-		return fmt.Errorf("%s is logged out; %s: %s", program, remedy, explain(err))
+		return fmt.Errorf("%s is %w; %s: %s", program, harness.ErrLoggedOut, remedy, explain(err))
 	}
 	if err != nil {
 		return fmt.Errorf("%s cannot open the session: %s", program, explain(err))

@@ -112,7 +112,7 @@ func (c *conn) greet(ctx context.Context, spec harness.Spec) (settings, error) {
 	}
 	config := read.Config
 	if key := config.Providers[config.Provider].KeyVariable; key != "" && strings.TrimSpace(spec.Env[key]) == "" {
-		return config, fmt.Errorf("codex is logged out: its model provider %q needs %s, which the agent's environment lacks; create the agent with --env %[2]s", config.Provider, key)
+		return config, fmt.Errorf("codex is %w: its model provider %q needs %s, which the agent's environment lacks; create the agent with --env %[3]s", harness.ErrLoggedOut, config.Provider, key)
 	}
 	login, err := jsonrpc.Call[account](ctx, &c.peer, "account/read", jsonrpc.Empty{})
 	if err == nil && login.Required && login.Account == nil {

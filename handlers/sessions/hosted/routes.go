@@ -30,6 +30,7 @@ func (h *Host) Serve(mux *service.Mux) {
 	})
 	service.Handle(mux, bus.OpenRuntime, h.serveOpen)
 	service.Handle(mux, bus.CheckAgents, h.checkAgents)
+	service.Handle(mux, bus.TryHarness, h.tryHarness)
 	service.Handle(mux, bus.SubmitInput, h.serveInput)
 	service.Handle(mux, bus.InterruptTurn, h.serveInterrupt)
 	service.Handle(mux, bus.AnswerApproval, h.serveVerdict)

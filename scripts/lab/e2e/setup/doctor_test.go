@@ -79,16 +79,18 @@ func TestDoctorOnlyWarnsOfALogoutOrAnOlderRelease(t *testing.T) {
 	r := newRoom(t, "claude-code", "codex", "pi")
 	bin := r.Dir + "/bin"
 	must.Pass(t, os.Mkdir(bin, 0o700))
-	r.write(bin+"/opencode", "#!/bin/sh\necho 1.0.0\n")
-	r.write(bin+"/gemini", "#!/bin/sh\necho 99.0.0\n")
+	for program, version := range map[string]string{"opencode": "1.0.0", "gemini": "99.0.0"} {
+		own := r.Command(t.Context(), program).Path
+		r.write(bin+"/"+program, "#!/bin/sh\n[ \"$1\" = --version ] && { echo "+version+"; exit; }\nexec "+own+" \"$@\"\n")
+	}
 	r.Env["PATH"] = bin + ":" + r.Env["PATH"]
 	maps.DeleteFunc(r.Env, func(name, _ string) bool { return strings.HasSuffix(name, "_API_KEY") })
 	r.write(r.Home+"/.codex/config.toml", strings.Replace(r.read(r.Home+"/.codex/config.toml"), `model_provider = "mock"`, "", 1))
 	must.Pass(t, os.Remove(r.Home+"/.pi/agent/models.json"))
 	r.must("setup")
 	faults, warnings := r.diagnose()
-	if faults != "" || strings.Contains(warnings, "gemini") {
+	if faults != "" || strings.Contains(warnings, "gemini, older") {
 		t.Errorf("doctor found:\n%s%s", faults, warnings)
 	}
-	r.shows(warnings, "claude-code login: it is logged out", "codex login: it is logged out", "pi login: it is logged out", "opencode, older than the tested")
+	r.shows(warnings, "claude-code login: it is logged out", "codex login: it is logged out", "pi login: it is logged out", "opencode, older than the tested", "newer than the tested")
 }
