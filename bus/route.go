@@ -25,6 +25,17 @@ type Caller struct {
 	Ancestors []int `json:"ancestors,omitempty"`
 	// Session is that harness's, if it said which.
 	Session *Session `json:"session,omitempty"`
+	// LeftBy is the session that left the caller behind, if no harness is above it any more.
+	LeftBy *SessionKey `json:"left_by,omitempty"`
 	// Homes gives the caller's home for each harness, where presence looks for sessions.
 	Homes map[string]string `json:"homes,omitempty"`
+}
+
+// InSession reports whether the caller says that it is a session's process.
+func (c Caller) InSession() bool { return c.Session != nil || c.LeftBy != nil }
+
+// SessionKey names a session.
+type SessionKey struct {
+	Harness string `json:"harness"`
+	ID      string `json:"id"`
 }

@@ -136,6 +136,9 @@ func (v *View) SessionOf(caller bus.Caller) (Mailbox, bool) {
 			return b, true
 		}
 	}
+	if left := caller.LeftBy; left != nil {
+		return v.BySession(left.Harness, left.ID)
+	}
 	if caller.Session == nil {
 		return Mailbox{}, false
 	}
@@ -145,7 +148,7 @@ func (v *View) SessionOf(caller bus.Caller) (Mailbox, bool) {
 
 // IsSession reports whether caller runs inside a session, recorded or not.
 func (v *View) IsSession(caller bus.Caller) bool {
-	if caller.Session != nil {
+	if caller.InSession() {
 		return true
 	}
 	_, found := v.SessionOf(caller)
@@ -157,7 +160,7 @@ func (v *View) IsSession(caller bus.Caller) bool {
 func (v *View) Acting(caller bus.Caller, as string) (Mailbox, error) {
 	own, inSession := v.SessionOf(caller)
 	switch {
-	case as != "" && (inSession || caller.Session != nil):
+	case as != "" && (inSession || caller.InSession()):
 		return Mailbox{}, bus.Errorf(bus.Forbidden, "--as is the owner's; a session always acts as itself")
 	case as != "":
 		b, err := v.Resolve(as)
@@ -169,6 +172,8 @@ func (v *View) Acting(caller bus.Caller, as string) (Mailbox, error) {
 		return own, bus.Errorf(bus.NotFound, "this session's agent, %s, was deleted", own.Name())
 	case inSession:
 		return own, nil
+	case caller.LeftBy != nil:
+		return Mailbox{}, bus.Errorf(bus.Forbidden, "this process was left behind by a %s session that supercode does not know, and acts for nobody", caller.LeftBy.Harness)
 	case caller.Session != nil:
 		return Mailbox{}, bus.Errorf(bus.Failed, "this %s session could not be recorded; see `supercode daemon logs`", caller.Session.Harness)
 	}

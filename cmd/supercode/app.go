@@ -53,7 +53,7 @@ func (a *app) self(ctx context.Context) (bus.Peer, error) {
 
 // ownerOnly guards what the CLI does by itself; the daemon guards its own routes. It starts no daemon.
 func (a *app) ownerOnly(ctx context.Context) error {
-	inSession := a.line.Caller().Session != nil
+	inSession := a.line.Caller().InSession()
 	switch _, err := a.line.Running(); {
 	case errors.Is(err, client.ErrNoDaemon):
 	case err != nil:

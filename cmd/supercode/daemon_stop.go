@@ -69,7 +69,7 @@ func shutdownFlags(cmd *cobra.Command, shutdown *bus.Shutdown) {
 // stopDaemon returns once no daemon runs. None can start until the caller closes the Starter.
 func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.Starter, error) {
 	// A daemon that hangs cannot say who is the owner, so that is judged here.
-	if !shutdown.Force || a.line.Caller().Session != nil || proc.Guarded() {
+	if !shutdown.Force || a.line.Caller().InSession() || proc.Guarded() {
 		return a.askToStop(ctx, shutdown)
 	}
 	var holder bus.Process

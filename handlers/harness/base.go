@@ -59,8 +59,17 @@ func (b Base) Spec(agent bus.Agent, session bus.Session) (Spec, error) {
 		Launch: WithTraits(b.Launch, own.Traits), Traits: own.Traits,
 		MCP: []string{b.CLI, "mcp"}, MCPEnv: map[string]string{home.Variable: string(b.Home)},
 	}
+	for _, name := range serverDirectories {
+		if _, saved := env[name]; !saved {
+			env[name] = spec.Scratch
+		}
+	}
 	return spec, os.MkdirAll(spec.Scratch, 0o700)
 }
+
+// serverDirectories say where terminal multiplexers keep the socket of a user's one server. An agent that was the first
+// to start that server would have the user's own panes below it: they would act as the agent, and end with it.
+var serverDirectories = []string{"TMUX_TMPDIR", "SCREENDIR", "ZELLIJ_SOCKET_DIR"}
 
 // WithTraits gives a launcher whose processes have those traits.
 func WithTraits(launch proc.Launcher, traits *home.Traits) proc.Launcher {

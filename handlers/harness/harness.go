@@ -41,6 +41,8 @@ type Info struct {
 	Variables []string
 	// Identity lists the variables that tie a process to one session. They are never saved or passed on.
 	Identity []string
+	// SessionVariable is the one of those that gives its commands the id of their session.
+	SessionVariable string
 	// Promptless reports whether it asks no permission when run with these arguments.
 	Promptless func(args []string) bool
 	// Sandboxed reports whether it keeps its commands in a sandbox when run with these arguments. Nil means never.

@@ -105,16 +105,26 @@ func table() []status {
 	return rows
 }
 
-// arguments reads a count, the program's path, padding, and then that many strings.
 func arguments(pid int) []string {
+	args, _ := startedWith(pid)
+	return args
+}
+
+func environment(pid int) []string {
+	_, variables := startedWith(pid)
+	return variables
+}
+
+// startedWith reads a count, the program's path, padding, that many arguments, and then the variables.
+func startedWith(pid int) (args, variables []string) {
 	raw, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(raw) < 4 {
-		return nil
+		return nil, nil
 	}
-	count := int(binary.NativeEndian.Uint32(raw))
 	_, rest, _ := strings.Cut(string(raw[4:]), "\x00")
-	args := strings.SplitN(strings.TrimLeft(rest, "\x00"), "\x00", count+1)
-	return args[:min(count, len(args))]
+	all := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
+	count := min(int(binary.NativeEndian.Uint32(raw)), len(all))
+	return all[:count], all[count:]
 }
 
 // exitFile gives a file that becomes readable when the process ends. Go's poller cannot wait for it.

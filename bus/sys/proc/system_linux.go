@@ -109,12 +109,16 @@ func table() []status {
 	return rows
 }
 
-func arguments(pid int) []string {
-	line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
-	if len(line) == 0 {
+func arguments(pid int) []string { return readStrings(pid, "cmdline") }
+
+func environment(pid int) []string { return readStrings(pid, "environ") }
+
+func readStrings(pid int, file string) []string {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/" + file)
+	if len(text) == 0 {
 		return nil
 	}
-	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	return strings.Split(strings.TrimSuffix(string(text), "\x00"), "\x00")
 }
 
 // exitFile gives a file that becomes readable when the process ends.

@@ -20,7 +20,12 @@ const ExitFailed = 5
 
 // Caller derives who runs this process. meta is an MCP request's _meta, or nil.
 func Caller(meta []byte) bus.Caller {
-	return caller.Derive(all.Harnesses(), proc.Ancestors(), os.Getenv, meta)
+	harnesses := all.Harnesses()
+	derived := caller.Derive(harnesses, proc.Ancestors(), os.Getenv, meta)
+	if derived.Session == nil {
+		derived.LeftBy = caller.LeftBy(harnesses, os.Getenv, proc.Orphan)
+	}
+	return derived
 }
 
 // Line reaches the daemon as whoever runs this process. It connects on first use.

@@ -49,7 +49,8 @@ func (Harness) Info() harness.Info {
 			"CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", "CLAUDE_EFFORT", "CLAUDE_CODE_CHILD_NOTES_DIR",
 			"CLAUDE_CODE_PERSONS_COREDUMP_FILTER", "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
 		},
-		Promptless: promptless,
+		SessionVariable: "CLAUDE_CODE_SESSION_ID",
+		Promptless:      promptless,
 	}
 }
 

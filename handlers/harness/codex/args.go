@@ -28,10 +28,19 @@ type options struct {
 }
 
 // parseArgs refuses, by name, each argument that would have no effect on a hosted session.
-func parseArgs(args []string) (options, error) {
+func parseArgs(args []string) (options, error) { return parseOptions(args, false) }
+
+// knownOptions reads any command line, a terminal's included, and passes over what a hosted Codex would refuse.
+func knownOptions(args []string) options {
+	o, _ := parseOptions(args, true)
+	return o
+}
+
+func parseOptions(args []string, lenient bool) (options, error) {
 	var o options
 	flags := pflag.NewFlagSet(program, pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = lenient
 	flags.StringArrayVarP(&o.overrides, "config", "c", nil, "")
 	flags.StringArrayVar(&o.enabled, "enable", nil, "")
 	flags.StringArrayVar(&o.disabled, "disable", nil, "")
@@ -52,7 +61,7 @@ func parseArgs(args []string) (options, error) {
 	if err == nil && flags.NArg() > 0 {
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	if err != nil {
+	if err != nil && !lenient {
 		return o, fmt.Errorf("a hosted Codex cannot take its arguments (%w); it takes -c, --enable, --disable, --strict-config, "+
 			"--model, --sandbox, --ask-for-approval, --approve-for-me, --yolo, --add-dir and --search", err)
 	}

@@ -46,14 +46,9 @@ func (Harness) Info() harness.Info {
 			threadVariable, sessionVariable, "CODEX_TOOL_CALL_ID", "CODEX_PERMISSION_PROFILE",
 			"CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI", "CODEX_VERSION", "CODEX_INTERNAL_ORIGINATOR_OVERRIDE",
 		},
-		Promptless: func(args []string) bool {
-			options, _ := parseArgs(args) // Start refuses bad ones
-			return options.promptless()
-		},
-		Sandboxed: func(args []string) bool {
-			options, _ := parseArgs(args)
-			return options.sandboxed()
-		},
+		SessionVariable: sessionVariable,
+		Promptless:      func(args []string) bool { return knownOptions(args).promptless() },
+		Sandboxed:       func(args []string) bool { return knownOptions(args).sandboxed() },
 	}
 }
 

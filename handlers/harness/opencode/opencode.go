@@ -34,6 +34,7 @@ func (Harness) Info() harness.Info {
 		ToolResultBytes: 50 << 10,
 		Variables:       append(stdio.ProviderVariables(), "OPENCODE_"),
 		Identity:        append([]string{"OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT", sessionVariable}, passwordVariables...),
+		SessionVariable: sessionVariable,
 		Promptless:      func([]string) bool { return false },
 	}
 }

@@ -34,6 +34,7 @@ func (Harness) Info() harness.Info {
 		ToolResultBytes: 20 << 10,
 		Variables:       append(stdio.ProviderVariables(), "PI_"),
 		Identity:        []string{"PI_CODING_AGENT", "PI_SESSION_ID", "PI_SESSION_FILE", "PI_PROVIDER", "PI_MODEL", "PI_REASONING_LEVEL"},
+		SessionVariable: "PI_SESSION_ID",
 		Promptless:      func([]string) bool { return true },
 	}
 }

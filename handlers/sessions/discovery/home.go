@@ -134,6 +134,7 @@ func (s *homeWatcher) recorded(v *projections.View) (map[string]bus.Process, err
 
 // report records a live session, unless the log has it like that or it is the daemon's own.
 func (s *homeWatcher) report(sighting harness.Sighting) error {
+	sighting.Session = s.withFreedom(sighting.Session)
 	session := sighting.Session
 	if s.reported[session.ID] != session.Process {
 		lineage := proc.Lineage(session.Process)
@@ -153,6 +154,19 @@ func (s *homeWatcher) report(sighting harness.Sighting) error {
 		s.reported[session.ID] = session.Process
 	}
 	return err
+}
+
+// withFreedom adds what a terminal's command line says of its prompts and its sandbox.
+func (s *homeWatcher) withFreedom(session bus.Session) bus.Session {
+	h, err := s.presence.FindHarness(session.Harness)
+	process, running := proc.Describe(session.Process.PID)
+	if err != nil || !running || session.Promptless {
+		return session
+	}
+	if started := h.Info().WithFreedom(bus.Agent{Args: process.Args()}); started.Promptless {
+		session.Promptless, session.Sandboxed = true, started.Sandboxed
+	}
+	return session
 }
 
 // sight gives the command that records a sighting, or nil if it is no news.

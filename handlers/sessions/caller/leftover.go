@@ -1,0 +1,26 @@
+package caller
+
+import (
+	"slices"
+
+	"supercode/bus"
+
+	"supercode/handlers/harness"
+)
+
+// LeftBy gives the session that left this process behind, as with nohup, or nil. No harness is above such a process
+// any more, so the proof is that the orphan at the top of its tree was started with the session's variable.
+// A process with a terminal is a person's, even in a tmux that a session once started.
+func LeftBy(harnesses []harness.Harness, getenv func(string) string, orphan func() (environment []string, detached bool)) *bus.SessionKey {
+	for _, h := range harnesses {
+		info := h.Info()
+		id := getenv(info.SessionVariable)
+		if id == "" {
+			continue
+		}
+		if environment, detached := orphan(); detached && slices.Contains(environment, info.SessionVariable+"="+id) {
+			return &bus.SessionKey{Harness: info.Name, ID: id}
+		}
+	}
+	return nil
+}
