@@ -18,7 +18,7 @@ func (a *app) messageWatch() *cobra.Command {
 	cmd := a.verb(&cobra.Command{
 		Use:   "watch [NAME]",
 		Short: "Follow mail events as they happen",
-		Long:  "Prints a line for each step of everybody's mail, or of the mail for NAME. It marks nothing as read,\nand misses nothing when the daemon restarts. A session is not shown the text of its own mail.",
+		Long:  "Prints a line for each step of everybody's mail, or of the mail for NAME. It marks nothing as read,\nand misses nothing when the daemon restarts. A session sees only its own mail and its workers', and not the text of what it receives.",
 		Example: `
   supercode message watch
   supercode message watch reviewer --json | jq -r 'select(.type == "mail.stored").message.body'`,
@@ -49,6 +49,11 @@ func (a *app) messageWatch() *cobra.Command {
 			if err := json.Unmarshal(data, &event.Event); err != nil {
 				return err
 			}
+			if self.Harness != "" {
+				if shown, err := a.mayRead(context.WithoutCancel(ctx), event.Event); !shown {
+					return err
+				}
+			}
 			if m := event.Message; m != nil && self.Harness != "" {
 				// The session gets another mailbox if it is named.
 				now, err := a.self(context.WithoutCancel(ctx))
@@ -64,6 +69,31 @@ func (a *app) messageWatch() *cobra.Command {
 	})
 	timeoutFlag(cmd, &wait, "no limit")
 	return cmd
+}
+
+// mayRead asks the daemon whether the mail that an event is about is open to this session.
+func (a *app) mayRead(ctx context.Context, event bus.Event) (bool, error) {
+	var id string
+	switch {
+	case event.Message != nil:
+		id = event.Message.ID
+	case event.Receipt != nil:
+		id = event.Receipt.ID
+	case event.Note != nil:
+		id = event.Note.Ask
+	}
+	for range 2000 {
+		_, err := client.Request(ctx, a.line, bus.ShowMessage, bus.Lookup{ID: id})
+		switch bus.CodeOf(err) {
+		case bus.Forbidden:
+			return false, nil
+		case bus.NotFound:
+			time.Sleep(time.Millisecond) // an event is in the log a moment before the queries know of it
+		default:
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // sequenced is an event with its place in the log.

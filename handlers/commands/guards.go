@@ -16,8 +16,8 @@ func guard(s situation, from, to projections.Mailbox, m bus.Message, parent proj
 	case m.Answers && parent.Ask:
 		// Its asker is waiting, and the ask itself passed the guards.
 		return nil
-	case to.Promptless() && !m.Answers && !trusts(s, to, from, parent):
-		return holdFromPromptless(m, from, to)
+	case !m.Answers && !trusts(s, to, from, parent):
+		return holdUpward(m, from, to)
 	case m.Hops > s.config.HopLimit:
 		return hold(m, bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
 	case m.Root != "" && s.Spent(m.Root) >= s.config.TurnLimit:
@@ -37,11 +37,19 @@ func hold(m bus.Message, guard bus.Guard, format string, args ...any) *bus.Recei
 	return &bus.Receipt{State: bus.Held, Guard: guard, Reason: reason}
 }
 
-func holdFromPromptless(m bus.Message, from, to projections.Mailbox) *bus.Receipt {
-	return hold(m, bus.PermissionGuard, "%s runs without permission prompts, and %s does not", to.Name(), from.Name())
+func holdUpward(m bus.Message, from, to projections.Mailbox) *bus.Receipt {
+	held := hold(m, bus.PermissionGuard, "%s %s, and %s %s", to.Name(), to.Freedom(), from.Name(), from.Freedom())
+	if to.Agent != nil && from.Agent != nil {
+		command := "supercode agent update " + bus.ShellQuote(to.Name())
+		for _, name := range append(slices.Clone(to.Agent.AcceptFrom), from.Name()) {
+			command += " --accept-from " + bus.ShellQuote(name)
+		}
+		held.Reason += ", and all its later mail with `" + command + "`"
+	}
+	return held
 }
 
-// holdUntrusted guards the mail that was stored for to before it turned out to have no prompts.
+// holdUntrusted guards the mail that was stored for to before it turned out to have more freedom.
 func holdUntrusted(s situation, to projections.Mailbox) []bus.Event {
 	l := s.ledger()
 	for m := range s.Each(projections.Unread(to.ID)) {
@@ -49,16 +57,16 @@ func holdUntrusted(s situation, to projections.Mailbox) []bus.Event {
 		parent, _ := s.Mail(m.InReplyTo)
 		_, tried := to.Delivery.Carrying(m.ID)
 		if found && m.State == bus.Stored && !tried && !m.Answers && !m.Released && !trusts(s, to, from, parent) {
-			l.Record(m, *holdFromPromptless(m.Message, from, to))
+			l.Record(m, *holdUpward(m.Message, from, to))
 		}
 	}
 	return l.Events
 }
 
-// trusts reports whether to, which has no permission prompts, takes mail from
-// from. Otherwise mail would be a way round the sender's own sandbox.
+// trusts reports whether to takes mail from from. Mail to a session with more freedom
+// would otherwise be a way round the sender's own prompts or sandbox.
 func trusts(s situation, to, from projections.Mailbox, parent projections.Mail) bool {
-	if from.Plain() || from.Promptless() {
+	if from.Plain() || to.Freedom() <= from.Freedom() {
 		return true
 	}
 	// A worker that has more freedom than its parent does nothing until a person has said yes.

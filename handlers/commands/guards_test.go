@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"strconv"
 	"testing"
 
 	"supercode/bus"
@@ -98,5 +99,26 @@ func TestMailIsHeldWhenItsRecipientTurnsOutToHaveNoPrompts(t *testing.T) {
 	do(r, recordSession, bus.Sighting{Mailbox: "free", Session: bus.Session{Harness: "opencode", ID: "s", Door: bus.RuntimeDoor, State: bus.SessionIdle, Promptless: true}})
 	if boxed, owner := r.report(fromBoxed.ID).State, r.report(fromOwner.ID).State; boxed != bus.Held || owner != bus.Stored {
 		t.Errorf("the sandboxed agent's mail is %s, and the owner's %s", boxed, owner)
+	}
+}
+
+func TestMailToATerminalWithMoreFreedomIsHeld(t *testing.T) {
+	r := newRig(t, home.DefaultConfig())
+	var callers []bus.Caller
+	var addresses []string
+	for level := range bus.Free + 1 {
+		session := bus.Session{
+			Harness: "codex", ID: "s" + strconv.Itoa(int(level)), Process: bus.Process{PID: 11 + int(level)}, Door: bus.AppServerDoor, State: bus.SessionIdle,
+			Promptless: level > bus.Asks, Sandboxed: level < bus.Free,
+		}
+		addresses = append(addresses, do(r, recordSession, bus.Sighting{Session: session}).Address)
+		callers = append(callers, bus.Caller{Ancestors: []int{session.Process.PID}})
+	}
+	for from, caller := range callers {
+		for to, address := range addresses {
+			if got := r.send(caller, bus.Send{To: address, Body: "x"}); (got.State == bus.Held) != (to > from) {
+				t.Errorf("mail from one that %s to one that %s is %s", bus.Freedom(from), bus.Freedom(to), got.State)
+			}
+		}
 	}
 }

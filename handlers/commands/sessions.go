@@ -45,8 +45,10 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)
 	}
 	d.events = append(d.events, reviewFreedom(s, b, session)...)
-	if session.Promptless && !b.Promptless() {
-		d.events = append(d.events, holdUntrusted(s, b)...)
+	if session.Freedom() > b.Freedom() {
+		freer := b
+		freer.Session = session
+		d.events = append(d.events, holdUntrusted(s, freer)...)
 	}
 	return decision[bus.Identity]{events: append(d.events, sessionEvents(s, b, session)...), reply: identityOf(b.ID)}, nil
 }

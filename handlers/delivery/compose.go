@@ -22,7 +22,7 @@ func Compose(v *projections.View, now time.Time, from, to projections.Mailbox, p
 	if to.Remote == nil {
 		return m
 	}
-	m.ToMachine, m.Vouched = to.Remote.Machine, from.Plain() || from.Promptless()
+	m.ToMachine, m.Vouched = to.Remote.Machine, from.Plain() || from.Freedom() == bus.Free
 	// A reply goes to the very address of the other party, whoever has that name by now.
 	switch to.ID {
 	case parent.FromMailbox:

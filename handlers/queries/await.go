@@ -69,7 +69,7 @@ func (w waiter) await(ctx context.Context, caller bus.Caller, q bus.Await) (bus.
 
 func (w waiter) look(caller bus.Caller, q bus.Await) (look, error) {
 	return projections.Query(w.store, func(v *projections.View) (seen look, err error) {
-		m, err := v.FindMail(q.ID)
+		m, err := findOwnMail(v, caller, q.ID)
 		if err != nil {
 			return seen, err
 		}

@@ -3,6 +3,7 @@ package queries
 
 import (
 	"context"
+	"slices"
 
 	"supercode/bus"
 	"supercode/bus/service"
@@ -15,11 +16,9 @@ const threadPage = 2000
 
 // Serve adds the routes that only read the projections.
 func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues, listening func(subject string) bool) {
-	serve(mux, store, bus.ListApprovals, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Approval, error) {
-		return v.Approvals(), nil
-	})
-	serve(mux, store, bus.ListProblems, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Problem, error) {
-		return delivery.Problems(v), nil
+	serve(mux, store, bus.ListApprovals, listApprovals)
+	serve(mux, store, bus.ListProblems, func(v *projections.View, caller bus.Caller, _ bus.None) ([]bus.Problem, error) {
+		return ownProblems(v, caller, delivery.Problems(v)), nil
 	})
 	serve(mux, store, bus.ShowMessage, showMessage)
 	serve(mux, store, bus.ShowThread, showThread)
@@ -41,7 +40,7 @@ func findPeer(v *projections.View, caller bus.Caller, q bus.Target) (bus.Peer, e
 }
 
 func showMessage(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Report, error) {
-	m, err := v.FindMail(q.ID)
+	m, err := findOwnMail(v, caller, q.ID)
 	if err != nil {
 		return bus.Report{}, err
 	}
@@ -51,11 +50,12 @@ func showMessage(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Repo
 }
 
 func showThread(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Page, error) {
-	m, err := v.FindMail(q.ID)
+	m, err := findOwnMail(v, caller, q.ID)
 	if err != nil {
 		return bus.Page{}, err
 	}
 	page := v.Page(v.Thread(m.Thread, q.After), threadPage, bus.PageBytes, nil)
+	page.Messages = slices.DeleteFunc(page.Messages, func(m bus.Message) bool { return !mayRead(v, caller, m.FromMailbox, m.ToMailbox) })
 	for i := range page.Messages {
 		delivery.Withhold(v, caller, &page.Messages[i])
 	}

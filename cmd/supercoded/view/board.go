@@ -143,7 +143,7 @@ func (w *watcher) readMail(ctx context.Context, c *client.Client, recent []strin
 	for _, id := range slices.Backward(recent) {
 		report, fresh := known[id]
 		if !fresh || changes[id] {
-			if report, err = client.Call(ctx, c, bus.ShowMessage, bus.Lookup{ID: id}); bus.CodeOf(err) == bus.NotFound {
+			if report, err = client.Call(ctx, c, bus.ShowMessage, bus.Lookup{ID: id}); bus.CodeOf(err) == bus.NotFound || bus.CodeOf(err) == bus.Forbidden {
 				continue
 			} else if err != nil {
 				return nil, err
