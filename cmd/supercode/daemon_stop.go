@@ -72,10 +72,8 @@ func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.St
 	if !shutdown.Force || a.line.Caller().InSession() || proc.Guarded() {
 		return a.askToStop(ctx, shutdown)
 	}
-	var holder bus.Process
-	_ = home.ReadJSON(a.line.Home().Lock(), &holder) // without it, nothing is killed
 	kill := time.AfterFunc(forceAfter, func() {
-		if proc.Alive(holder) {
+		if holder := a.lockHolder(); proc.Alive(holder) {
 			note("The daemon (pid %d) has not ended within %s, so it is killed. No mail is lost.", holder.PID, forceAfter)
 			// The mark keeps waiting commands from starting another.
 			if err := errors.Join(os.WriteFile(a.line.Home().Stopped(), nil, 0o600), syscall.Kill(holder.PID, syscall.SIGKILL)); err != nil {
@@ -86,11 +84,17 @@ func (a *app) stopDaemon(ctx context.Context, shutdown bus.Shutdown) (*client.St
 	starter, err := a.askToStop(ctx, shutdown)
 	// A daemon whose password file was lost or changed lets nobody in.
 	lockedOut := errors.Is(err, nats.ErrAuthorization) || errors.Is(err, fs.ErrNotExist)
+	holder := a.lockHolder()
 	signalled := lockedOut && proc.Alive(holder) && syscall.Kill(holder.PID, syscall.SIGTERM) == nil && proc.Wait(ctx, holder) == nil
 	if killed := !kill.Stop(); (killed || signalled) && err != nil {
 		return a.askToStop(ctx, shutdown)
 	}
 	return starter, err
+}
+
+func (a *app) lockHolder() (holder bus.Process) {
+	_ = home.ReadJSON(a.line.Home().Lock(), &holder) // without it, nothing is killed
+	return holder
 }
 
 // homeIsHeld reports whether a daemon runs, even one that has no socket: it may be starting, or have lost it.
@@ -158,13 +162,27 @@ func (a *app) recoverKeepers(ctx context.Context, shutdown bus.Shutdown) error {
 	return nil
 }
 
+// requestStop keeps asking a daemon that has no socket yet: nobody waits for the start of one that a keeper has started.
 func (a *app) requestStop(ctx context.Context, shutdown bus.Shutdown) error {
+	for {
+		if heard, err := a.sendStop(ctx, shutdown); heard || err != nil || !a.homeIsHeld() {
+			return err
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("the daemon does not answer; `supercode daemon logs` may say why, and --force kills it: %w", ctx.Err())
+		}
+	}
+}
+
+func (a *app) sendStop(ctx context.Context, shutdown bus.Shutdown) (heard bool, _ error) {
 	c, err := a.line.Running()
 	if errors.Is(err, client.ErrNoDaemon) {
-		return nil
+		return false, nil
 	}
 	if err != nil {
-		return err
+		return false, err
 	}
 	shutdown.Waiter = nats.InboxPrefix + "stop." + bus.RandomHex(12)
 	if _, err = c.Conn().SubscribeSync(shutdown.Waiter); err == nil {
@@ -172,7 +190,7 @@ func (a *app) requestStop(ctx context.Context, shutdown bus.Shutdown) error {
 	}
 	// A daemon that is already on its way out hangs up instead of replying.
 	if c.HungUp(ctx, err) {
-		return nil
+		return false, nil
 	}
-	return err
+	return true, err
 }

@@ -38,6 +38,12 @@ func TestNothingIsLeft(t *testing.T) {
 			refused(s, "daemon", "stop")
 			s.must("daemon", "stop", "--force")
 		}},
+		"after a stop that meets the start of the next daemon": {end: func(s *stage) {
+			must.Pass(s.t, s.KillDaemon())
+			if stopped := s.Run("daemon", "stop", "--force"); stopped.Code != 0 || strings.Contains(stopped.Stderr, "is killed") {
+				s.t.Errorf("it gave %v", stopped)
+			}
+		}},
 		"after a restore": {end: func(s *stage) {
 			s.must("daemon", "backup", s.Dir+"/backup")
 			s.must("daemon", "restore", s.Dir+"/backup", "--force")
