@@ -112,7 +112,7 @@ func TestMailToATerminalWithMoreFreedomIsHeld(t *testing.T) {
 			Promptless: level > bus.Asks, Sandboxed: level < bus.Free,
 		}
 		addresses = append(addresses, do(r, recordSession, bus.Sighting{Session: session}).Address)
-		callers = append(callers, bus.Caller{Ancestors: []int{session.Process.PID}})
+		callers = append(callers, bus.Caller{Session: &session})
 	}
 	for from, caller := range callers {
 		for to, address := range addresses {

@@ -66,7 +66,7 @@ func TestDoctor(t *testing.T) {
 	}
 	r.Env["PATH"] = bin + ":" + r.Env["PATH"]
 	r.shows(r.faults(),
-		"homeless cannot start: its directory", "uninstalled cannot start", "codex-work is on no shared app-server",
+		"homeless cannot start: its directory", "uninstalled cannot start", "codex-work is out of reach",
 		"bypass mode", `"crossSessionInbound": "accept"`, "before 2.1.288, mail cannot enter",
 		"exit status 1: broken", `lacks permissions.allow += "mcp__supercode" -> supercode setup`)
 
