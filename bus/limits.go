@@ -84,6 +84,8 @@ func (s Send) CheckOptions() error {
 		return Errorf(Invalid, "--interrupt ends the running turn, so it goes with neither --queue nor --after-turn")
 	case s.Progress && (s.ReplyTo == "" || s.Ask || s.Interrupt):
 		return Errorf(Invalid, "progress is a report on an ask: give the id of that ask to reply to")
+	case s.Workers && s.Repo != "" || s.To != "" && (s.Workers || s.Repo != ""):
+		return Errorf(Invalid, "give only one of a recipient, --repo and --workers")
 	case s.Source != "" && s.Source != Argument && s.Source != Piped:
 		return Errorf(Invalid, "a source is argument or stdin, not %q", s.Source)
 	case s.Queue && s.AfterTurn:

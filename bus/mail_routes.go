@@ -43,9 +43,14 @@ var (
 // FirstAttemptWait bounds a send that names no Until.
 const FirstAttemptWait = 10 * time.Second
 
-// Send is a new message. It has To, ReplyTo, or both.
+// Send is a new message, or one for each of several. It has recipients, ReplyTo, or both.
 type Send struct {
-	To      string `json:"to,omitempty"`
+	// To is a recipient, or a list of them with commas between.
+	To string `json:"to,omitempty"`
+	// In its place, Repo is a directory whose repository's agents get it, or Workers has the sender's workers get it.
+	Repo    string `json:"repo,omitempty"`
+	Workers bool   `json:"workers,omitempty"`
+
 	ReplyTo string `json:"reply_to,omitempty"`
 	Body    string `json:"body"`
 	Subject string `json:"subject,omitempty"`
@@ -110,6 +115,8 @@ type Progress struct {
 	Reason string `json:"reason"`
 	// Reached is true if it came as far as the caller asked.
 	Reached bool `json:"reached"`
+	// Each is set in the reply to a send to several, and has all its messages.
+	Each []Progress `json:"each,omitempty"`
 	News
 	// Progress is the latest reports on an ask, oldest first.
 	Progress []string `json:"progress,omitempty"`

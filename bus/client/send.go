@@ -24,7 +24,13 @@ func (l Line) Send(ctx context.Context, send bus.Send, deadline time.Time) (bus.
 	if err != nil {
 		return stored, err
 	}
-	return l.await(ctx, stored, bus.Await{Until: until}, deadline, nil)
+	each := stored.All()
+	for i := range each {
+		if each[i], err = l.await(ctx, each[i], bus.Await{Until: until}, deadline, nil); err != nil || len(stored.Each) == 0 {
+			return each[i], err
+		}
+	}
+	return bus.Together(each), nil
 }
 
 func (l Line) store(ctx context.Context, send bus.Send, deadline time.Time, claims *Loan) (progress bus.Progress, err error) {
@@ -95,12 +101,12 @@ func (l Line) NewWaiter(as string, deadline time.Time, yield bool) *Waiter {
 	return &Waiter{Loan: &Loan{line: l, as: as}, Deadline: deadline, Yield: yield}
 }
 
-// Ask stores a question and waits for its answer.
+// Ask stores a question and waits for its answer. A question to several is only stored: Follow takes up its Each.
 func (w *Waiter) Ask(ctx context.Context, send bus.Send) (bus.Progress, error) {
 	send.ID, send.As, send.Ask, send.Until = bus.NewMessageID(), w.as, true, bus.Stored
 	w.hold(bus.AnswerClaim(send.ID))
 	stored, err := w.line.store(ctx, send, w.Deadline, w.Loan)
-	if err != nil {
+	if err != nil || len(stored.Each) > 0 {
 		return stored, err
 	}
 	if stored.ID != send.ID { // its key named an earlier message

@@ -14,25 +14,28 @@ import (
 
 func (a *app) messageSend() *cobra.Command {
 	var interrupt bool
+	var group groupFlags
 	cmd := a.sender(&cobra.Command{
 		Use:   "send TO [TEXT]",
 		Short: "Send a message",
 		Long: `Sends TEXT, or stdin if there is no TEXT, and says how far it got. The message steers
-a running turn, wakes an idle session and resumes a stopped agent.`,
+a running turn, wakes an idle session and resumes a stopped agent. TO may be a list, as a,b,c.`,
 		Example: `
   supercode message send reviewer 'The branch is ready.'
+  supercode message send --repo 'I am rebasing main.'
   git diff | supercode message send reviewer --subject 'Please review' --until delivered`,
 		ValidArgsFunction: a.names(firstPosition, isAnyone),
-	}, func(send *bus.Send, to string) error {
-		send.To, send.Interrupt = to, interrupt
-		return nil
+	}, func(send *bus.Send, args []string) ([]string, error) {
+		send.Interrupt = interrupt
+		return group.address(send, args)
 	})
+	group.register(cmd)
 	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "end a hosted agent's running turn, and start one with this")
 	return cmd
 }
 
-// sender completes a verb that sends. address puts its first argument in the message.
-func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, string) error) *cobra.Command {
+// sender completes a verb that sends. address takes from the arguments whom it is for, and gives those of its text.
+func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, []string) ([]string, error)) *cobra.Command {
 	var send bus.Send
 	var wait timeout
 	cmd.Args = arguments(1, many)
@@ -41,13 +44,14 @@ func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, string) error) 
 	completeFlag(cmd, "until", string(bus.Stored), string(bus.Handed), string(bus.Delivered))
 	timeoutFlag(cmd, &wait, "10s, or no limit with --until")
 	return a.verb(cmd, func(ctx context.Context, args []string) error {
-		if err := address(&send, args[0]); err != nil {
+		words, err := address(&send, args)
+		if err != nil {
 			return err
 		}
-		if err := a.compose(&send, args[1:]); err != nil {
+		if err := a.compose(&send, words); err != nil {
 			return err
 		}
-		defer noteUnreadStdin(args[1:])
+		defer noteUnreadStdin(words)
 		if send.Until == bus.Handed || send.Until == bus.Delivered {
 			defer a.accompany(followAdvice)()
 		}
@@ -55,10 +59,10 @@ func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, string) error) 
 		if err != nil {
 			return err
 		}
-		if err := result(a, progress, "%s %s", progress.ID, plain.Progress(progress)); err != nil {
+		if err := a.printEach(progress, func(p bus.Progress) string { return p.ID + " " + plain.Progress(p) }); err != nil {
 			return unprinted(err, followAdvice(progress.ID))
 		}
-		return fellShort(progress, plain.DoNotResend+" "+followAdvice(progress.ID))
+		return anyFellShort(progress, func(p bus.Progress) string { return plain.DoNotResend + " " + followAdvice(p.ID) })
 	})
 }
 

@@ -72,25 +72,18 @@ func (a *app) awaitAll(ctx context.Context, waiter *client.Waiter, ids []string)
 	if err != nil {
 		return err
 	}
-	var worst *shortfall
+	var shortfalls []error
 	for _, ask := range asks {
 		progress, err := waiter.Wait(ctx, ask)
 		if err == nil {
 			err = a.printAnswer(ctx, waiter, progress, len(asks) > 1)
 		}
-		switch short, ok := errors.AsType[*shortfall](err); {
-		case ok && worst == nil:
-			worst = short
-		case ok:
-			worst = &shortfall{max(worst.status, short.status), worst.text + "\n" + short.text}
-		case err != nil:
+		if _, short := errors.AsType[*shortfall](err); err != nil && !short {
 			return err
 		}
+		shortfalls = append(shortfalls, err)
 	}
-	if worst != nil {
-		return worst
-	}
-	return nil
+	return worst(shortfalls)
 }
 
 // answer is the JSON of `ask` and `wait`, which always has these fields.

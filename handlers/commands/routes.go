@@ -13,16 +13,7 @@ import (
 
 // Serve adds the writer's routes to mux. findHarness resolves --harness.
 func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(string) (harness.Harness, error)) {
-	service.HandleInOrder(mux, bus.SendMessage, func(ctx context.Context, caller bus.Caller, cmd bus.Send) func() (bus.Progress, error) {
-		stored := w.submitSend(ctx, caller, cmd)
-		return func() (bus.Progress, error) {
-			result, err := stored()
-			if err != nil || result.settled {
-				return result.progress, err
-			}
-			return client.Call(ctx, c, bus.AwaitProgress, bus.Await{ID: result.progress.ID, Until: cmd.Until, Timeout: cmd.Timeout})
-		}
-	})
+	w.serveSend(mux, c)
 	serve(w, mux, bus.RecordMail, file)
 	serve(w, mux, bus.AckMessages, ack)
 	serve(w, mux, bus.RecordCancel, cancel)

@@ -13,10 +13,15 @@ import (
 type sent struct {
 	progress bus.Progress
 	settled  bool
+	// unsettled are the places in progress.Each of the messages to wait for.
+	unsettled []int
 }
 
 // send stores a message. A repeated key or id returns the first message, so callers may retry.
-func send(s situation, cmd bus.Send) (d decision[sent], err error) {
+func send(s situation, cmd bus.Send) (decision[sent], error) { return sendAmong(s, cmd, nil) }
+
+// sendAmong is send, given the mailboxes that cmd.Repo stands for.
+func sendAmong(s situation, cmd bus.Send, inRepo []string) (d decision[sent], err error) {
 	from, err := s.Acting(s.caller, cmd.As)
 	if err != nil {
 		return d, err
@@ -27,11 +32,14 @@ func send(s situation, cmd bus.Send) (d decision[sent], err error) {
 	if from.ID != s.Machine().Owner || cmd.As != "" {
 		cmd.Source = ""
 	}
+	if isSeveral(s, cmd) {
+		return sendSeveral(s, from, cmd, inRepo)
+	}
 	id, events, err := post(s, from, cmd)
 	return decision[sent]{events: events, reply: func(v *projections.View) sent {
 		m, _ := v.Mail(id)
 		status := delivery.StatusOf(v, m, cmd.Until)
-		return sent{status.Progress, status.Settled}
+		return sent{progress: status.Progress, settled: status.Settled}
 	}}, err
 }
 
@@ -83,7 +91,7 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 	}
 	if first, found := earlier(s, from, cmd); found {
 		if !repeats(s, first, from, cmd) {
-			return "", nil, bus.Errorf(bus.Invalid, "the key %q was used for %s, which has other content; use a new key", cmp.Or(cmd.Key, cmd.ID), first.ID)
+			return "", nil, errKeyReused(cmd, first)
 		}
 		return first.ID, nil, nil
 	}
@@ -95,13 +103,26 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 	if err != nil {
 		return "", nil, err
 	}
+	event, err := compose(s, from, to, parent, cmd)
+	if err != nil {
+		return "", nil, err
+	}
+	return event.Message.ID, []bus.Event{event}, nil
+}
+
+func errKeyReused(cmd bus.Send, first projections.Mail) error {
+	return bus.Errorf(bus.Invalid, "the key %q was used for %s, which has other content; use a new key", cmp.Or(cmd.Key, cmd.ID), first.ID)
+}
+
+// compose gives the event that stores cmd for one recipient.
+func compose(s situation, from, to projections.Mailbox, parent projections.Mail, cmd bus.Send) (bus.Event, error) {
 	if cmd.Ask && to.ID == from.ID && !from.Plain() {
-		return "", nil, bus.Errorf(bus.Invalid, "%s is you: a session cannot wait for its own answer", to.Name())
+		return bus.Event{}, bus.Errorf(bus.Invalid, "%s is you: a session cannot wait for its own answer", to.Name())
 	}
 
 	if cmd.Interrupt {
 		if err := checkInterrupt(s, from, to); err != nil {
-			return "", nil, err
+			return bus.Event{}, err
 		}
 	}
 	m := delivery.Compose(s.View, s.now, from, to, parent)
@@ -110,7 +131,7 @@ func post(s situation, from projections.Mailbox, cmd bus.Send) (string, []bus.Ev
 	m.Subject, m.Body, m.Key, m.Mode, m.Ask, m.Source = cmd.Subject, cmd.Body, cmd.Key, modeOf(cmd), cmd.Ask, cmd.Source
 	origin := delivery.OriginOf(s.View, from, to, parent)
 	m.Tasks, m.Root, m.Hops, m.Answers = origin.Tasks, origin.Root, origin.Hops, answers(s, from, to, parent)
-	return m.ID, []bus.Event{delivery.StoredEvent(m, guard(s, from, to, m, parent))}, nil
+	return delivery.StoredEvent(m, guard(s, from, to, m, parent)), nil
 }
 
 func checkInterrupt(s situation, from, to projections.Mailbox) error {
@@ -125,7 +146,7 @@ func checkInterrupt(s situation, from, to projections.Mailbox) error {
 
 func checkSend(cmd bus.Send) error {
 	switch {
-	case cmd.To == "" && cmd.ReplyTo == "":
+	case cmd.To == "" && cmd.ReplyTo == "" && cmd.Repo == "" && !cmd.Workers:
 		return bus.Errorf(bus.Invalid, "name a recipient, or a message to reply to")
 	case cmd.ID != "" && !bus.IsMessageID(cmd.ID):
 		return bus.Errorf(bus.Invalid, "an id is m- and 24 hex digits")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"supercode/bus"
@@ -19,7 +20,7 @@ const (
 )
 
 type sendInput struct {
-	To       string `json:"to,omitempty"`
+	To       string `json:"to,omitempty" jsonschema:"a or a,b"`
 	Message  string `json:"message"`
 	Subject  string `json:"subject,omitempty"`
 	ReplyTo  string `json:"reply_to,omitempty" jsonschema:"id of the message you answer"`
@@ -42,7 +43,7 @@ func sendMessage(ctx context.Context, c call, in sendInput) (_ string, err error
 	switch {
 	case err != nil:
 		return "", err
-	case progress.State == bus.MailFailed:
+	case progress.State == bus.MailFailed && len(progress.Each) == 0:
 		return "", errors.New(describe(progress))
 	case !progress.Reached:
 		return describe(progress) + "\n" + plain.DoNotResend, nil
@@ -79,6 +80,8 @@ func askAgent(ctx context.Context, c call, in askInput) (string, error) {
 	switch {
 	case err != nil:
 		return "", err
+	case len(p.Each) > 0:
+		return "pending: " + describe(p) + "\n" + plain.Pending(self, harness.ReadTool), nil
 	case p.State == bus.MailFailed:
 		return "", errors.New(describe(p))
 	case !p.Reached && p.State == bus.Answered:
@@ -120,4 +123,11 @@ func messageStatus(ctx context.Context, c call, in statusInput) (string, error) 
 	return text, nil
 }
 
-func describe(p bus.Progress) string { return p.ID + " " + plain.Progress(p) }
+// describe gives a line for each message of a send.
+func describe(sent bus.Progress) string {
+	var lines []string
+	for _, p := range sent.All() {
+		lines = append(lines, p.ID+" "+plain.Progress(p))
+	}
+	return strings.Join(lines, "\n")
+}

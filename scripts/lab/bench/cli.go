@@ -60,6 +60,7 @@ func benchCLI(b *bench) {
 	b.report(row{work, m[0], "20 of 20", m[1], atMost(1.3)})
 	versusAMQ(work, m[0], m[2], atMost(0.05))
 
+	s.sendToSeveral(body)
 	s.countSyncs(body)
 }
 
