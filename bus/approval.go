@@ -27,6 +27,8 @@ type Approval struct {
 	// Questions is how many answers it needs, where that is more than one.
 	Questions int       `json:"questions,omitempty"`
 	Since     time.Time `json:"since"`
+	// File, in an event, names the private file that has all that it asks.
+	File string `json:"file,omitempty"`
 	// Consent is true if supercode itself asks, for a worker with more freedom than its parent.
 	Consent bool `json:"consent,omitempty"`
 }

@@ -51,6 +51,8 @@ type Agent struct {
 	Cwd         string   `json:"cwd,omitempty"`
 	Model       string   `json:"model,omitempty"`
 	Args        []string `json:"args,omitempty"`
+	// ArgsFile names the private file that has its Args, which then are empty. Only in a log of format 1 are they in the event.
+	ArgsFile string `json:"args_file,omitempty"`
 	// Environment names its saved variables (see package home), which never enter the log.
 	Environment string `json:"environment,omitempty"`
 	// Unattended asks for its harness to run without permission prompts.

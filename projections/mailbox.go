@@ -219,13 +219,14 @@ func (v *View) Approvals() []bus.Approval {
 	approvals := loadAll[bus.Approval](v, allApprovals)
 	for i, approval := range approvals {
 		b, _ := v.Mailbox(approval.Mailbox)
+		approvals[i] = v.WholeApproval(approval)
 		approvals[i].Agent = b.Name()
 	}
 	slices.SortStableFunc(approvals, func(a, b bus.Approval) int { return a.Since.Compare(b.Since) })
 	return approvals
 }
 
-// ApprovalsOf gives one mailbox's requests that wait for the owner.
+// ApprovalsOf gives one mailbox's requests that wait for the owner, as the log has them: see WholeApproval.
 func (v *View) ApprovalsOf(b Mailbox) []bus.Approval {
 	if b.Approvals == 0 {
 		return nil

@@ -29,6 +29,8 @@ type memoryLog struct {
 	mu      sync.Mutex
 	records []bus.Record
 	appends int
+	// home has the private files that the records name.
+	home string
 	// keep, if not negative, is how many records the next append keeps before it fails.
 	keep int
 	// gate, if set, holds each append back until it is closed.
@@ -129,7 +131,13 @@ func newRig(t tester, config home.Config) *rig {
 
 // replay gives a writer, not running, whose projections are derived from log.
 func replay(t tester, log *memoryLog, config home.Config) *rig {
-	dir, err := os.MkdirTemp("", "projections")
+	if log.home == "" {
+		made, err := os.MkdirTemp("", "home")
+		must.Pass(t, err)
+		t.Cleanup(func() { must.Pass(t, os.RemoveAll(made)) })
+		log.home = made
+	}
+	dir, err := os.MkdirTemp(log.home, "projections")
 	must.Pass(t, err)
 	store, err := projections.Open(dir, projections.Origin{Log: "test", Last: log.Last()})
 	must.Pass(t, err)

@@ -81,7 +81,11 @@ func (sp spawner) agentOf(s situation, by projections.Mailbox, cmd bus.Spawn) (a
 		if info := h.Info(); info.Name == by.Agent.Harness {
 			agent.Model = cmp.Or(agent.Model, by.Agent.Model)
 			if info.Program == "" {
-				agent.Args = by.Agent.Args // they are its command
+				parent, err := s.WithArgs(*by.Agent)
+				if err != nil {
+					return agent, err
+				}
+				agent.Args = parent.Args // they are its command
 			}
 		}
 	}

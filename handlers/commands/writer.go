@@ -121,6 +121,7 @@ func (w *Writer) write(ctx context.Context, first *job) error {
 			w.position++
 			w.publish(w.position, record)
 		}
+		w.sweep(g.records)
 	} else {
 		slog.Error("an append failed", "error", appendErr)
 		if err := w.catchUp(ctx, w.publishReplayed); err != nil {
@@ -168,6 +169,9 @@ func (w *Writer) decide(g *group, j *job) error {
 	d, refusal := j.decide(s)
 	if refusal == nil {
 		refusal = w.checkRoom(g.tx, d.events)
+	}
+	if refusal == nil {
+		refusal = w.setAside(d.events)
 	}
 	var err error
 	if refusal == nil {

@@ -63,7 +63,7 @@ func waitingProblems(v *projections.View, mailbox string) []bus.Problem {
 
 func sessionProblems(v *projections.View, b projections.Mailbox) (problems []bus.Problem) {
 	for _, a := range v.ApprovalsOf(b) {
-		problems = append(problems, bus.Problem{Kind: bus.ApprovalProblem, ID: a.ID, Since: a.Since, Reason: a.Summary, Remedy: a.Remedy(), NeedsOwner: true})
+		problems = append(problems, bus.Problem{Kind: bus.ApprovalProblem, ID: a.ID, Since: a.Since, Reason: v.WholeApproval(a).Summary, Remedy: a.Remedy(), NeedsOwner: true})
 	}
 	if b.Session.State == bus.SessionWaiting && !b.Running() {
 		problems = append(problems, bus.Problem{

@@ -143,7 +143,8 @@ func TellParent(w World, worker projections.Mailbox, approval bus.Approval) []bu
 	if task.ID == "" || !parent.State().Live() {
 		notice.Mode = bus.Queue
 	}
-	notice.Body = fmt.Sprintf("Your worker %s waits for the owner's approval of %.300q. You cannot give it; your user can, with `%s`.", worker.Name(), approval.Summary, approval.Remedy())
+	// What it asks may be secret, and mail is in the log.
+	notice.Body = fmt.Sprintf("Your worker %s waits for the owner's approval of request %s. You cannot give it; your user can, with `%s`.", worker.Name(), approval.ID, approval.Remedy())
 	return []bus.Event{StoredEvent(notice, nil)}
 }
 

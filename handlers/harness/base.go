@@ -48,6 +48,10 @@ func (b Base) variables(own home.Environment) map[string]string {
 
 // Spec says how to run agent on session.
 func (b Base) Spec(agent bus.Agent, session bus.Session) (Spec, error) {
+	agent, err := b.Home.WithArgs(agent)
+	if err != nil {
+		return Spec{}, err
+	}
 	own, err := b.Home.Environment(agent.Environment)
 	if err != nil {
 		return Spec{}, err

@@ -9,5 +9,5 @@ const Links = "links.json"
 // Kept names the files and directories that a backup holds beside the log:
 // whatever the log refers to, or the owner could not make again.
 func Kept() []string {
-	return []string{ConfigFile, environments, ProviderKeys, Links}
+	return []string{ConfigFile, environments, private, ProviderKeys, Links}
 }

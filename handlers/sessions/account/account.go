@@ -12,6 +12,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/handlers/sessions"
 	"supercode/projections"
 )
 
@@ -20,7 +21,7 @@ const (
 	tasksRoom  = 12 << 10
 	awaitsRoom = 1 << 10
 	inputsRoom = 8 << 10
-	stepsRoom  = 9 << 10
+	stepsRoom  = 8 << 10
 
 	longestInput = 4 << 10
 	longestText  = 2 << 10
@@ -91,16 +92,17 @@ func tasks(v *projections.View, b projections.Mailbox) string {
 	if open == 0 {
 		return ""
 	}
-	text, listed := "\n## Your open tasks\n", 0
+	text, listed := "\n## Your open tasks\n", []string{}
 	for ask := range v.Each(projections.Asked(b.ID)) {
 		entry := quote(fmt.Sprintf("%q waits for your answer to %s", ask.FromName, ask.ID), v.Whole(ask).Body, max(longestTool, tasksRoom/open-longestTool))
 		if len(text)+len(entry) > tasksRoom {
-			text += fmt.Sprintf("There are %d more, of which you will be reminded.\n", open-listed)
+			text += fmt.Sprintf("There are %d more, of which you will be reminded.\n", open-len(listed))
 			break
 		}
-		text, listed = text+entry, listed+1
+		text, listed = text+entry, append(listed, ask.ID)
 	}
-	return text + "`supercode message show ID` prints one whole. Your final text for a task is its answer.\n"
+	assignment := sessions.Load(v, b, bus.Attempt{Deliveries: listed[:min(1, len(listed))]}).Assignment
+	return text + "`supercode message show ID` prints one whole. Your final text for a task is its answer. " + assignment + "\n"
 }
 
 // awaited names the agent's own asks whose answers have yet to come.

@@ -115,7 +115,9 @@ func (c *Changer) removeUnusedEnvironment(name string) error {
 }
 
 func (c *Changer) plan(b projections.Mailbox, change bus.Change, cause changeCause) (p plan, err error) {
-	p.was = *b.Agent
+	if p.was, err = c.host.Home.WithArgs(*b.Agent); err != nil && change.Args == nil {
+		return p, err
+	}
 	if change.Harness != nil && *change.Harness != p.was.Harness {
 		if change, p.saved, err = c.onHarness(b, change); err != nil {
 			return p, err
@@ -125,6 +127,7 @@ func (c *Changer) plan(b projections.Mailbox, change bus.Change, cause changeCau
 		change.Args = &p.was.Args // its freedom follows from them
 	}
 	p.Change, p.next = change, change.Apply(p.was)
+	p.next.ArgsFile = ""
 	switch {
 	case !b.Hosted():
 	case cause == byLimit && p.next.Harness != p.was.Harness:

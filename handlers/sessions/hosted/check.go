@@ -52,6 +52,9 @@ func (h *Options) lacks(agent bus.Agent) error {
 	if err != nil {
 		return err
 	}
+	if agent, err = h.Home.WithArgs(agent); err != nil {
+		return err
+	}
 	name := program.Info().Program
 	if name == "" && len(agent.Args) > 0 {
 		name = agent.Args[0]

@@ -41,6 +41,7 @@ func (c *Changer) report(mailbox string, caller bus.Caller) (bus.AgentReport, er
 			report.Freedom = b.Freedom().String()
 		}
 		if isOwner {
+			agent, _ = c.host.Home.WithArgs(agent) // as for its environment
 			report.Args = append(report.Args, agent.Args...)
 		}
 		for _, other := range v.Descendants(b.ID) {

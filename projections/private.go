@@ -1,0 +1,40 @@
+package projections
+
+import (
+	"path/filepath"
+
+	"supercode/bus"
+	"supercode/bus/sys/home"
+)
+
+// Home is the state directory that the store is in, which also has the private files that events name.
+func (s *Store) Home() home.Dir { return home.Dir(filepath.Dir(s.dir)) }
+
+// PrivateFiles names those that a mailbox still uses.
+func (v *View) PrivateFiles(mailbox string) (names []string) {
+	b, _ := v.Mailbox(mailbox)
+	if b.Agent != nil && !b.Deleted && b.Agent.ArgsFile != "" {
+		names = append(names, b.Agent.ArgsFile)
+	}
+	for _, approval := range v.ApprovalsOf(b) {
+		names = append(names, approval.File)
+	}
+	return names
+}
+
+// WithArgs gives an agent with its arguments.
+func (v *View) WithArgs(agent bus.Agent) (bus.Agent, error) { return v.store.Home().WithArgs(agent) }
+
+// WholeApproval gives a request with what it asks. An event of format 1 has that in itself.
+func (v *View) WholeApproval(logged bus.Approval) bus.Approval {
+	if logged.File == "" {
+		return logged
+	}
+	whole := logged
+	if err := home.ReadPrivate(v.store.Home(), logged.Mailbox, logged.File, &whole); err != nil {
+		whole.Summary = "(what it asks cannot be read: " + err.Error() + ")"
+	}
+	// An erasure may have changed any text of the file.
+	whole.ID, whole.Mailbox, whole.Kind, whole.Since, whole.File = logged.ID, logged.Mailbox, logged.Kind, logged.Since, ""
+	return whole
+}
