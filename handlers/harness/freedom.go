@@ -8,3 +8,9 @@ func (i Info) WithFreedom(agent bus.Agent) bus.Agent {
 	agent.Sandboxed = i.Sandboxed != nil && i.Sandboxed(agent.Args)
 	return agent
 }
+
+// Configured is a Harness whose settings files can give a terminal freedom that its command line does not show.
+type Configured interface {
+	// AsArgs gives a session's command line, with those of its settings that bear on its prompts and its sandbox as arguments.
+	AsArgs(session bus.Session, args []string) []string
+}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"supercode/bus"
 	"supercode/handlers/harness"
 )
 
@@ -30,6 +31,21 @@ type inboundSettings struct {
 // BarrierOf reads the settings and arguments of a session in cwd, which is empty for any new session.
 // It is a forecast: a mode that was chosen inside the session shows nowhere, but only arguments can put bypass among the choices.
 func BarrierOf(home, cwd string, args []string) Barrier {
+	s := settingsOf(home, cwd, args)
+	switch {
+	case s.Inbound == "hold":
+		return Holds
+	case s.Inbound == "refuse":
+		return Refuses
+	case s.Inbound == "" && promptless(s.withMode(args)):
+		return Bypasses
+	case s.Inbound == "" && slices.Contains(args, "--allow-dangerously-skip-permissions"):
+		return MayBypass
+	}
+	return ""
+}
+
+func settingsOf(home, cwd string, args []string) inboundSettings {
 	// Each source overrules those before it. One that is missing or damaged says nothing.
 	var s inboundSettings
 	read := func(path string) { _ = json.Unmarshal(readSettings(path), &s) }
@@ -48,17 +64,17 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 	for _, path := range managedFiles() {
 		read(path)
 	}
-	switch {
-	case s.Inbound == "hold":
-		return Holds
-	case s.Inbound == "refuse":
-		return Refuses
-	case s.Inbound == "" && promptless(slices.Concat(args, []string{modeOption, cmp.Or(harness.Option(args, modeOption), s.Permissions.Mode)})):
-		return Bypasses
-	case s.Inbound == "" && slices.Contains(args, "--allow-dangerously-skip-permissions"):
-		return MayBypass
-	}
-	return ""
+	return s
+}
+
+// withMode adds the permission mode of the settings to a command line that has none.
+func (s inboundSettings) withMode(args []string) []string {
+	return slices.Concat(args, []string{modeOption, cmp.Or(harness.Option(args, modeOption), s.Permissions.Mode)})
+}
+
+// AsArgs implements harness.Configured.
+func (Harness) AsArgs(session bus.Session, args []string) []string {
+	return settingsOf(session.Home, session.Cwd, args).withMode(args)
 }
 
 const modeOption = "--permission-mode"

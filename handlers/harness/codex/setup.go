@@ -1,12 +1,8 @@
 package codex
 
 import (
-	"bytes"
 	"fmt"
-	"os"
 	"path/filepath"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"supercode/bus"
 	"supercode/bus/sys/dotfile"
@@ -45,8 +41,7 @@ func (h Harness) LoginProbe(getenv func(string) string) (harness.LoginProbe, boo
 	var config struct {
 		Provider string `toml:"model_provider"`
 	}
-	text, _ := os.ReadFile(filepath.Join(h.Home(getenv), "config.toml")) // a missing file names no provider
-	err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config)
+	err := readConfig(h.Home(getenv), &config)
 	return harness.LoginProbe{Args: []string{"login", "status"}, LoggedOut: "Not logged in", Remedy: "run `codex login`"},
 		err == nil && (config.Provider == "" || config.Provider == "openai")
 }

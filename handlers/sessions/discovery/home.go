@@ -156,14 +156,18 @@ func (s *homeWatcher) report(sighting harness.Sighting) error {
 	return err
 }
 
-// withFreedom adds what a terminal's command line says of its prompts and its sandbox.
+// withFreedom adds what a terminal's command line and settings say of its prompts and its sandbox.
 func (s *homeWatcher) withFreedom(session bus.Session) bus.Session {
 	h, err := s.presence.FindHarness(session.Harness)
 	process, running := proc.Describe(session.Process.PID)
 	if err != nil || !running || session.Promptless {
 		return session
 	}
-	if started := h.Info().WithFreedom(bus.Agent{Args: process.Args()}); started.Promptless {
+	args := process.Args()
+	if configured, is := h.(harness.Configured); is {
+		args = configured.AsArgs(session, args)
+	}
+	if started := h.Info().WithFreedom(bus.Agent{Args: args}); started.Promptless {
 		session.Promptless, session.Sandboxed = true, started.Sandboxed
 	}
 	return session
