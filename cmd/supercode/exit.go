@@ -24,7 +24,7 @@ type shortfall struct {
 func (s *shortfall) Error() string { return s.text }
 
 const sandboxAdvice = `A sandbox blocks the daemon's socket or its directory, or they belong to another user. No daemon was started.
-In an agent's session, use supercode's MCP tools: list_agents, send_message, ask_agent, read_messages, message_status.
+In an agent's session, use supercode's MCP tools: list_agents, send_message, ask_agent, read_messages, message_status, spawn_agent, stop_agent, read_agent.
 A session that lacks them gets them once its user has run ` + "`supercode setup`" + ` and started it again.`
 
 // finish reports how a run ended, and gives its exit status.

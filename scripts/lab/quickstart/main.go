@@ -61,7 +61,7 @@ func run() (err error) {
 func script(r model.Request) model.Reply {
 	switch told := r.Fresh(); {
 	case r.Side:
-	case r.Has(teamTask) || r.Has(parserTask) || r.Has(docsTask):
+	case r.Has(teamTask) || r.Has("is your assignment"):
 		return playTeam(r)
 	case told.Has(task):
 		return model.Reply{MCP: model.Tool("ask_agent", model.Mail{To: "reviewer", Message: question})}
