@@ -58,7 +58,10 @@ func (h *Host) Recover(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	slow := time.After(slowRecovery)
+	var slow <-chan time.Time
+	if !h.Restored { // or the note of the restore would go before it had been acted on
+		slow = time.After(slowRecovery)
+	}
 	for range boxes {
 		select {
 		case <-slow:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"net"
 	"sync"
 
@@ -151,6 +152,9 @@ func (c *caller) start(ctx context.Context, order startOrder) (state, error) {
 }
 
 func (c *caller) claim(ctx context.Context, terms Terms) (state, error) {
+	if terms.Version != bus.Version {
+		slog.Info("a keeper is claimed by a daemon of another version", "agent", c.keeper.files.mailbox, "keeper", bus.Version, "daemon", terms.Version)
+	}
 	c.takeClaim(terms)
 	return onKeeper(ctx, c.keeper, c.keeper.state)
 }

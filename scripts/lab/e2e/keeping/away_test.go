@@ -158,6 +158,27 @@ func TestAnApprovalCanBeAnsweredAfterTheGap(t *testing.T) {
 	}
 }
 
+func TestBackgroundWorkEndsInTheGapAndAnswersItsAsk(t *testing.T) {
+	s := newStage(t, "claude-code")
+	s.must("agent", "create", agent, "--harness", "claude-code")
+	running := s.command()
+	type bash struct {
+		Command    string `json:"command"`
+		Background bool   `json:"run_in_background"`
+	}
+	begin := model.Tool("Bash", bash{model.FreeShell + " 'cat " + running.fifo + "'", true})
+	ask := s.Ask(t, agent, s.Model.Cue(model.Reply{Calls: []model.Call{begin}}, model.Reply{Text: "I will report back"}))
+	s.Model.On("<task-notification>", model.Reply{Text: "it has passed"})
+	running.awaitRunning()
+	s.Reaches(t, ask, bus.Delivered)
+	s.Rests(t, agent)
+	s.must("daemon", "restart")
+	s.signalDaemon(syscall.SIGTERM)
+	running.finish("ok")
+	s.Told(t, "<task-notification>")
+	s.wantAnswer(ask, "it has passed")
+}
+
 func TestAnAgentsOwnMailWaitsForTheDaemon(t *testing.T) {
 	s := newStage(t, "pi")
 	ask, running := s.busy("pi", "; touch sending; supercode message send box from-the-gap && echo sent-$?", model.Reply{Text: "mailed"})
