@@ -62,9 +62,10 @@ func TestNothingIsLeft(t *testing.T) {
 			daemon := s.daemon()
 			c.end(s)
 			if c.later {
-				s.awaitEnd(daemon, itsKeeper)
+				s.awaitEnd(itsKeeper)
 			}
-			s.wantEnded(daemon, itsKeeper, process)
+			s.wantEnded(itsKeeper, process)
+			s.awaitEnd(daemon) // it lets go of the home a moment before it exits
 			if _, err := running.in.WriteString("x"); err == nil {
 				t.Error("the command still runs")
 			}
