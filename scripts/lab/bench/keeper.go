@@ -24,7 +24,7 @@ func benchKeepers(b *bench) {
 // keeperMemory measures keepers that have passed on enough output for their heaps to have reached their lasting size.
 func (s *site) keeperMemory() {
 	const agents, turns = 5, 3
-	long := model.Reply{Deltas: strings.SplitAfter(prose(20_000), " ")[:3000]}
+	long := model.Reply{Deltas: strings.SplitAfter(prose(30_000), " ")[:3000]}
 	for i := range agents {
 		name := fmt.Sprint("worker-", i)
 		s.host(name, "claude-code")
