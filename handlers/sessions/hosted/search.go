@@ -23,7 +23,7 @@ func (r *runtime) search(ctx context.Context, conn harness.Conn, result bus.Sear
 		sought, wanted = delivery.Seek(v, b)
 		return b
 	})
-	if err != nil || !wanted && b.Turn == nil && !(result.Fresh && b.Spoken) {
+	if err != nil || !wanted && b.Turn == nil && (!result.Fresh || !b.Spoken) {
 		return err
 	}
 	if !result.Fresh {

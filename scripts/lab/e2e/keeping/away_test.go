@@ -212,7 +212,7 @@ func TestATurnThatWasCutShortIsToldTheTruth(t *testing.T) {
 				if _, err := running.in.WriteString("x"); err == nil {
 					t.Error("the command still runs")
 				}
-				told := s.Told(t, "supercode restarted").Items.Text()
+				told := s.Told(t, "supercode restarted").Text()
 				for _, truth := range []string{"Nobody interrupted it", "may or may not have finished"} {
 					must.Contain(t, "the conversation", told, truth)
 				}
@@ -232,7 +232,7 @@ func TestCodexIsStillToldOfARealInterrupt(t *testing.T) {
 	s.must("agent", "interrupt", agent)
 	s.must("message", "ask", agent, "what now?")
 	if told := s.Told(t, "what now?"); !told.Has("interrupted on purpose") {
-		t.Errorf("the model was told:\n%s", told.Items.Text())
+		t.Errorf("the model was told:\n%s", told.Text())
 	}
 }
 
