@@ -30,11 +30,10 @@ func (v *View) WholeApproval(logged bus.Approval) bus.Approval {
 	if logged.File == "" {
 		return logged
 	}
-	whole := logged
-	if err := home.ReadPrivate(v.store.Home(), logged.Mailbox, logged.File, &whole); err != nil {
-		whole.Summary = "(what it asks cannot be read: " + err.Error() + ")"
+	var asked bus.Approval
+	if err := home.ReadPrivate(v.store.Home(), logged.Mailbox, logged.File, &asked); err != nil {
+		asked.Summary = "(what it asks cannot be read: " + err.Error() + ")"
 	}
-	// An erasure may have changed any text of the file.
-	whole.ID, whole.Mailbox, whole.Kind, whole.Since, whole.File = logged.ID, logged.Mailbox, logged.Kind, logged.Since, ""
-	return whole
+	logged.Summary, logged.Request, logged.File = asked.Summary, asked.Request, ""
+	return logged
 }

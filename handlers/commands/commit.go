@@ -36,7 +36,7 @@ func commitSubject(v *projections.View, agent projections.Mailbox, task projecti
 // submitSend is submit for a send, which may be the answer of an agent that has a worktree.
 func (w *Writer) submitSend(ctx context.Context, caller bus.Caller, cmd bus.Send) func() (sent, error) {
 	if cmd.ReplyTo == "" || cmd.Progress || len(caller.Ancestors) == 0 && caller.Session == nil {
-		return submit(ctx, w, caller, send, cmd)
+		return submit(ctx, w, caller, w.sender(cmd.Repo), cmd)
 	}
 	var from projections.Mailbox
 	subject, _ := projections.Look(w.store, func(v *projections.View) string { // the writer reports a store that cannot be read
@@ -58,14 +58,14 @@ func (w *Writer) submitSend(ctx context.Context, caller bus.Caller, cmd bus.Send
 		return commitSubject(v, from, task)
 	})
 	if subject == "" {
-		return submit(ctx, w, caller, send, cmd)
+		return submit(ctx, w, caller, w.sender(cmd.Repo), cmd)
 	}
 	return func() (sent, error) {
 		cmd.Body = withReport(cmd.Body, w.Commit(ctx, *from.Agent, subject))
 		if ctx.Err() != nil {
 			return sent{}, ctx.Err() // the commit was cut short, and the next daemon makes it
 		}
-		return submit(ctx, w, caller, send, cmd)()
+		return submit(ctx, w, caller, w.sender(cmd.Repo), cmd)()
 	}
 }
 

@@ -21,7 +21,7 @@ func (w *Writer) setAside(events []bus.Event) (err error) {
 		case event.Approval != nil:
 			approval := *event.Approval
 			if event.Type == bus.ApprovalRaised {
-				approval.File, err = home.SavePrivate(w.store.Home(), event.Mailbox, approval)
+				approval.File, err = home.SavePrivate(w.store.Home(), event.Mailbox, bus.Approval{Summary: approval.Summary, Request: approval.Request})
 			}
 			approval.Summary, approval.Request = "", nil
 			event.Approval = &approval

@@ -21,7 +21,7 @@ import (
 // serveSend serves a send to one or to several, and waits for each message that is not yet as far as was asked.
 func (w *Writer) serveSend(mux *service.Mux, c *client.Client) {
 	service.HandleInOrder(mux, bus.SendMessage, func(ctx context.Context, caller bus.Caller, cmd bus.Send) func() (bus.Progress, error) {
-		stored := submit(ctx, w, caller, w.sender(cmd.Repo), cmd)
+		stored := w.submitSend(ctx, caller, cmd)
 		return func() (bus.Progress, error) {
 			result, err := stored()
 			switch {
