@@ -140,7 +140,7 @@ func (w *worker) outlastsALimit(t *testing.T) {
 	w.answered(t, ids[0], first)
 	w.answered(t, ids[1], second)
 	if last := w.Told(t, "Do "+second.name); last.Count("Do "+first.name) != 1 || last.Count("Do "+second.name) != 1 {
-		t.Errorf("the conversation is:\n%s", last.Items.Text())
+		t.Errorf("the conversation is:\n%s", last.Text())
 	}
 	w.Rests(t, agent)
 }

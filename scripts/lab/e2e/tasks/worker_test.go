@@ -115,7 +115,7 @@ func begun(r model.Request, j *job) bool {
 func (w *team) subject(r model.Request) *job {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	all := r.Items.Text()
+	all := r.Text()
 	asked := map[string]string{}
 	for _, id := range envelope.IDs(all) {
 		if mail, _ := envelope.Open(all, id); strings.HasPrefix(mail.Body, "Do job") {
