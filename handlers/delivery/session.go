@@ -156,6 +156,15 @@ func (m *machine) runtimeStopped(why string) {
 }
 
 func (m *machine) runtimeCrashed(why string) {
+	// A person is there to be told, and their input may be what crashed it.
+	m.state.Attempts = slices.DeleteFunc(slices.Clone(m.state.Attempts), func(a bus.Attempt) bool {
+		mail := m.deliveries(a)
+		fails := a.State != bus.AttemptBegun && len(mail) == 1 && mail[0].Kind == bus.PersonInput
+		if fails {
+			m.refuse(a, why)
+		}
+		return fails
+	})
 	if m.doubtAll(why) {
 		m.fault(why)
 	}

@@ -32,7 +32,8 @@ func TestARelayedReplyOutlastsAFullDisk(t *testing.T) {
 	terminal.ClaudeForTest(t, w, terminal.Options{}, "--name", "reviewer")
 	w.Must(t, "agent", "create", "lead")
 	world.MustUntil(t, w, bus.FindPeer, bus.Target{Name: "reviewer"}, func(p bus.Peer) bool { return p.Door == bus.RelayDoor })
-	w.Must(t, "message", "send", "reviewer", "Report.", "--as", "lead", "--until", "delivered")
+	w.Must(t, "message", "send", "reviewer", "Report.", "--as", "lead", "--until", "handed")
+	w.Told(t, "Report.")
 
 	// An answer may use the disk's reserve, and other mail may not.
 	leave(diskSize / 12)
