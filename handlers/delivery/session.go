@@ -133,13 +133,7 @@ func (m *machine) doubtAll(why string) (some bool) {
 
 func (m *machine) runtimeStopped(why string) {
 	m.doubtAll(why)
-	for _, a := range m.state.Attempts {
-		for _, input := range m.deliveries(a) {
-			if input.Kind.IsInput() && a.State != bus.AttemptBegun {
-				m.ledger.Record(input, bus.Receipt{State: bus.MailFailed, Reason: why})
-			}
-		}
-	}
+	m.failTried(why, bus.Kind.IsInput)
 	m.failInputs(why, false)
 	end := bus.Turn{Status: bus.TurnInterrupted, Error: "the turn that took it was ended: " + why}
 	if m.box.Turn != nil {
@@ -155,16 +149,20 @@ func (m *machine) runtimeStopped(why string) {
 	}
 }
 
+// failTried fails the deliveries of those kinds that an ended harness had been given. Their attempts stay, since the conversation may hold them.
+func (m *machine) failTried(why string, fails func(bus.Kind) bool) {
+	for _, a := range m.state.Attempts {
+		for _, input := range m.deliveries(a) {
+			if fails(input.Kind) && a.State != bus.AttemptBegun {
+				m.ledger.Record(input, bus.Receipt{State: bus.MailFailed, Reason: why})
+			}
+		}
+	}
+}
+
 func (m *machine) runtimeCrashed(why string) {
 	// A person is there to be told, and their input may be what crashed it.
-	m.state.Attempts = slices.DeleteFunc(slices.Clone(m.state.Attempts), func(a bus.Attempt) bool {
-		mail := m.deliveries(a)
-		fails := a.State != bus.AttemptBegun && len(mail) == 1 && mail[0].Kind == bus.PersonInput
-		if fails {
-			m.refuse(a, why)
-		}
-		return fails
-	})
+	m.failTried(why, func(kind bus.Kind) bool { return kind == bus.PersonInput })
 	if m.doubtAll(why) {
 		m.fault(why)
 	}
