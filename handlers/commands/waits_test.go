@@ -74,3 +74,17 @@ func TestStoringIsEnoughAfterTheTurnEvenIfTheAttemptFails(t *testing.T) {
 		t.Errorf("settled is %v at %+v", settled, got)
 	}
 }
+
+func TestAWaitForDeliveryEndsWithTheTurnThatFailedToReadIt(t *testing.T) {
+	r := newRig(t, home.DefaultConfig())
+	r.host(bus.Agent{Name: "worker"}, 11)
+	id := r.mail("x")
+	r.enter("worker")
+	if progress, settled := r.progress(id, bus.Delivered); settled {
+		t.Fatalf("the wait ended in the turn: %+v", progress)
+	}
+	r.end("worker", bus.Turn{Status: bus.TurnFailed, Error: "bad request"})
+	if progress, settled := r.progress(id, bus.Delivered); !settled || progress.Reached || !strings.Contains(progress.Reason, "no model has read it") {
+		t.Errorf("the wait is over: %t, with %+v", settled, progress)
+	}
+}

@@ -51,6 +51,11 @@ func standingOf(v *projections.View, b projections.Mailbox, m projections.Mail) 
 
 func (s standing) exhausted() bool { return s.faulty && s.box.Delivery.Backoff.Faults >= MaxFaults }
 
+// stranded reports whether the turn that it entered has ended with no model reading it, and no other is coming.
+func (s standing) stranded() bool {
+	return s.attempt.Parked && s.mail.Mode != bus.Queue && s.box.Turn == nil && s.view.Count(projections.Inputs(s.box.ID)) == 0
+}
+
 // paused gives the pause that holds the message or its task up.
 func (s standing) paused() (bus.Paused, bool) {
 	pause := s.box.Delivery.Pause
@@ -100,7 +105,7 @@ func StatusOf(v *projections.View, m projections.Mail, until bus.State) Status {
 		status.follow(s)
 	default:
 		pause, paused := s.paused()
-		status.Settled = s.exhausted() || paused && pause.NeedsOwner
+		status.Settled = s.exhausted() || paused && pause.NeedsOwner || !paused && s.stranded()
 		status.noteWaits(s)
 	}
 	return status

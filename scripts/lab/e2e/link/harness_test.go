@@ -53,7 +53,7 @@ func TestClaudeAsksCodexOnAnotherMachine(t *testing.T) {
 	laptop.Reaches(t, held, bus.Delivered)
 	rests("lead")
 
-	failing := mail(t, laptop, 0, "send", "reviewer@box", "break-down", "--until", "delivered")
+	failing := mail(t, laptop, 0, "send", "reviewer@box", "break-down", "--until", "handed")
 	notices := world.MustJSON[[]bus.Message](t, laptop.World, "message", "inbox", "--wait")
 	if len(notices) != 1 || notices[0].InReplyTo != failing.ID || !strings.Contains(notices[0].Body, "out-of-credit") {
 		t.Errorf("of a failed turn, the sender heard %+v", notices)

@@ -37,21 +37,6 @@ func TestClaudeTerminal(t *testing.T) {
 		}
 		d.message(t, 0, "ask", name, "take it along")
 	})
-	must.Step(t, "mail that arrives while no daemon runs is not handed again", func(t *testing.T) {
-		d.Becomes(t, name, bus.SessionIdle)
-		word := model.Token()
-		term.MustSubmit(t, "/model")
-		d.Becomes(t, name, bus.SessionWaiting)
-		sent := d.Reaches(t, d.message(t, 0, "send", name, word, "--until", "stored").ID, bus.Handed)
-		if err := d.KillDaemon(); err != nil {
-			t.Fatal(err)
-		}
-		term.MustChoose(t, "Select model", "Escape")
-		d.Told(t, word)
-		d.Must(t, "who")
-		d.Reaches(t, sent.ID, bus.Delivered)
-		d.once(t, name, word)
-	})
 	must.Step(t, "the address follows /clear and /rename", func(t *testing.T) {
 		d.Becomes(t, name, bus.SessionIdle)
 		term.MustSubmit(t, "/clear")

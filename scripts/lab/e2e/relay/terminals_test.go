@@ -165,6 +165,7 @@ func (d desk) codexAndBack(t *testing.T) {
 	thread := "sc:" + world.MustJSON[bus.Daemon](t, d.World, "daemon", "status").Machine + ":codex:" + d.Told(t, hello).Session
 	d.Peer(t, thread, func(p bus.Peer) bool { return p.Door == bus.AppServerDoor && p.State == bus.SessionIdle })
 	d.Must(t, "name", thread, "porter")
+	d.Must(t, "agent", "update", "porter", "--accept-from", "reviewer")
 
 	back := model.Token()
 	out := d.Model.CueOnce(replies(back))
