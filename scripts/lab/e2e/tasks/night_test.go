@@ -25,16 +25,16 @@ func TestANightsRun(t *testing.T) {
 			jobs = append(jobs, w.newJob(k, names[(i+1)%len(names)]))
 		}
 	}
-	jobs[10].midway = func() model.Reply {
+	w.atMidway(jobs[10], func() model.Reply {
 		limit := model.UsageLimit(3 * time.Second)
 		w.Model.Refuse(limit)
 		return model.Reply{Outage: limit}
-	}
+	})
 	late := make(chan struct{})
-	jobs[18].midway = func() model.Reply {
+	w.atMidway(jobs[18], func() model.Reply {
 		close(late)
 		return model.Reply{Text: jobs[18].result()}
-	}
+	})
 	ids := make([]string, len(jobs))
 	for i, j := range jobs {
 		ids[i] = w.ask(t, names[i%len(names)], j)

@@ -144,7 +144,7 @@ func TestMailFollowsATranscriptThatMoves(t *testing.T) {
 	w := newWorker(t, "claude-code", true)
 	w.Must(t, "message", "ask", agent, "hello")
 	j, gate := w.newJob(foreground, ""), hosted.NewGate(t, w.World)
-	j.before = gate.Command
+	w.change(func() { j.before = gate.Command })
 	moving := w.Model.Cue(model.Reply{Calls: []model.Call{{Name: "EnterWorktree", Input: `{"name":"moved"}`}}})
 	id := w.Ask(t, agent, "Do "+j.name+". "+moving)
 	gate.Reached(t)

@@ -26,7 +26,8 @@ type worker struct {
 
 func newWorker(t *testing.T, harness string, inTerminal bool) *worker {
 	w := &worker{team: newTeam(t, slices.Compact([]string{harness, "codex"})...), harness: harness}
-	must.Pass(t, w.Command(t.Context(), "sh", "-c", "git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m first").Run())
+	// Claude Code tells a subagent of untracked files, whose names would be taken for its job.
+	must.Pass(t, w.Command(t.Context(), "sh", "-c", "git init -q && echo 'job*' > .git/info/exclude && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m first").Run())
 	w.Must(t, "agent", "create", "reviewer", "--harness", "codex")
 	switch {
 	case !inTerminal:
@@ -84,7 +85,7 @@ func (w *worker) outlastsItsTurn(t *testing.T, k kind) {
 	if k == nested {
 		held = j.part
 	}
-	held.before = gate.Command
+	w.change(func() { held.before = gate.Command })
 	id := w.ask(t, agent, j)
 	gate.Reached(t)
 	world.MustUntil(t, w.World, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return len(r.Progress) > 0 || r.State == bus.Answered })
@@ -104,7 +105,7 @@ func (w *worker) outlastsItsTurn(t *testing.T, k kind) {
 
 func (w *worker) keepsWhatIsSaidToAPerson(t *testing.T) {
 	j, gate := w.newJob(foreground, ""), hosted.NewGate(t, w.World)
-	j.before = gate.Command
+	w.change(func() { j.before = gate.Command })
 	id := w.ask(t, agent, j)
 	gate.Reached(t)
 	question := w.Model.Cue(model.Reply{Text: "PRIVATE"})
@@ -126,10 +127,10 @@ func (w *worker) keepsWhatIsSaidToAPerson(t *testing.T) {
 func (w *worker) outlastsALimit(t *testing.T) {
 	first, second := w.newJob(foreground, ""), w.newJob(foreground, "")
 	// It stands until the test has seen the pause, whatever time the refusal names.
-	first.midway = func() model.Reply {
+	w.atMidway(first, func() model.Reply {
 		w.Model.Refuse(model.Outage{Kind: bus.UsageLimit})
 		return model.Reply{Outage: model.UsageLimit(2 * time.Second)}
-	}
+	})
 	ids := []string{w.ask(t, agent, first), w.ask(t, agent, second)}
 	must.Contain(t, "the reason", w.Becomes(t, agent, bus.SessionPaused).Reason, "usage limit")
 	problems := world.MustJSON[[]bus.Problem](t, w.World, "status")
@@ -206,7 +207,7 @@ func TestTheOwnerRetriesRedirectsAndAbandons(t *testing.T) {
 		},
 	} {
 		j, gate := w.newJob(foreground, ""), hosted.NewGate(t, w.World)
-		j.before = gate.Command
+		w.change(func() { j.before = gate.Command })
 		id := w.ask(t, agent, j)
 		gate.Reached(t)
 		w.Reaches(t, id, bus.Delivered)
@@ -221,7 +222,7 @@ func TestABusyAgentThatShowsNothingIsStalled(t *testing.T) {
 	must.Pass(t, w.Configure(`stall_after = "300ms"`))
 	w.Must(t, "agent", "create", agent, "--harness", "codex")
 	j, gate := w.newJob(foreground, ""), hosted.NewGate(t, w.World)
-	j.before = gate.Command
+	w.change(func() { j.before = gate.Command })
 	id := w.ask(t, agent, j)
 	stalled := func(problems []bus.Problem) bool {
 		return slices.ContainsFunc(problems, func(p bus.Problem) bool {

@@ -75,6 +75,15 @@ func (w *team) newJob(k kind, peer string) *job {
 	return j
 }
 
+// change changes a job that the model can see already.
+func (w *team) change(edit func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	edit()
+}
+
+func (w *team) atMidway(j *job, reply func() model.Reply) { w.change(func() { j.midway = reply }) }
+
 // effects counts how often a job has been done.
 func (w *team) effects(j *job) int {
 	if j.part != nil {
