@@ -65,6 +65,8 @@ type history struct {
 	turn bus.Turn // once it has a Status, it ends at the first record that adds nothing to it
 	// onlyNotices is true while notices are all that the turn holds. What comes next goes into the same request.
 	onlyNotices bool
+	// prompted is the time of the turn's last prompt, until its model is heard.
+	prompted time.Time
 	// Each block of a message is a record of its own, and repeats the message's usage and stop reason.
 	message string
 	counted bus.Tokens
@@ -82,7 +84,7 @@ func (h *history) out(output bus.Output) { h.emit(harness.Event{Output: output})
 func (h *history) end(status bus.TurnStatus) {
 	turn := h.turn
 	turn.Status = status
-	h.open, h.onlyNotices, h.turn = false, false, bus.Turn{}
+	h.open, h.onlyNotices, h.turn, h.prompted = false, false, bus.Turn{}, time.Time{}
 	h.out(bus.Output{Kind: bus.TurnEnded, End: &turn})
 }
 
@@ -214,7 +216,10 @@ func (h *history) prompt(r *record, text string) {
 	case r.Timer != "":
 		input.Work = &bus.Work{ID: r.Timer}
 	}
-	h.take(input, h.onlyNotices)
+	// Prompts that were waiting together go into one request, each with a record of its own. Nobody interrupts and types so fast.
+	together := !h.prompted.IsZero() && h.at.Sub(h.prompted).Abs() < time.Second && strings.Contains(text, "<cross-session-message")
+	h.take(input, h.onlyNotices || together)
+	h.prompted = h.at
 }
 
 // results reports the results of tools in a record, and whether it has any.
@@ -248,7 +253,7 @@ func (h *history) assistant(r *record) {
 		return // filler that closes a turn which was cut short
 	}
 	if r.Message.ID != h.message {
-		h.message, h.counted = r.Message.ID, bus.Tokens{}
+		h.message, h.counted, h.prompted = r.Message.ID, bus.Tokens{}, time.Time{}
 		h.out(bus.Output{Kind: harness.ModelHeard})
 	}
 	tokens := r.Message.Usage.tokens()
