@@ -37,7 +37,7 @@ func (a *app) checkStarts(ctx context.Context, findings []bus.Finding) {
 
 func (a *app) checkStart(ctx context.Context, info harness.Info, found bus.Finding) bus.Finding {
 	tried, err := a.tryHarness(ctx, info)
-	why := redact(plain.Shorten(plain.Line(tried.Error), 400))
+	why := plain.Shorten(plain.Line(redact(tried.Error)), 400)
 	switch {
 	case bus.CodeOf(err) == bus.Forbidden:
 		found.Detail += "; only the owner's `doctor` starts it"
