@@ -71,11 +71,6 @@ func (b Mailbox) Hosted() bool { return b.Agent != nil && b.Agent.Harness != "" 
 // Running reports whether the daemon hosts its process now.
 func (b Mailbox) Running() bool { return b.Session.Door == bus.RuntimeDoor && b.Session.State.Live() }
 
-// Promptless reports whether it acts without asking permission.
-func (b Mailbox) Promptless() bool {
-	return b.Session.Promptless || b.Agent != nil && b.Agent.Promptless || b.Remote != nil && b.Remote.Vouched
-}
-
 // Freedom is how much it may do without a person's yes. A live session that has no prompts knows best whether it has a sandbox.
 func (b Mailbox) Freedom() bus.Freedom {
 	switch {

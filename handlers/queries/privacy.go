@@ -34,9 +34,12 @@ func listApprovals(v *projections.View, caller bus.Caller, _ bus.None) ([]bus.Ap
 
 // ownProblems keeps the rows about the caller's own mail and sessions, and its workers'.
 func ownProblems(v *projections.View, caller bus.Caller, problems []bus.Problem) []bus.Problem {
+	if !v.IsSession(caller) {
+		return problems
+	}
 	return slices.DeleteFunc(problems, func(p bus.Problem) bool {
 		agent, _ := v.Resolve(p.Agent)
 		mail, _ := v.Mail(p.ID)
-		return v.IsSession(caller) && !mayRead(v, caller, agent.ID, mail.FromMailbox, mail.ToMailbox)
+		return !mayRead(v, caller, agent.ID, mail.FromMailbox, mail.ToMailbox)
 	})
 }
