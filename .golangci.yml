@@ -33,6 +33,7 @@ linters:
           list-mode: lax
           # These are libraries, with no goroutine or route of their own.
           allow:
+            - supercode/handlers/authority
             - supercode/handlers/harness
             - supercode/handlers/delivery$
             - supercode/handlers/sessions$

@@ -20,20 +20,20 @@ type Mux struct {
 	// Greet, if set, sees every caller before its request is served.
 	Greet func(context.Context, bus.Caller)
 
-	conn      *nats.Conn
-	isSession func(bus.Caller) bool
-	ctx       context.Context
-	cancel    context.CancelFunc
+	conn          *nats.Conn
+	mayAdminister func(bus.Caller) error
+	ctx           context.Context
+	cancel        context.CancelFunc
 
 	mu      sync.Mutex
 	err     error
 	serving sync.WaitGroup
 }
 
-// NewMux gives a Mux on conn. isSession tells the callers that owner-only routes refuse.
-func NewMux(conn *nats.Conn, isSession func(bus.Caller) bool) *Mux {
+// NewMux gives a Mux on conn. mayAdminister gives the refusal, if any, of a caller on an owner-only route.
+func NewMux(conn *nats.Conn, mayAdminister func(bus.Caller) error) *Mux {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Mux{conn: conn, isSession: isSession, ctx: ctx, cancel: cancel}
+	return &Mux{conn: conn, mayAdminister: mayAdminister, ctx: ctx, cancel: cancel}
 }
 
 // Err reports a route that could not be subscribed.
@@ -114,8 +114,8 @@ func (m *Mux) admit(msg *nats.Msg, ownerOnly bool) (bus.Caller, error) {
 	if m.Greet != nil {
 		m.Greet(m.ctx, caller)
 	}
-	if ownerOnly && m.isSession(caller) {
-		return caller, bus.ErrOwnerOnly
+	if ownerOnly {
+		return caller, m.mayAdminister(caller)
 	}
 	return caller, nil
 }

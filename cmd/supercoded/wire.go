@@ -11,6 +11,7 @@ import (
 	"supercode/bus"
 	"supercode/bus/service"
 	"supercode/bus/turnlog"
+	"supercode/handlers/authority"
 	"supercode/handlers/control"
 	"supercode/handlers/sessions/hosted"
 	"supercode/handlers/sessions/keeper"
@@ -89,7 +90,7 @@ func (w *wiring) build() (err error) {
 		return err
 	}
 	w.closers = append(w.closers, w.turns.Close)
-	w.mux = service.NewMux(w.client.Conn(), w.isSession)
+	w.mux = service.NewMux(w.client.Conn(), w.mayAdminister)
 	w.mux.Greet = w.greet
 	for _, feature := range []func() error{
 		// A feature adds its routes, greeter, preparation and part.
@@ -162,8 +163,9 @@ func (w *wiring) greet(ctx context.Context, caller bus.Caller) {
 	}
 }
 
-// isSession takes a caller that cannot be looked up for a session, which may do less.
-func (w *wiring) isSession(caller bus.Caller) bool {
-	is, err := projections.Look(w.store, func(v *projections.View) bool { return v.IsSession(caller) })
-	return is || err != nil
+func (w *wiring) mayAdminister(caller bus.Caller) error {
+	_, err := projections.Query(w.store, func(v *projections.View) (bus.None, error) {
+		return bus.None{}, authority.May(v, authority.Of(v, caller), authority.Administer, authority.Target{})
+	})
+	return err
 }

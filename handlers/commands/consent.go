@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/handlers/delivery"
 	"supercode/projections"
 )
@@ -37,7 +38,7 @@ func reviewFreedom(s situation, worker projections.Mailbox, session bus.Session)
 		return nil
 	}
 	worker.Session = session
-	if may(s, parent, employWorker, worker) == nil {
+	if s.may(parent, authority.Employ, authority.Target{Mailbox: worker}) == nil {
 		return nil
 	}
 	agent := *worker.Agent

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/projections"
 )
 
@@ -16,7 +17,7 @@ func guard(s situation, from, to projections.Mailbox, m bus.Message, parent proj
 	case m.Answers && parent.Ask:
 		// Its asker is waiting, and the ask itself passed the guards.
 		return nil
-	case !m.Answers && !trusts(s, to, from, parent):
+	case !m.Answers && s.may(from, authority.Send, authority.Target{Mailbox: to, Mail: parent}) != nil:
 		return holdUpward(m, from, to)
 	case m.Hops > s.config.HopLimit:
 		return hold(m, bus.HopGuard, "mail has caused mail %d times with no input from a person", s.config.HopLimit)
@@ -56,28 +57,9 @@ func holdUntrusted(s situation, to projections.Mailbox) []bus.Event {
 		from, found := s.Mailbox(m.FromMailbox)
 		parent, _ := s.Mail(m.InReplyTo)
 		_, tried := to.Delivery.Carrying(m.ID)
-		if found && m.State == bus.Stored && !tried && !m.Answers && !m.Released && !trusts(s, to, from, parent) {
+		if found && m.State == bus.Stored && !tried && !m.Answers && !m.Released && s.may(from, authority.Send, authority.Target{Mailbox: to, Mail: parent}) != nil {
 			l.Record(m, *holdUpward(m.Message, from, to))
 		}
 	}
 	return l.Events
-}
-
-// trusts reports whether to takes mail from from. Mail to a session with more freedom
-// would otherwise be a way round the sender's own prompts or sandbox.
-func trusts(s situation, to, from projections.Mailbox, parent projections.Mail) bool {
-	if from.Plain() || to.Freedom() <= from.Freedom() {
-		return true
-	}
-	// A worker that has more freedom than its parent does nothing until a person has said yes.
-	if s.IsParent(from, to) || s.IsParent(to, from) {
-		return true
-	}
-	if author, found := s.Mailbox(parent.FromMailbox); found && author.ID == to.ID && parent.ToMailbox == from.ID {
-		return true
-	}
-	return to.Agent != nil && slices.ContainsFunc(to.Agent.AcceptFrom, func(name string) bool {
-		accepted, err := s.Recipient(name)
-		return err == nil && accepted.ID == from.ID
-	})
 }

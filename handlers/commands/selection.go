@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/handlers/delivery"
 	"supercode/projections"
 )
@@ -34,19 +35,11 @@ func fetch(s situation, cmd bus.Fetch) (d decision[bus.Changed], err error) {
 	return decision[bus.Changed]{events: events, reply: always(bus.Changed{IDs: append([]string{}, taken...)})}, nil
 }
 
-// mayChange refuses a session what is not its own mail. Plain mailboxes are all the owner's.
-func mayChange(s situation, by projections.Mailbox, m projections.Mail, verb string) error {
-	if sender, _ := s.Mailbox(m.FromMailbox); sender.ID != by.ID && !by.Plain() {
-		return bus.Errorf(bus.Forbidden, "%s is not yours to %s", m.ID, verb)
-	}
-	return nil
-}
-
 // cancel withdraws mail that cannot have arrived: all of it, or none.
 func cancel(s situation, cmd bus.Withdrawal) (d decision[bus.Changed], err error) {
 	by, _ := s.Mailbox(cmd.By)
 	return changeEach(s, cmd.IDs, func(l *delivery.Ledger, m projections.Mail) (bool, error) {
-		if err := mayChange(s, by, m, "cancel"); err != nil {
+		if err := s.may(by, authority.Cancel, authority.Target{Mail: m}); err != nil {
 			return false, err
 		}
 		to, _ := s.Mailbox(m.ToMailbox)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/handlers/delivery"
 	"supercode/projections"
 )
@@ -135,7 +136,7 @@ func compose(s situation, from, to projections.Mailbox, parent projections.Mail,
 }
 
 func checkInterrupt(s situation, from, to projections.Mailbox) error {
-	if err := may(s, from, manage, to); err != nil {
+	if err := s.may(from, authority.Manage, authority.Target{Mailbox: to}); err != nil {
 		return err
 	}
 	if !to.Hosted() || to.Outside() {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/projections"
 )
 
@@ -133,7 +134,7 @@ func nameSession(s situation, cmd bus.Naming) (d decision[bus.Identity], err err
 		return decision[bus.Identity]{reply: identityOf(b.ID)}, nil
 	case b.Hosted():
 		return d, bus.Errorf(bus.Invalid, "%s is a hosted agent; the owner renames it with `supercode agent rename`", b.Name())
-	case s.IsSession(s.caller) && (exists || reserved(s, name, b)):
+	case s.callerMay(authority.Administer, authority.Target{}) != nil && (exists || reserved(s, name, b)):
 		return d, bus.Errorf(bus.Forbidden, "the name %q is in use, and taking one over is the owner's; choose another", name)
 	case !exists:
 		if name, err = freeName(s, name, ""); err != nil {
@@ -165,8 +166,8 @@ func sessionToName(s situation, typed string) (projections.Mailbox, error) {
 	case err != nil:
 	case b.Session.ID == "":
 		err = bus.Errorf(bus.Invalid, "%s has no session; `supercode agent rename` renames an agent", b.Name())
-	case s.IsSession(s.caller) && b.ID != own.ID:
-		err = bus.Errorf(bus.Forbidden, "a session may name only itself")
+	default:
+		err = s.callerMay(authority.Name, authority.Target{Mailbox: b})
 	}
 	return b, err
 }

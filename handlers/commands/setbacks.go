@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/handlers/delivery"
 	"supercode/projections"
 )
@@ -20,12 +21,8 @@ func retry(s situation, cmd bus.Selection) (d decision[bus.Retried], err error) 
 		return d, err
 	}
 	for _, m := range mail {
-		if err := mayChange(s, by, m, "retry"); err != nil {
+		if err := s.may(by, authority.Retry, authority.Target{Mail: m}); err != nil {
 			return d, err
-		}
-		// A retry must be no way round a guard.
-		if !by.Plain() && slices.ContainsFunc(m.Receipts, func(r bus.Receipt) bool { return r.State == bus.Held || r.Cancelled }) {
-			return d, bus.Errorf(bus.Forbidden, "%s was held or withdrawn, so only the owner may retry it", m.ID)
 		}
 		events, err := delivery.Retry(s.world(), m)
 		if err != nil {
@@ -54,8 +51,7 @@ func abandon(s situation, cmd bus.Selection) (d decision[bus.Changed], err error
 		return d, err
 	}
 	for _, ask := range asks {
-		asker, _ := s.Mailbox(ask.FromMailbox)
-		if err := may(s, by, abandonTask, asker); err != nil {
+		if err := s.may(by, authority.Abandon, authority.Target{Mail: ask}); err != nil {
 			return d, err
 		}
 		if !ask.Ask || ask.State == bus.Answered {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
 	"supercode/projections"
@@ -42,10 +43,10 @@ func (sp spawner) check(s situation, cmd bus.Spawn) (by projections.Mailbox, pla
 		return by, plan, err
 	}
 	worker := projections.Mailbox{Agent: &plan.Agent}
-	if err := may(s, by, spawnWorker, worker); err != nil {
+	if err := s.may(by, authority.Spawn, authority.Target{MaxDepth: s.config.MaxDepth}); err != nil {
 		return by, plan, err
 	}
-	if may(s, by, employWorker, worker) != nil {
+	if s.may(by, authority.Employ, authority.Target{Mailbox: worker}) != nil {
 		plan.Question = consentQuestion(s, by, worker, cmd.Task)
 	}
 	return by, plan, nil
@@ -54,7 +55,7 @@ func (sp spawner) check(s situation, cmd bus.Spawn) (by projections.Mailbox, pla
 // agentOf gives the agent that a spawn describes. A worker takes from its parent what the spawn leaves open.
 func (sp spawner) agentOf(s situation, by projections.Mailbox, cmd bus.Spawn) (agent bus.Agent, err error) {
 	if cmd.Settings != nil || cmd.Base != "" {
-		if err := may(s, by, chooseSettings, projections.Mailbox{}); err != nil {
+		if err := s.may(by, authority.ChooseSettings, authority.Target{}); err != nil {
 			return agent, err
 		}
 		agent = ownersAgent(*cmp.Or(cmd.Settings, &bus.Agent{}))

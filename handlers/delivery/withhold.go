@@ -2,9 +2,9 @@ package delivery
 
 import (
 	"fmt"
-	"slices"
 
 	"supercode/bus"
+	"supercode/handlers/authority"
 	"supercode/projections"
 )
 
@@ -14,22 +14,21 @@ func isFor(v *projections.View, caller bus.Caller, m bus.Message) bool {
 	return inSession && own.ID == m.ToMailbox
 }
 
-// Withhold hides held mail's text from the session that it was meant for, which could otherwise read its way round the hold.
-// The same goes for mail that was withdrawn, or failed, before it arrived. It reports whether it did.
+// Withhold hides a message's text from the session that it was meant for, if that may not read it. It reports whether it did.
 func Withhold(v *projections.View, caller bus.Caller, m *bus.Message) bool {
-	if m.State != bus.Held && m.State != bus.MailFailed || !isFor(v, caller, *m) {
+	if !isFor(v, caller, *m) {
 		return false
 	}
-	if m.State == bus.Held {
-		m.Conceal("(held for the owner)")
-		return true
-	}
 	mail, _ := v.Mail(m.ID)
-	arrived := slices.ContainsFunc(mail.Receipts, func(r bus.Receipt) bool { return r.State == bus.Delivered })
-	if !arrived {
+	switch {
+	case authority.May(v, authority.Of(v, caller), authority.ReadText, authority.Target{Mail: mail}) == nil:
+		return false
+	case mail.State == bus.Held:
+		m.Conceal("(held for the owner)")
+	default:
 		m.Conceal("(never delivered)")
 	}
-	return !arrived
+	return true
 }
 
 // WithholdReport is Withhold for a message and its answer.

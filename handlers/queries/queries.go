@@ -7,6 +7,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/handlers/authority"
 	"supercode/handlers/delivery"
 	"supercode/projections"
 )
@@ -55,7 +56,10 @@ func showThread(v *projections.View, caller bus.Caller, q bus.Lookup) (bus.Page,
 		return bus.Page{}, err
 	}
 	page := v.Page(v.Thread(m.Thread, q.After), threadPage, bus.PageBytes, nil)
-	page.Messages = slices.DeleteFunc(page.Messages, func(m bus.Message) bool { return !mayRead(v, caller, m.FromMailbox, m.ToMailbox) })
+	who := authority.Of(v, caller)
+	page.Messages = slices.DeleteFunc(page.Messages, func(m bus.Message) bool {
+		return authority.May(v, who, authority.ReadMail, authority.Target{Mail: projections.Mail{Message: m}}) != nil
+	})
 	for i := range page.Messages {
 		delivery.Withhold(v, caller, &page.Messages[i])
 	}

@@ -10,6 +10,7 @@ import (
 	"supercode/bus/client"
 	"supercode/bus/service"
 	"supercode/bus/sys/worktree"
+	"supercode/handlers/authority"
 	"supercode/projections"
 )
 
@@ -57,13 +58,13 @@ func (r Roster) find(ctx context.Context, caller bus.Caller, q bus.Target) (bus.
 	return peers[0], err
 }
 
-// complete sets Repo, Branch and Doing. What an agent does may quote its mail, so a session is shown only its own workers'.
+// complete sets Repo, Branch and Doing. What an agent does may quote its mail, so a session is shown only its own and its workers'.
 func (r Roster) complete(ctx context.Context, caller bus.Caller, peers []bus.Peer) error {
 	working, err := projections.Look(r.Store, func(v *projections.View) (working []*bus.Peer) {
-		viewer, _ := v.Acting(caller, "")
+		viewer := authority.Of(v, caller)
 		for i := range peers {
 			if p := &peers[i]; p.Machine == "" && p.Harness != "" && p.State != bus.SessionGone && (p.State != bus.SessionStopped || p.Unread > 0) {
-				if b, _ := v.Mailbox(p.Mailbox); viewer.Plain() || v.IsParent(viewer, b) {
+				if b, _ := v.Mailbox(p.Mailbox); authority.May(v, viewer, authority.Observe, authority.Target{Mailbox: b}) == nil {
 					p.Doing = openTask(v, b)
 					if b.Running() && b.Turn != nil {
 						working = append(working, p)

@@ -38,7 +38,7 @@ func newRig(t testing.TB, turnsMaxBytes int64) *rig {
 	store := must.Have(projections.Open(dir.Projections(), projections.Origin{Log: server.Log().ID()}))
 	output, c := must.Have(turnlog.Open(conn, dir)), client.New(conn)
 	writer := commands.NewWriter(server.Log(), store, conn, home.DefaultConfig())
-	mux := service.NewMux(conn, func(bus.Caller) bool { return false })
+	mux := service.NewMux(conn, func(bus.Caller) error { return nil })
 	writer.Serve(mux, c, all.Find)
 	r := &rig{Door: New(mux, Options{Home: dir, Store: store, Client: c, Turns: turns.Turns{Home: dir, Store: store, Client: c, Cues: must.Have(service.NewCues(conn)), Output: output}, Base: harness.Base{UserHome: t.TempDir()}, FindHarness: all.Find})}
 	service.Handle(mux, bus.SubmitInput, r.submit)
