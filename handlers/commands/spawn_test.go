@@ -108,6 +108,11 @@ func TestOneYesCoversATeam(t *testing.T) {
 	if len(approvals) != 2 || r.mayWork("free") || r.mayWork("surprise") {
 		t.Fatalf("the workers do not wait for %+v", approvals)
 	}
+	for _, problem := range ask(r, delivery.Problems) {
+		if problem.Agent != "lead" && !strings.HasPrefix(problem.Remedy, "supercode approv") {
+			t.Errorf("status offers %q for what only lacks a yes", problem.Remedy)
+		}
+	}
 	do(r, recordConsent, bus.Verdict{ID: approvals[0].ID, Decision: bus.Allow})
 	r.spawn(lead, bus.Spawn{Name: "later", Task: "work", Unattended: true})
 	if !r.mayWork("free") || !r.mayWork("surprise") || !r.mayWork("later") || len(ask(r, (*projections.View).Approvals)) > 0 {

@@ -118,7 +118,7 @@ func (s standing) problem() bus.Problem {
 		p.Remedy = "supercode link list"
 	case paused:
 		p.Remedy = pauseRemedy(b)
-	case m.State != bus.Stored && b.Approvals > 0:
+	case m.State != bus.Stored && b.Approvals > 0, b.Unconfirmed():
 		p.Remedy = "supercode approvals"
 	case m.Ask && b.Plain():
 		p.Remedy, p.NeedsOwner = "supercode message reply "+m.ID+" TEXT", b.ID == s.view.Machine().Owner
