@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -78,7 +80,7 @@ func checkVersion(ctx context.Context, name, program string, known harness.Relea
 		if err != nil {
 			printed = err.Error() + ": " + printed
 		}
-		return bus.Faulty(name, fmt.Sprintf("`%s --version` gave no version: %s", program, plain.Shorten(plain.Line(printed), 300)), "reinstall "+name)
+		return bus.Faulty(name, fmt.Sprintf("`%s --version` gave no version: %s", program, plain.Shorten(plain.Line(printed), 300)), brokenRemedy(name, program))
 	}
 	found := words[i] + " at " + tilde(program)
 	if former := harness.Release(known.FormerTested); former != nil && harness.Release(words[i])[0] <= former[0] {
@@ -93,6 +95,21 @@ func checkVersion(ctx context.Context, name, program string, known harness.Relea
 		return bus.Sound(name, found+", newer than the tested "+known.Tested)
 	}
 	return bus.Sound(name, found)
+}
+
+// brokenRemedy is for a program that does not run. One that npm installed fails in the same way under too old a Node.js.
+func brokenRemedy(name, program string) string {
+	remedy := "reinstall " + name
+	file, err := os.Open(program)
+	if err != nil {
+		return remedy
+	}
+	defer file.Close()
+	first, _, _ := bufio.NewReader(file).ReadLine()
+	if bytes.HasPrefix(first, []byte("#!")) && bytes.HasSuffix(bytes.TrimSpace(first), []byte("node")) {
+		return "check that `node --version` is a release that " + name + " supports; if it is, " + remedy
+	}
+	return remedy
 }
 
 // checkLogin finds no fault: a harness may be installed and never used, and a hosted agent may have a key of its own.
