@@ -21,12 +21,12 @@ func main() {
 
 // root is the command tree. Every run builds all of it, so a verb's constructor does nothing but describe the verb.
 func (a *app) root() *cobra.Command {
-	root := group("supercode", "Durable mail between coding agents", `
+	root := group("supercode", "Hand work to a team of coding agents, and walk away", `
   supercode setup    # once, so that the sessions in your own terminals can send mail
   supercode who
-  supercode agent create reviewer --harness codex
-  supercode message ask reviewer 'Is the change in HEAD safe to ship?'
-  supercode status   # if something has not arrived`,
+  supercode agent spawn lead 'Split the parser fix among workers, then merge.' --harness claude-code
+  supercode message ask lead 'How far are you?'
+  supercode status   # what is stuck, and what clears it`,
 		a.who(),
 		a.whoami(),
 		a.status(),

@@ -62,16 +62,19 @@ func meant(typed string, choices []string) string {
 	return ""
 }
 
-// meantVerb looks among a group's commands, and then among theirs.
+// meantVerb looks among a group's commands, and then among theirs. One of exactly that name beats a near miss: `stop` is not `top`.
 func meantVerb(group *cobra.Command, typed string) *cobra.Command {
 	var names []string
 	for _, sub := range group.Commands() {
 		names = append(names, sub.Name())
 	}
-	if i := slices.Index(names, meant(typed, names)); i >= 0 {
-		return group.Commands()[i]
-	}
 	var near *cobra.Command
+	if i := slices.Index(names, meant(typed, names)); i >= 0 {
+		near = group.Commands()[i]
+		if names[i] == typed || slices.Contains(synonyms(typed), names[i]) {
+			return near
+		}
+	}
 	for _, sub := range group.Commands() {
 		found := meantVerb(sub, typed)
 		if found != nil && found.Name() == typed {
