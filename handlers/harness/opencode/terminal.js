@@ -13,6 +13,7 @@ class Conversation {
   subagents = new Set();
   requests = new Set();
   unread = new Map(); // the inputs that no step has read, by their keys
+  steers = new Set(); // the attempts that were stored for a running turn, and so start none
   results = []; // those of the step under way
   end = {};
 
@@ -44,7 +45,9 @@ class Conversation {
 
   // An input from before the terminal came to the session is unknown, and counts as its user's.
   take(key) {
-    this.write("input", this.unread.get(key));
+    const input = this.unread.get(key);
+    this.write("input", input);
+    this.steers.delete(input?.input);
     this.unread.delete(key);
   }
 
@@ -98,9 +101,10 @@ async function connect(version) {
   };
 
   // takeBack removes our mail that no step has read, which would otherwise enter the conversation unannounced.
-  async function takeBack(c) {
-    for (const [key, input] of c.unread) {
-      if (input.input) await version.remove(c, key).catch(() => {});
+  async function takeBack(c, onlySteers) {
+    for (const [key, { input }] of c.unread) {
+      const steer = c.steers.delete(input);
+      if (input && (steer || !onlySteers)) await version.remove(c, key).catch(() => {});
     }
   }
 
@@ -114,6 +118,7 @@ async function connect(version) {
       return "gone"; // supercode sends it again, to the session that the terminal now shows
     }
     const outcome = c.running ? "steered" : "started";
+    if (c.running) c.steers.add(mail.id);
     await version.send(c, mail);
     return outcome;
   });
@@ -143,10 +148,9 @@ async function connect(version) {
     else if (sessionID === c.id) {
       const wasRunning = c.running;
       version.observe(c, type, data);
-      if (wasRunning && !c.running) {
-        c.requests.clear();
-        takeBack(c);
-      }
+      if (wasRunning && !c.running) c.requests.clear();
+      // Events come later than the answer to a call, so a steer can show up after the end of the turn that it was for.
+      if (!c.running) takeBack(c, !wasRunning);
     }
     publish();
   });
@@ -205,11 +209,10 @@ function version1(api) {
       // Without these, it would leave the agent that the user chose, such as plan.
       const last = state.session.messages(c.id).findLast((message) => message.role === "user");
       const prompt = { sessionID: c.id, agent: last?.agent, model: last?.model, variant: last?.model?.variant, parts: [{ id, type: "text", text: mail.text }] };
-      if (!c.running) return call(client.session.promptAsync(prompt));
-      const { info } = await call(client.session.prompt({ ...prompt, noReply: true }));
-      if (!c.running && info.id > lastRead) await this.remove(c, info.id, mail.id);
+      await call(c.running ? client.session.prompt({ ...prompt, noReply: true }) : client.session.promptAsync(prompt));
     },
-    async remove(c, messageID, input = c.unread.get(messageID).input) {
+    async remove(c, messageID) {
+      const { input } = c.unread.get(messageID);
       await call(client.session.deleteMessage({ sessionID: c.id, messageID }));
       c.unread.delete(messageID);
       c.write("dropped", { input });
@@ -293,11 +296,7 @@ function version2(context) {
       return (await client.session.create({ location: { directory: location().directory }, model })).id;
     },
     navigate: (sessionID) => ui.router.navigate({ type: "session", sessionID }),
-    async send(c, mail) {
-      const steer = c.running;
-      const item = await client.session.prompt({ sessionID: c.id, text: mail.text, metadata: { supercode: mail.id }, resume: !steer });
-      if (steer && !c.running) await this.remove(c, item.id);
-    },
+    send: (c, mail) => client.session.prompt({ sessionID: c.id, text: mail.text, metadata: { supercode: mail.id }, resume: !c.running }),
     remove: (c, inboxID) => client.session.inbox.cancel({ sessionID: c.id, inboxID }),
     listen: (each) => data.listen(({ details }) => each(details.type, details.data ?? {})),
     observe(c, type, event) {

@@ -1,7 +1,10 @@
 package world
 
 import (
+	"encoding/json"
 	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
 	"supercode/scripts/lab/model"
@@ -52,6 +55,27 @@ func (w *World) Ask(t T, args ...string) string {
 func (w *World) Reaches(t T, id string, state bus.State) bus.Report {
 	t.Helper()
 	return MustUntil(t, w, bus.ShowMessage, bus.Lookup{ID: id}, func(r bus.Report) bool { return r.State == state })
+}
+
+// Entered waits until the daemon has seen a message in its recipient's conversation, which no receipt tells.
+// A harness may call its model before it saves the conversation, and a kill in between loses the message from there.
+func (w *World) Entered(t T, id string) {
+	t.Helper()
+	ctx := Context(t)
+	log, conn, err := w.EventLog(ctx)
+	defer conn.Close()
+	must.Pass(t, err)
+	events := must.Get(must.Get(log.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{}))(t).Messages())(t)
+	defer events.Stop()
+	entered := func(a bus.Attempt) bool { return a.State == bus.AttemptEntered && slices.Contains(a.Deliveries, id) }
+	for {
+		var event bus.Event
+		must.Pass(t, json.Unmarshal(must.Get(events.Next(jetstream.NextContext(ctx)))(t).Data(), &event))
+		if event.Delivery != nil && slices.ContainsFunc(event.Delivery.Attempts, entered) ||
+			event.Type == bus.MailEvent(bus.Delivered) && event.Receipt.ID == id {
+			return
+		}
+	}
 }
 
 // Peer waits until the name is known and its row in `who` is good.

@@ -27,7 +27,7 @@ func SkipIfShort(t T) {
 }
 
 // ForTest is New for a test. The world is closed when the test ends, and a test
-// that failed shows the daemon's log.
+// that failed shows the daemon's log and leaves its directory behind, with the events in it.
 func ForTest(t T, harnesses ...string) *World {
 	t.Helper()
 	SkipIfShort(t)
@@ -40,11 +40,16 @@ func ForTest(t T, harnesses ...string) *World {
 		t.Fatalf("%v", err)
 	}
 	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the world is kept in %s; writing events.jsonl and requests.txt there gave: %v", w.Dir, w.writeRecords())
+		}
 		if err := w.halt(); err != nil {
 			t.Errorf("%v", err)
 		}
-		if log := w.DaemonLog(); t.Failed() && log != "" {
+		if t.Failed() {
+			log := w.DaemonLog()
 			t.Logf("the end of daemon.log:\n%s", log[max(0, len(log)-16<<10):])
+			return
 		}
 		if err := os.RemoveAll(w.Dir); err != nil {
 			t.Errorf("something still writes to the world: %v", err)

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"supercode/bus"
@@ -32,10 +31,10 @@ func releaseWorld(t *testing.T) *world.World {
 }
 
 func stockLog(t *testing.T, w *world.World) jetstream.Stream {
-	access := world.MustJSON[bus.Access](t, w, "bus", "env")
-	conn := must.Have(nats.Connect(access.URL, nats.UserInfo(access.User, access.Password), nats.Timeout(world.Patience)))
+	log, conn, err := w.EventLog(world.Context(t))
 	t.Cleanup(conn.Close)
-	return must.Have(must.Have(jetstream.NewWithAPIPrefix(conn, access.JetStreamPrefix)).Stream(world.Context(t), "EVENTS"))
+	must.Pass(t, err)
+	return log
 }
 
 func wantReleaseMail(t *testing.T, w *world.World) {

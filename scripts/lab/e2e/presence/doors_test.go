@@ -62,6 +62,7 @@ func (d *desk) dieAndReturn(t *testing.T, name string, kill func() error, resume
 	slow, _ := d.stall("never finished")
 	ask := d.Ask(t, name, slow)
 	d.Told(t, slow)
+	d.Entered(t, ask)
 	before := d.Becomes(t, name, bus.SessionBusy)
 	inHand, later := model.Token(), model.Token()
 	handed := d.message(t, 0, "send", name, inHand, "--until", "handed")

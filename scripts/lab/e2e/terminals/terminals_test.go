@@ -66,6 +66,7 @@ func TestTerminals(t *testing.T) {
 				{"steered", true, s.steered},
 				{"sends as itself", true, s.sends},
 				{"mail during its last text", plugin, s.late},
+				{"mail just as a turn ends", plugin, s.ending},
 				{"interrupted with mail waiting", plugin, s.interrupted},
 				{"mail during an approval", s.harness == "opencode", s.approval},
 				{"an ask outlasts a subagent", s.harness == "opencode", s.background},
@@ -182,6 +183,20 @@ func (s *suite) late(t *testing.T) {
 	close(pause)
 	s.w.Reaches(t, id, bus.Delivered)
 	s.once(t, word)
+}
+
+// ending sends mail while a quick turn ends, when the terminal and its plug-in disagree on whether one runs.
+func (s *suite) ending(t *testing.T) {
+	var words []string
+	for range 6 {
+		own, word := model.Token(), model.Token()
+		s.screen.MustSubmit(t, own)
+		s.w.Told(t, own)
+		s.w.Reaches(t, s.send(t, word), bus.Delivered)
+		s.w.Rests(t, name)
+		words = append(words, word)
+	}
+	s.once(t, words...)
 }
 
 func (s *suite) interrupted(t *testing.T) {
