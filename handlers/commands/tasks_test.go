@@ -283,6 +283,23 @@ func TestAModelThatGivesNoTimeIsTriedAtGrowingIntervals(t *testing.T) {
 	r.wantAnswer(id, "done")
 }
 
+func TestTurnsThatAHarnessBeginsInAPauseDoNotLengthenIt(t *testing.T) {
+	r, _ := newWorker(t)
+	r.take("worker", r.askOf(owner, "worker"))
+	r.refuse(bus.Pause{Kind: bus.UsageLimit})
+	for range 4 {
+		r.pass("worker", time.Second)
+		r.saw("worker", bus.Observation{Kind: bus.SawTurnBegin, Turn: &bus.Turn{}})
+		r.refuse(bus.Pause{Kind: bus.UsageLimit})
+	}
+	r.wantDue("worker")
+	r.pass("worker", time.Second)
+	r.enter("worker")
+	r.refuse(bus.Pause{Kind: bus.UsageLimit})
+	r.pass("worker", 10*time.Second)
+	r.takePrompt("worker", "Carry on")
+}
+
 func TestALostLoginWaitsForTheOwner(t *testing.T) {
 	r, _ := newWorker(t)
 	id := r.askOf(owner, "worker")

@@ -49,7 +49,12 @@ func (m *machine) pause(pause bus.Pause) {
 	// A terminal's user carries on their own work.
 	ours := m.box.Running() || len(m.turnTasks()) > 0 || len(m.state.Causes) > 0 && !m.state.Causes[0].Person
 	paused.Unfinished = paused.Unfinished || unheard || ours && len(m.state.Causes) > 0
+	was := m.state.Pause
 	switch {
+	case paused.Until.IsZero() && was.Until.IsZero() && was.Kind == pause.Kind && was.Next.After(m.now):
+		// A turn that the harness or its user began during the wait is no try of ours, and makes it no longer.
+		paused.Next = was.Next
+		paused.Tries--
 	case pause.Kind == bus.LoggedOut, pause.Kind == bus.ContextFull && (paused.Compacted || !m.box.Running()):
 		paused.NeedsOwner = true
 	case pause.Kind == bus.ContextFull:

@@ -110,7 +110,8 @@ func (w *team) think(r model.Request) model.Reply {
 		return reply
 	case done:
 		return model.Reply{Text: j.result()}
-	case !begun(r, j) || r.Fresh().Has("Check what was done") || r.Fresh().Has("check what was done") && j.kind == foreground:
+	case !begun(r, j) || j.kind == delegated && !subagent && subagentFailed(r, j) ||
+		r.Fresh().Has("Check what was done") || r.Fresh().Has("check what was done") && j.kind == foreground:
 		return w.begin(r, j, subagent)
 	}
 	return model.Reply{Text: interim}
@@ -118,6 +119,19 @@ func (w *team) think(r model.Request) model.Reply {
 
 func begun(r model.Request, j *job) bool {
 	return strings.Contains(r.Of(model.ToolCall).Text(), j.name)
+}
+
+// subagentFailed reports whether the model has been told that the job's subagent has ended, as at a limit, since it last began one.
+func subagentFailed(r model.Request, j *job) bool {
+	for _, item := range slices.Backward(r.Items) {
+		if item.Role == model.ToolCall && strings.Contains(item.Text, j.name) {
+			break
+		}
+		if strings.Contains(item.Text, `Agent "`+j.name+`" failed`) {
+			return true
+		}
+	}
+	return r.Fresh().Has("Nothing that you began for it is running")
 }
 
 // subject gives the job that the latest input is about: one that is new, or else the last that it names, by its name or by its ask's id.
