@@ -31,6 +31,8 @@ type Approval struct {
 	File string `json:"file,omitempty"`
 	// Consent is true if supercode itself asks, for a worker with more freedom than its parent.
 	Consent bool `json:"consent,omitempty"`
+	// Decision, once it is closed, is the owner's, if they gave one.
+	Decision Decision `json:"decision,omitempty"`
 }
 
 const approvalPrefix = "a-"

@@ -115,6 +115,7 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 	b.Tokens.Input += turn.Tokens.Input
 	b.Tokens.Output += turn.Tokens.Output
 	b.TeamTokens += turn.Tokens.Input + turn.Tokens.Output
+	tx.countUsage(b.ID, turn, at)
 	b.Context = cmp.Or(turn.Context, b.Context)
 	b.Session.Offset = cmp.Or(turn.Offset, b.Session.Offset)
 	b.Spoken = b.Spoken || turn.Status == bus.TurnCompleted

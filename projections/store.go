@@ -24,7 +24,7 @@ import (
 )
 
 // Format is the version of the keys and records. A store of any other is rebuilt.
-const Format = 7
+const Format = 8
 
 // The bounds of Pebble's memory. It takes none before it has a use for it.
 const (

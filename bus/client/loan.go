@@ -89,7 +89,7 @@ func (n *Loan) Read(ctx context.Context, read bus.Read, peek bool, deadline time
 		if err := n.renew(c); err != nil {
 			return err
 		}
-		read.Timeout = left(deadline)
+		read.Timeout = Left(deadline)
 		page, err = Call(ctx, c, bus.ReadInbox, read)
 		return err
 	})

@@ -127,8 +127,8 @@ func withDeadline(ctx context.Context, deadline time.Time, extra time.Duration) 
 	return context.WithDeadline(ctx, deadline.Add(extra))
 }
 
-// left is the Timeout of a request that must end by the deadline.
-func left(deadline time.Time) bus.Duration {
+// Left is the Timeout of a request that must end by the deadline.
+func Left(deadline time.Time) bus.Duration {
 	if deadline.IsZero() {
 		return 0
 	}

@@ -42,7 +42,7 @@ func (l Line) store(ctx context.Context, send bus.Send, deadline time.Time, clai
 		if err := claims.renew(c); err != nil {
 			return err
 		}
-		send.Timeout = left(deadline)
+		send.Timeout = Left(deadline)
 		progress, err = Call(ctx, c, bus.SendMessage, send)
 		return err
 	})
@@ -71,7 +71,7 @@ func (l Line) await(ctx context.Context, known bus.Progress, await bus.Await, de
 			return err
 		}
 		for {
-			await.Timeout = left(deadline)
+			await.Timeout = Left(deadline)
 			if progress, err = Call(ctx, c, bus.AwaitProgress, await); err != nil || !await.HasNews(progress) {
 				return err
 			}

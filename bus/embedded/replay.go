@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"supercode/bus"
 	"supercode/bus/embedded/fsck"
 	"supercode/bus/internal/streams"
 )
@@ -57,12 +59,9 @@ func (l *Log) Replay(ctx context.Context, after uint64, each func(seq uint64, da
 // readPages gives the events of part, in pages that have no gap.
 func (l *Log) readPages(ctx context.Context, part fsck.Span, pages chan<- streams.Page) error {
 	for after := part.First - 1; after < part.Last; {
-		page, err := streams.ReadPage(ctx, l.store.conn, streams.Events, "", after, int(min(replayPage, part.Last-after)))
+		page, err := l.readPage(ctx, after, part.Last)
 		if err != nil {
-			return fmt.Errorf("reading the log: %w", err)
-		}
-		if len(page.Records) == 0 || page.Last != after+uint64(len(page.Records)) {
-			return l.store.unreadable()
+			return err
 		}
 		select {
 		case pages <- page:
@@ -72,6 +71,37 @@ func (l *Log) readPages(ctx context.Context, part fsck.Span, pages chan<- stream
 		}
 	}
 	return nil
+}
+
+// readPage gives the first of the events above after and up to through, none of which is lost.
+func (l *Log) readPage(ctx context.Context, after, through uint64) (streams.Page, error) {
+	page, err := streams.ReadPage(ctx, l.store.conn, streams.Events, "", after, int(min(replayPage, through-after)))
+	if err != nil {
+		return page, fmt.Errorf("reading the log: %w", err)
+	}
+	if len(page.Records) == 0 || page.Last != after+uint64(len(page.Records)) {
+		return page, l.store.unreadable()
+	}
+	return page, nil
+}
+
+// Read gives the first of the events above after and up to through, which is at most Last. It steps over those whose loss was accepted.
+func (l *Log) Read(ctx context.Context, after, through uint64) ([]bus.StreamRecord, error) {
+	kept := l.store.lost.Absent(fsck.Between(after+1, through))
+	if len(kept) == 0 {
+		return nil, nil
+	}
+	page, err := l.readPage(ctx, kept[0].First-1, kept[0].Last)
+	records := make([]bus.StreamRecord, len(page.Records))
+	for i, data := range page.Records {
+		records[i] = bus.StreamRecord{Seq: kept[0].First + uint64(i), Data: data}
+	}
+	return records, err
+}
+
+// FirstSince gives the number of the first event that was stored at or after that time, or zero if none was.
+func (l *Log) FirstSince(ctx context.Context, since time.Time) (uint64, error) {
+	return streams.FirstSince(ctx, l.store.conn, streams.Events, since)
 }
 
 // unreadable is the error for events that JetStream should have and does not give.

@@ -28,14 +28,18 @@ func (a *app) status() *cobra.Command {
 		if len(problems) == 0 {
 			return result(a, []bus.Problem{}, "Nothing is stuck.")
 		}
-		var out strings.Builder
-		for _, p := range problems {
-			kind := plain.Words(p.Kind)
-			fmt.Fprintf(&out, "%s  %s  %s  %s\n    %s\n", kind, p.Agent, p.ID, plain.Age(p.Since), plain.Shorten(plain.Line(p.Reason), 300))
-			if p.Remedy != "" {
-				fmt.Fprintf(&out, "    $ %s\n", p.Remedy)
-			}
-		}
-		return result(a, problems, "%s", out.String())
+		return result(a, problems, "%s", formatProblems(problems))
 	})
+}
+
+func formatProblems(problems []bus.Problem) string {
+	var out strings.Builder
+	for _, p := range problems {
+		kind := plain.Words(p.Kind)
+		fmt.Fprintf(&out, "%s  %s  %s  %s\n    %s\n", kind, p.Agent, p.ID, plain.Age(p.Since), plain.Shorten(plain.Line(p.Reason), 300))
+		if p.Remedy != "" {
+			fmt.Fprintf(&out, "    $ %s\n", p.Remedy)
+		}
+	}
+	return out.String()
 }

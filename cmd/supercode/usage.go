@@ -1,97 +1,104 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode/utf8"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"supercode/bus"
+	"supercode/bus/client"
+	"supercode/cmd/supercode/plain"
 )
 
-func (a *app) execute(ctx context.Context, args []string) error {
-	for i, arg := range args {
-		if !utf8.ValidString(arg) {
-			return bus.Errorf(bus.Invalid, "argument %d is not UTF-8 text; convert it (with iconv, say), or check your terminal's encoding", i+1)
+func (a *app) usage() *cobra.Command {
+	var during period
+	var by []string
+	cmd := a.verb(&cobra.Command{
+		Use:   "usage [NAME]",
+		Short: "Show the tokens that agents have used, and the cost where it is known",
+		Long:  "Counts every turn that has ended, with its subagents and compactions, whatever has become of its agent since.\nThe cost is the harness's own figure. A session sees only its own and its workers'.",
+		Example: `
+  supercode usage --since yesterday
+  supercode usage lead --by team
+  supercode usage --by day,agent --json`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: a.names(firstPosition, isAnyone),
+	}, func(ctx context.Context, args []string) error {
+		since, until, err := during.bounds(time.Now())
+		if err != nil {
+			return err
 		}
-	}
-	if slices.Equal(slices.Sorted(slices.Values(args)), []string{"--json", "--version"}) {
-		args = []string{"version", "--json"}
-	}
-	cobra.EnableCommandSorting = false
-	root := a.root()
-	root.InitDefaultHelpCmd()
-	if help, _, err := root.Find([]string{"help"}); err == nil {
-		help.Args = unknownTopic
-	}
-	root.SetArgs(shieldText(root, args))
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil || a.ran {
-		return err
-	}
-	return bus.Errorf(bus.Invalid, "%v\nSee `%s --help`.", unknownFlag(cmd, args, err), cmd.CommandPath())
-}
-
-// group is a command that only holds others.
-func group(name, short, example string, verbs ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     name,
-		Short:   short,
-		Example: trimExample(example),
-		Args:    unknownVerb,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(verbs...)
+		q := bus.UsageQuery{Name: strings.Join(args, ""), Since: since, Until: until, Zone: zoneName()}
+		_, q.Offset = time.Now().Zone()
+		for _, grouping := range by {
+			q.By = append(q.By, bus.Grouping(strings.ToLower(strings.TrimSpace(grouping))))
+		}
+		rows, err := client.Request(ctx, a.line, bus.ReadUsage, q)
+		if err != nil {
+			return err
+		}
+		return a.printUsage(q, rows)
+	})
+	periodFlags(cmd, &during)
+	cmd.Flags().StringSliceVar(&by, "by", nil, "give a row to each `agent|day|team`; day goes with either, as in day,team (default: agent)")
+	completeFlag(cmd, "by", string(bus.ByAgent), string(bus.ByDay), string(bus.ByTeam))
 	return cmd
 }
 
-func trimExample(example string) string { return strings.TrimPrefix(example, "\n") }
-
-// many is the upper bound of arguments that has none.
-const many = 1 << 30
-
-// arguments accepts from least to most positional arguments.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return fmt.Errorf("an argument is missing; the usage is: %s", cmd.UseLine())
-		case len(args) > most:
-			return surplus(cmd, args[most])
-		}
-		if takesText(cmd) {
-			args = args[:1]
-		}
-		return refuseBlanks(cmd, args)
+// zoneName names this shell's time zone, which need not be the daemon's. It is empty if the system does not say.
+func zoneName() string {
+	zone, set := os.LookupEnv("TZ")
+	if !set {
+		zone, _ = os.Readlink("/etc/localtime")
 	}
+	if _, name, isFile := strings.Cut(zone, "zoneinfo/"); isFile {
+		return name
+	}
+	return strings.TrimPrefix(zone, ":")
 }
 
-// refuseBlanks catches a script's unset variable, which would select a default: --as "" would read the owner's mail.
-func refuseBlanks(cmd *cobra.Command, args []string) error {
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSpace(arg) == "" }) {
-		return fmt.Errorf("an argument is empty; the usage is: %s", cmd.UseLine())
+func (a *app) printUsage(q bus.UsageQuery, rows []bus.Usage) error {
+	var total bus.Usage
+	for _, row := range rows {
+		total.Spending = total.Plus(row.Spending)
 	}
-	for _, name := range []string{"as", "key", "harness", "cwd"} {
-		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+	if !a.json && len(rows) > 1 {
+		if rows[0].Day != "" {
+			total.Day = "total"
+		} else {
+			total.Agent = "total"
 		}
+		rows = append(rows, total)
 	}
-	return nil
+	heading := []string{"DAY", "AGENT", "TURNS", "INPUT", "OUTPUT", "TOKENS", "COST"}
+	if slices.Contains(q.By, bus.ByTeam) {
+		heading[1] = "TEAM"
+	}
+	none := "No turn has ended yet."
+	if !q.Since.IsZero() || !q.Until.IsZero() {
+		none = "No turn ended in that time."
+	}
+	if !a.json && total.Cost > 0 && total.Unpriced > 0 {
+		defer note("A + marks a cost that leaves out tokens for which their harness reports none: %s in all.", plain.Count(total.Unpriced))
+	}
+	return list(a, rows, none, heading, usageCells)
 }
 
-// messageIDs cleans ids as they are pasted, and refuses what cannot be one.
-// An argument may hold several, since zsh does not split $ids.
-func messageIDs(typed ...string) ([]string, error) {
-	var ids []string
-	for _, arg := range strings.Fields(strings.ReplaceAll(strings.Join(typed, " "), ",", ", ")) {
-		id, err := bus.ParseMessageID(arg)
-		if err != nil {
-			return nil, err
-		}
-		ids = append(ids, id)
+func usageCells(row bus.Usage) []string {
+	name, cost := row.Agent, plain.Dollars(row.Cost)
+	if row.Deleted {
+		name += " (deleted)"
 	}
-	return ids, nil
+	if row.Cost > 0 && row.Unpriced > 0 {
+		cost += "+"
+	}
+	count := func(n int64) string { return cmp.Or(plain.Count(n), "0") }
+	used := row.Tokens
+	return []string{row.Day, name, strconv.FormatInt(row.Turns, 10), count(used.Input), count(used.Output), count(used.Input + used.Output), cost}
 }

@@ -40,10 +40,14 @@ func (a *app) peers(use, short, command string, keep func(bus.Peer) bool) *cobra
 		}
 		return list(a, peers,
 			"There are no agents yet. Make one with `supercode agent create NAME --harness H`.",
-			[]string{"NAME", "HARNESS", "STATE", "FOR", "UNREAD", "TOKENS", "CONTEXT", "BRANCH", "DIRECTORY", "NOTE"}, peerCells)
+			peerHeading(), peerCells)
 	})
 	cmd.Flags().BoolVar(&who.All, "all", false, "include sessions that have gone, and all finished workers")
 	return cmd
+}
+
+func peerHeading() []string {
+	return []string{"NAME", "HARNESS", "STATE", "FOR", "UNREAD", "TOKENS", "CONTEXT", "BRANCH", "DIRECTORY", "NOTE"}
 }
 
 func peerCells(p bus.Peer) []string {

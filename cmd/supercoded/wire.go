@@ -97,6 +97,7 @@ func (w *wiring) build() (err error) {
 		w.wireCommands,
 		w.wireWorkers,
 		w.wireQueries,
+		w.wireHistory,
 		w.wireStore,
 		w.wireErase,
 		w.wireRuntimes,

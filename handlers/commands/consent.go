@@ -60,6 +60,7 @@ func trustTeam(s situation, member projections.Mailbox) []bus.Event {
 		events = append(events, agentEvent(bus.AgentChanged, agent))
 		for _, approval := range s.ApprovalsOf(worker) {
 			if approval.Consent {
+				approval.Decision = bus.Allow
 				events = append(events, bus.Event{Type: bus.ApprovalClosed, Mailbox: worker.ID, Approval: &approval})
 			}
 		}

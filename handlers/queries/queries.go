@@ -23,6 +23,8 @@ func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues, liste
 	})
 	serve(mux, store, bus.ShowMessage, showMessage)
 	serve(mux, store, bus.ShowThread, showThread)
+	serve(mux, store, bus.ReadUsage, readUsage)
+	service.Handle(mux, bus.AwaitIdle, waiter{store, cues, listening}.awaitIdle)
 	service.Handle(mux, bus.AwaitProgress, waiter{store, cues, listening}.await)
 }
 

@@ -91,6 +91,8 @@ func (r *runtime) respond(verdict bus.Verdict) (bus.Approval, error) {
 	if err := r.conn.Respond(ctx, open.native, verdict.Decision, text); err != nil {
 		return bus.Approval{}, err
 	}
+	open.Decision = verdict.Decision
+	r.approvals[verdict.ID] = open
 	r.receiveUntil(func(event harness.Event) bool { return event.Kind == keeper.RequestAnswered })
 	return open.Approval, nil
 }

@@ -23,7 +23,7 @@ var (
 		cmd.message.send cmd.message.ack cmd.message.cancel cmd.message.retry cmd.message.abandon cmd.session.name
 		ctl.mailbox.read ctl.runtime.describe ctl.agent.spawn ctl.agent.stop ctl.agent.interrupt harness.v1.sessions.launch_agent
 		query.who query.peer query.approvals query.daemon query.message query.thread query.progress query.status
-		query.agent query.agent.output query.agents.check`)
+		query.agent query.agent.output query.agents.check query.history query.usage query.idle`)
 	ownersRoutes = strings.Fields(`
 		cmd.agent.create cmd.agent.rename cmd.agent.delete cmd.message.release cmd.status.dismiss cmd.launch.record
 		cmd.link.listen cmd.link.invite cmd.link.join cmd.link.allow cmd.link.revoke cmd.link.leave cmd.provider.create cmd.provider.revoke
