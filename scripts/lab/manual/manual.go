@@ -3,7 +3,6 @@ package manual
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,41 +13,52 @@ import (
 // Example is one sh block of a page.
 type Example struct {
 	Script string
-	// Output is what the text blocks up to the next example show.
+	// Output is what a text block right after it shows.
 	Output string
 }
 
-// Examples reads a page, named from the top of the source tree.
-func Examples(page string) ([]Example, error) {
+// Blocks gives the code blocks in one language of a page, which is named from the top of the source tree.
+func Blocks(t world.T, page, language string) (blocks []string) {
+	t.Helper()
+	for _, part := range parts(t, page, language) {
+		block, _, _ := strings.Cut(part, "```")
+		blocks = append(blocks, block)
+	}
+	return blocks
+}
+
+func examples(t world.T, page string) (found []Example) {
+	t.Helper()
+	for _, part := range parts(t, page, "sh") {
+		var example Example
+		example.Script, part, _ = strings.Cut(part, "```")
+		if shown, has := strings.CutPrefix(part, "\n\n```text\n"); has {
+			example.Output, _, _ = strings.Cut(shown, "```")
+		}
+		found = append(found, example)
+	}
+	return found
+}
+
+// parts cuts a page where each block in that language begins.
+func parts(t world.T, page, language string) []string {
+	t.Helper()
 	root, err := world.Root()
 	if err != nil {
-		return nil, err
+		t.Fatalf("%v", err)
 	}
 	text, err := os.ReadFile(filepath.Join(root, page))
 	if err != nil {
-		return nil, err
+		t.Fatalf("%v", err)
 	}
-	var examples []Example
-	for _, part := range strings.Split(string(text), "```sh\n")[1:] {
-		var example Example
-		example.Script, part, _ = strings.Cut(part, "```")
-		for _, block := range strings.Split(part, "```text\n")[1:] {
-			shown, _, _ := strings.Cut(block, "```")
-			example.Output += shown
-		}
-		examples = append(examples, example)
+	found := strings.Split(string(text), "```"+language+"\n")[1:]
+	if len(found) == 0 {
+		t.Fatalf("%s has no %s block", page, language)
 	}
-	if len(examples) == 0 {
-		return nil, fmt.Errorf("%s has no sh block", page)
-	}
-	return examples, nil
+	return found
 }
 
-// Start runs examples as one script, which ends at the first command that fails.
-func Start(w *world.World, examples ...Example) *world.Running {
-	script := "set -e\n"
-	for _, example := range examples {
-		script += example.Script
-	}
-	return w.Background(w.Command(context.Background(), "sh", "-c", script))
+// Start runs an example, which ends at the first command that fails.
+func Start(w *world.World, example Example) *world.Running {
+	return w.Background(w.Command(context.Background(), "sh", "-c", "set -e\n"+example.Script))
 }

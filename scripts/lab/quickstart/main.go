@@ -14,6 +14,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/envelope"
+	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
@@ -62,7 +63,7 @@ func script(r model.Request) model.Reply {
 	switch told := r.Fresh(); {
 	case r.Side:
 	case r.Has(teamTask) || r.Has("is your assignment"):
-		return playTeam(r)
+		return manual.Team{Task: teamTask}.Play(r)
 	case told.Has(task):
 		return model.Reply{MCP: model.Tool("ask_agent", model.Mail{To: "reviewer", Message: question})}
 	case told.Has(question):

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -31,8 +32,7 @@ func TestOtherShellsComplete(t *testing.T) {
 
 func TestTheSystemdUnitIsSound(t *testing.T) {
 	w := world.ForTest(t)
-	_, unit, _ := strings.Cut(string(must.Have(os.ReadFile(must.Have(world.Root())+"/docs/install.md"))), "```ini\n")
-	unit, _, _ = strings.Cut(unit, "```")
+	unit := manual.Blocks(t, "docs/install.md", "ini")[0]
 	must.Pass(t, os.WriteFile(w.Workspace+"/supercode.service", []byte(unit), 0o644))
 	must.Pass(t, os.MkdirAll(w.Home+"/.local", 0o700))
 	must.Pass(t, os.Symlink(must.Have(world.Binaries()), w.Home+"/.local/bin"))

@@ -1,4 +1,4 @@
-// Package recipes runs docs/recipes.md and the examples of docs/bus.md, and tries the completions in bash.
+// Package recipes runs the examples of the guides and the reference pages, and tries the completions in bash.
 package recipes
 
 import (
@@ -37,6 +37,8 @@ func script(r model.Request) model.Reply {
 		return model.Reply{MCP: model.Tool("send_message", model.Mail{ReplyTo: ids[len(ids)-1], Message: verdict})}
 	case told.Has(verdict):
 		return model.Reply{Text: "The reviewer says: " + verdict}
+	case told.Has("Is HEAD safe to ship?"):
+		return model.Reply{Text: verdict}
 	case told.Has(guarded):
 		return model.Reply{Guarded: "touch migrated"}
 	case told.Has("List the untested"):
@@ -47,37 +49,38 @@ func script(r model.Request) model.Reply {
 	return model.Reply{}
 }
 
-func newWorld(t *testing.T) *world.World {
+// newWorld is the laptop of the manual's reader, in a repository.
+func newWorld(t *testing.T, harnesses ...string) *world.World {
 	t.Helper()
-	w := world.ForTest(t, "claude-code", "codex", "pi")
+	w := world.ForTest(t, harnesses...)
 	w.Model.Script(script)
 	cache, err := os.UserCacheDir()
 	must.Pass(t, err)
 	w.Env["PATH"] += ":" + filepath.Join(cache, "supercode", "tools") // where scripts/install-tools puts nats
 	must.Pass(t, w.Configure("machine = 'laptop'\n"))
 	w.Must(t, "agent", "rename", world.MustJSON[bus.Peer](t, w, "whoami").Name, "me")
-	must.Pass(t, manual.Start(w, manual.Example{Script: `git init -q; git config user.name me; git config user.email me@example.com
+	must.Pass(t, manual.Start(w, manual.Example{Script: `git init -q -b main; git config user.name me; git config user.email me@example.com
 		echo '` + change + `' >parse.go; git add .; git commit -qm 'Add the parser'`}).Wait().Err())
 	return w
 }
 
 func TestRecipes(t *testing.T) {
-	w := newWorld(t)
-	r := read(t, w, "docs/recipes.md")
-	r.connectAndReview(t)
-	r.next(t) // the fan-out
+	w := newWorld(t, "claude-code", "codex", "pi")
+	r := manual.Read(t, w, "docs/recipes.md")
+	connectAndReview(t, r)
+	r.Next(t) // the fan-out
 
-	r.next(t) // the git hook
+	r.Next(t) // the git hook
 	r.Told(t, "New commit: Handle empty input")
 
-	r.useNATS(t)
-	examples := read(t, w, "docs/bus.md")
+	useNATS(t, r)
+	examples := manual.Read(t, w, "docs/bus.md")
 	for _, want := range []string{`"state":"delivered"`, `"type":"mail.stored"`} {
-		if output := examples.next(t); !strings.Contains(output, want) || strings.Contains(output, `"error"`) {
+		if output := examples.Next(t); !strings.Contains(output, want) || strings.Contains(output, `"error"`) {
 			t.Errorf("an example of docs/bus.md did not give %s: %s", want, output)
 		}
 	}
-	r.diagnose(t)
+	diagnose(t, manual.Read(t, w, "docs/troubleshooting.md"))
 	if typo := w.Run("message", "send", "ae1", "hello"); !strings.Contains(typo.Stderr, "`supercode who` lists them") {
 		t.Errorf("a name that is nothing like \"me\" got no way forward: %v", typo)
 	}
@@ -85,30 +88,30 @@ func TestRecipes(t *testing.T) {
 	complete(t, w, `eval "$(supercode completion bash)"`, "bash", "--norc")
 }
 
-func (r *reader) connectAndReview(t *testing.T) {
-	r.next(t)
+func connectAndReview(t *testing.T, r *manual.Reader) {
+	r.Next(t)
 	terminal.CodexServerForTest(t, r.World)
 	lead := terminal.ClaudeForTest(t, r.World, terminal.Options{})
 	reviewer := terminal.CodexForTest(t, r.World, terminal.Options{})
-	r.await(t, "claude-code-work", bus.SessionIdle)
-	r.await(t, "codex-work", bus.SessionIdle)
-	r.next(t)
-	r.next(t)
+	r.Becomes(t, "claude-code-work", bus.SessionIdle)
+	r.Becomes(t, "codex-work", bus.SessionIdle)
+	r.Next(t)
+	r.Next(t)
 	r.Told(t, "Main is green again.")
-	r.await(t, "reviewer", bus.SessionIdle)
+	r.Becomes(t, "reviewer", bus.SessionIdle)
 
 	lead.MustSubmit(t, prompt)
 	lead.MustShow(t, "The reviewer says: "+verdict)
 	reviewer.MustShow(t, question)
-	r.next(t)
+	r.Next(t)
 }
 
-func (r *reader) useNATS(t *testing.T) {
-	subscribe, publish := r.take(t), r.take(t)
+func useNATS(t *testing.T, r *manual.Reader) {
+	subscribe, publish := r.Take(t), r.Take(t)
 	subscriber := manual.Start(r.World, subscribe)
 	// The CLI gives no sign once the server has its subscription, so publish until it hears.
 	for heard, ctx := false, world.Context(t); !heard; {
-		r.compare(t, publish, manual.Start(r.World, publish).Wait())
+		r.Compare(t, publish, manual.Start(r.World, publish).Wait())
 		select {
 		case <-subscriber.Done:
 			heard = true
@@ -116,16 +119,16 @@ func (r *reader) useNATS(t *testing.T) {
 			must.Pass(t, ctx.Err())
 		}
 	}
-	r.compare(t, subscribe, subscriber.Wait())
+	r.Compare(t, subscribe, subscriber.Wait())
 	r.Told(t, "The build is red.")
-	r.next(t)
+	r.Next(t)
 }
 
-func (r *reader) diagnose(t *testing.T) {
+func diagnose(t *testing.T, r *manual.Reader) {
 	r.Must(t, "message", "send", "parser", guarded)
-	r.await(t, "parser", bus.SessionWaiting)
+	r.Becomes(t, "parser", bus.SessionWaiting)
 	for range 3 {
-		r.next(t)
+		r.Next(t)
 	}
 	r.Told(t, "Then run the tests.")
 	if _, err := os.Stat(r.Workspace + "/migrated"); err != nil {
@@ -150,10 +153,4 @@ func complete(t *testing.T, w *world.World, load, program string, args ...string
 		shell.MustShow(t, want)
 		shell.MustPress(t, "C-u")
 	}
-}
-
-func (r *reader) await(t *testing.T, name string, state bus.Activity) {
-	t.Helper()
-	_, err := world.Until(world.Context(t), r.World, bus.FindPeer, bus.Target{Name: name}, func(p bus.Peer) bool { return p.State == state })
-	must.Pass(t, err)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"supercode/bus"
+	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
@@ -39,13 +40,14 @@ func root(t *testing.T) string {
 	return dir
 }
 
-// mainJob has Claude Code ask Codex, with the programs in bin.
-func mainJob(t *testing.T, bin string) {
+// mainJob runs the quick start with the programs in bin, and gives its output.
+func mainJob(t *testing.T, bin string) string {
 	t.Helper()
 	output := tool(t, root(t), []string{world.BinVariable + "=" + bin, "CGO_ENABLED=0"}, "go", "run", "-trimpath", "./scripts/lab/quickstart")
 	if !strings.Contains(output, "answered by reviewer") || !strings.Contains(output, "steered") {
 		t.Errorf("the main job printed:\n%s", output)
 	}
+	return output
 }
 
 func TestAnArchive(t *testing.T) {
@@ -66,7 +68,13 @@ func TestAnArchive(t *testing.T) {
 	if version := w.Background(w.Command(t.Context(), unpacked+"/bin/supercode", "version")).Wait(); version.Stdout != "supercode v1.0.0\n" {
 		t.Errorf("version gave %v", version)
 	}
-	mainJob(t, unpacked+"/bin")
+	output := mainJob(t, unpacked+"/bin")
+
+	readme := manual.Read(t, w, "README.md")
+	readme.LeaveOut(t, "scripts/test")    // it would run this test
+	readme.LeaveOut(t, "scripts/install") // TestTheInstallPage runs the same commands
+	spawn := readme.Take(t)
+	must.Contain(t, "the quick start's output", output, "$ "+spawn.Script+spawn.Output)
 }
 
 func TestInstallingAndUpgradingFromAClone(t *testing.T) {
