@@ -68,6 +68,7 @@ type Event struct {
 
 	Handover *Handover     `json:"handover,omitempty"`
 	Erasure  *Erasure      `json:"erasure,omitempty"`
+	Trust    *Trust        `json:"trust,omitempty"`
 	Provider *ProviderFact `json:"provider,omitempty"`
 	// Delivery can come with an event of any type.
 	Delivery *DeliveryFact `json:"delivery,omitempty"`

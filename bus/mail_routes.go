@@ -151,6 +151,8 @@ type Selection struct {
 	IDs  []string `json:"ids,omitempty"`
 	Name string   `json:"name,omitempty"`
 	As   string   `json:"as,omitempty"`
+	// Always, for ReleaseMessages, also grants a Trust from each message's sender to its recipient.
+	Always bool `json:"always,omitempty"`
 }
 
 // Fetch is the messages that a mailbox's session is about to be given by a tool.

@@ -106,6 +106,8 @@ type Session struct {
 	Promptless bool `json:"promptless,omitempty"`
 	// Sandboxed is true of one that is known to run in a sandbox.
 	Sandboxed bool `json:"sandboxed,omitempty"`
+	// Switchable is true of one that may run without prompts from one moment to the next, with nothing to show it.
+	Switchable bool `json:"switchable,omitempty"`
 	// Halted is where the log stood when the owner stopped it. Only later mail resumes it.
 	Halted uint64 `json:"halted,omitempty"`
 

@@ -104,6 +104,8 @@ type Observation struct {
 	Contested bool          `json:"contested,omitempty"`
 	Reason    string        `json:"reason,omitempty"`
 	Wait      time.Duration `json:"wait,omitempty"`
+	// Freer is true if a door declined because the session has more freedom than it had when the attempt began.
+	Freer bool `json:"freer,omitempty"`
 
 	Mail      []string  `json:"mail,omitempty"`
 	Text      string    `json:"text,omitempty"`

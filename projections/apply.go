@@ -22,6 +22,8 @@ func (tx *Tx) Apply(seq uint64, event bus.Event) error {
 		tx.applyToTeam(event)
 	case "provider":
 		tx.applyProvider(event)
+	case "trust":
+		tx.applyTrust(event)
 	case "relay":
 		tx.applyRelay(event)
 	case "link":

@@ -82,6 +82,14 @@ func (b Mailbox) Freedom() bus.Freedom {
 	return max(b.Agent.Freedom(), b.Session.Freedom())
 }
 
+// MostFreedom is the freedom with which it may come to read mail that is sent to it now.
+func (b Mailbox) MostFreedom() bus.Freedom {
+	if b.Session.Switchable {
+		return bus.Free
+	}
+	return b.Freedom()
+}
+
 // Harness is the program behind it, if any.
 func (b Mailbox) Harness() string {
 	if b.Hosted() {

@@ -16,6 +16,7 @@ func (a *app) message() *cobra.Command {
 		a.messageWatch(),
 		a.messageCancel(),
 		a.messageRelease(),
+		a.messageTrusted(),
 		a.messageRetry(),
 		a.messageAbandon(),
 		a.peers("list", "List who can be sent mail, as `who` does", "supercode message list", isAnyone),

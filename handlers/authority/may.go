@@ -85,7 +85,7 @@ func May(v *projections.View, who Principal, act Action, target Target) error {
 		}
 		return nil
 	case Send:
-		if b.Freedom() > self.Freedom() && !invited(v, who, b, m) {
+		if b.MostFreedom() > self.Freedom() && !invited(v, who, b, m) {
 			return ErrNeedsConsent
 		}
 		return nil
@@ -115,10 +115,13 @@ func May(v *projections.View, who Principal, act Action, target Target) error {
 func invited(v *projections.View, sender Principal, to projections.Mailbox, parent projections.Mail) bool {
 	from := sender.session
 	// A worker that has more freedom than its parent does nothing until a person has said yes.
-	if v.IsParent(from, to) || v.IsParent(to, from) {
+	if from.ID == to.ID || v.IsParent(from, to) || v.IsParent(to, from) {
 		return true
 	}
 	if author, found := v.Mailbox(parent.FromMailbox); found && author.ID == to.ID && parent.ToMailbox == from.ID {
+		return true
+	}
+	if slices.ContainsFunc(v.Trusts(), func(trust bus.Trust) bool { return v.Covers(trust, from, to) }) {
 		return true
 	}
 	return to.Agent != nil && slices.ContainsFunc(to.Agent.AcceptFrom, func(name string) bool {

@@ -94,7 +94,8 @@ func sessionAdopter(findHarness func(string) (harness.Harness, error)) decider[b
 		// What its terminal was allowed, it was allowed with its user there.
 		session := b.Session
 		session.State, session.Reason, session.Door, session.Socket = bus.SessionStopped, "it was adopted", bus.RuntimeDoor, ""
-		session.Process, session.Guardian, session.Promptless, session.Sandboxed = bus.Process{}, bus.Process{}, false, false
+		session.Process, session.Guardian = bus.Process{}, bus.Process{}
+		session.Promptless, session.Sandboxed, session.Switchable = false, false, false
 		d.events = []bus.Event{agentEvent(bus.AgentChanged, agent)}
 		if b.Agent == nil {
 			agent.ID = s.Unused(agent.Name)

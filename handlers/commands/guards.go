@@ -2,7 +2,6 @@ package commands
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"supercode/bus"
@@ -39,14 +38,12 @@ func hold(m bus.Message, guard bus.Guard, format string, args ...any) *bus.Recei
 }
 
 func holdUpward(m bus.Message, from, to projections.Mailbox) *bus.Receipt {
-	held := hold(m, bus.PermissionGuard, "%s %s, and %s %s", to.Name(), to.Freedom(), from.Name(), from.Freedom())
-	if to.Agent != nil && from.Agent != nil {
-		command := "supercode agent update " + bus.ShellQuote(to.Name())
-		for _, name := range append(slices.Clone(to.Agent.AcceptFrom), from.Name()) {
-			command += " --accept-from " + bus.ShellQuote(name)
-		}
-		held.Reason += ", and all its later mail with `" + command + "`"
+	freedom := to.Freedom().String()
+	if to.MostFreedom() > to.Freedom() {
+		freedom = "can be switched to run without permission prompts"
 	}
+	held := hold(m, bus.PermissionGuard, "%s %s, and %s %s", to.Name(), freedom, from.Name(), from.Freedom())
+	held.Reason += fmt.Sprintf(", or let this sender through for good with `supercode message release %s --always`", m.ID)
 	return held
 }
 

@@ -1,11 +1,14 @@
 package commands
 
 import (
+	"slices"
 	"strconv"
 	"testing"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
+	"supercode/handlers/delivery"
+	"supercode/scripts/lab/must"
 )
 
 func TestARingStopsAtTheHopLimitUntilReleased(t *testing.T) {
@@ -120,5 +123,59 @@ func TestMailToATerminalWithMoreFreedomIsHeld(t *testing.T) {
 				t.Errorf("mail from one that %s to one that %s is %s", bus.Freedom(from), bus.Freedom(to), got.State)
 			}
 		}
+	}
+}
+
+func TestASenderIsLetThroughForGood(t *testing.T) {
+	r := newRig(t, home.DefaultConfig())
+	pid := 10
+	terminal := func(harness, cwd string) (bus.Caller, string) {
+		pid++
+		session := bus.Session{
+			Harness: harness, ID: "s" + strconv.Itoa(pid), Cwd: cwd, Process: bus.Process{PID: pid}, Door: bus.InboxDoor, State: bus.SessionIdle, Promptless: harness == "pi",
+		}
+		return bus.Caller{Session: &session}, do(r, recordSession, bus.Sighting{Session: session}).Address
+	}
+	expect := func(what string, from bus.Caller, to string, want bus.State) bus.Progress {
+		t.Helper()
+		got := r.send(from, bus.Send{To: to, Body: "x"})
+		if got.State != want {
+			t.Errorf("%s is %s", what, got.State)
+		}
+		return got
+	}
+	careful, _ := terminal("codex", "/a")
+	stranger, _ := terminal("codex", "/b")
+	_, free := terminal("pi", "/a")
+	_, otherFree := terminal("pi", "/b")
+	agent := r.host(bus.Agent{Name: "agent"}, 5)
+	first, second := expect("the first", careful, free, bus.Held), expect("the second", careful, free, bus.Held)
+	expect("a stranger's", stranger, free, bus.Held)
+
+	command := "supercode message release " + first.ID + " --always"
+	must.Contain(t, "the sender's reason", first.Reason, "`"+command+"`")
+	if remedy := ask(r, delivery.Problems)[0].Remedy; remedy != command {
+		t.Errorf("the remedy is %q", remedy)
+	}
+	if released := do(r, release, bus.Selection{IDs: []string{first.ID}, Always: true}); !slices.Equal(released.IDs, []string{first.ID, second.ID}) {
+		t.Errorf("it released %q", released.IDs)
+	}
+	restarted, _ := terminal("codex", "/a")
+	_, restartedFree := terminal("pi", "/a")
+	expect("mail after both were restarted", restarted, restartedFree, bus.Stored)
+	expect("mail to another", careful, otherFree, bus.Held)
+	expect("mail from another directory", stranger, free, bus.Held)
+	fromAgent := expect("an agent's mail", agent, free, bus.Held)
+
+	do(r, release, bus.Selection{IDs: []string{fromAgent.ID}, Always: true})
+	do(r, renameAgent, bus.Rename{Name: "agent", To: "renamed"})
+	do(r, nameSession, bus.Naming{Session: free, Name: "named"})
+	expect("mail after both got new names", agent, "named", bus.Stored)
+
+	do(r, revokeTrusts, bus.Selection{IDs: []string{first.ID}})
+	expect("mail after the revocation", careful, "named", bus.Held)
+	plain := expect("the owner's mail", owner, "named", bus.Stored)
+	if _, err := try(r, owner, release, bus.Selection{IDs: []string{plain.ID}, Always: true}); bus.CodeOf(err) != bus.Invalid {
+		t.Errorf("--always on mail that was not held gives %v", err)
 	}
 }

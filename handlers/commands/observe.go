@@ -22,6 +22,12 @@ func observe(s situation, cmd bus.Observations) (d decision[bus.Observed], err e
 			}
 			return events
 		})
+		if o.Freer {
+			d.steps = append(d.steps, func(s situation) []bus.Event {
+				b, _ := s.Mailbox(cmd.Mailbox)
+				return holdUntrusted(s, b)
+			})
+		}
 	}
 	d.reply = func(*projections.View) bus.Observed { return observed }
 	return d, nil

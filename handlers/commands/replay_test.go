@@ -135,6 +135,7 @@ func (h *history) actions() map[string]func(*rapid.T) {
 		"select": func(t *rapid.T) {
 			ids := []string{h.message(t), h.message(t)}
 			_, _ = try(h.rig, h.caller(t), pick[decider[bus.Selection, bus.Changed]](t, ack, release), bus.Selection{IDs: ids})
+			_, _ = try(h.rig, owner, pick[decider[bus.Selection, bus.Changed]](t, releaseAlways, revokeTrusts), bus.Selection{IDs: ids[:1]})
 			_, _ = try(h.rig, owner, cancel, bus.Withdrawal{IDs: ids[:pick(t, 0, 0, 1)], By: "owner"})
 		},
 		"turn": func(t *rapid.T) {

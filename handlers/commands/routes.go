@@ -18,6 +18,7 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.AckMessages, ack)
 	serve(w, mux, bus.RecordCancel, cancel)
 	serve(w, mux, bus.ReleaseMessages, release)
+	serve(w, mux, bus.RevokeTrusts, revokeTrusts)
 	serve(w, mux, bus.RetryMessages, retry)
 	serve(w, mux, bus.AbandonTasks, abandon)
 	serve(w, mux, bus.DismissProblems, dismiss)

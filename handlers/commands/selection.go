@@ -65,6 +65,9 @@ func cancel(s situation, cmd bus.Withdrawal) (d decision[bus.Changed], err error
 
 // release offers held mail again, and mail whose attempts have failed.
 func release(s situation, cmd bus.Selection) (d decision[bus.Changed], err error) {
+	if cmd.Always {
+		return releaseAlways(s, cmd)
+	}
 	releasable := func(m projections.Mail) bool {
 		to, _ := s.Mailbox(m.ToMailbox)
 		return m.State == bus.Held && m.Last().Guard != bus.RecipientGuard || delivery.Exhausted(to, m)

@@ -35,21 +35,19 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 			return decision[bus.Identity]{reply: identityOf(b.ID)}, nil
 		}
 	}
-	// Whoever started the process knew how, and a survey does not.
-	if session.Process.PID != 0 && session.Process == b.Session.Process && cmd.Mailbox == "" {
-		if !session.Promptless && b.Session.Promptless {
-			session.Promptless, session.Sandboxed = true, b.Session.Sandboxed
-		}
+	// Whoever opened a hosted agent's terminal knew how, and a survey may not.
+	if b.Hosted() && cmd.Mailbox == "" && session.Process.PID != 0 && session.Process == b.Session.Process && !session.Promptless && b.Session.Promptless {
+		session.Promptless, session.Sandboxed = true, b.Session.Sandboxed
 	}
 	if left, moved := sameProcess(s, session); moved && left.ID != b.ID && !left.Running() {
 		left.Session.State = bus.SessionGone
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)
 	}
 	d.events = append(d.events, reviewFreedom(s, b, session)...)
-	if session.Freedom() > b.Freedom() {
-		freer := b
-		freer.Session = session
-		d.events = append(d.events, holdUntrusted(s, freer)...)
+	now := b
+	now.Session = session
+	if now.MostFreedom() > b.MostFreedom() {
+		d.events = append(d.events, holdUntrusted(s, now)...)
 	}
 	return decision[bus.Identity]{events: append(d.events, sessionEvents(s, b, session)...), reply: identityOf(b.ID)}, nil
 }

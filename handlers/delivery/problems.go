@@ -146,6 +146,8 @@ func (s standing) holdRemedy() string {
 		return "run `supercode status` on " + s.mail.ToMachine
 	case hold.Guard == bus.RecipientGuard:
 		return "accept it in the session's own terminal, in " + s.box.Session.Cwd
+	case hold.Guard == bus.PermissionGuard:
+		return "supercode message release " + s.mail.ID + " --always"
 	}
 	return "supercode message release " + s.mail.ID
 }

@@ -21,6 +21,7 @@ func Serve(mux *service.Mux, store *projections.Store, cues *service.Cues, liste
 	serve(mux, store, bus.ListProblems, func(v *projections.View, caller bus.Caller, _ bus.None) ([]bus.Problem, error) {
 		return ownProblems(v, caller, delivery.Problems(v)), nil
 	})
+	serve(mux, store, bus.ListTrusts, func(v *projections.View, _ bus.Caller, _ bus.None) ([]bus.Trust, error) { return v.Trusts(), nil })
 	serve(mux, store, bus.ShowMessage, showMessage)
 	serve(mux, store, bus.ShowThread, showThread)
 	serve(mux, store, bus.ReadUsage, readUsage)

@@ -54,7 +54,9 @@ func (Harness) Info() harness.Info {
 	}
 }
 
-func promptless(args []string) bool {
+func promptless(args []string) bool { return bypasses(args) || settings{}.freeShell(args) }
+
+func bypasses(args []string) bool {
 	return harness.Option(args, modeOption) == bypassMode || slices.Contains(args, "--dangerously-skip-permissions")
 }
 

@@ -72,7 +72,8 @@ func (c *conn) initialize(ctx context.Context, keyDeclined bool) error {
 		return errors.New("claude is not logged in; run `" + loginCommand + "`, or create the agent with " + keyVariable + " set")
 	}
 	c.mu.Lock()
-	c.session.Promptless = c.agent.Unattended || greeting.Body.Mode == bypassMode
+	c.session.Promptless = c.agent.Unattended || greeting.Body.Mode == bypassMode ||
+		settingsOf(c.session.Home, c.session.Cwd, c.agent.Args).freeShell(c.agent.Args)
 	c.session.Credential = greeting.Body.Account.String()
 	if greeting.Body.Account.KeySource == keyVariable {
 		c.turns.login = "supercode agent update " + c.agent.Name + " --refresh-env"

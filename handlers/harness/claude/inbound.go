@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"supercode/bus"
 	"supercode/handlers/harness"
 )
 
@@ -21,11 +20,10 @@ const (
 	MayBypass Barrier = "can be switched to bypass mode, in which it holds each message until you accept it"
 )
 
-type inboundSettings struct {
-	Inbound     string `json:"crossSessionInbound"`
-	Permissions struct {
-		Mode string `json:"defaultMode"`
-	} `json:"permissions"`
+// settings are those that bear on a session's mail and its prompts.
+type settings struct {
+	Inbound, Mode    string
+	allow, ask, deny []string
 }
 
 // BarrierOf reads the settings and arguments of a session in cwd, which is empty for any new session.
@@ -37,7 +35,7 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 		return Holds
 	case s.Inbound == "refuse":
 		return Refuses
-	case s.Inbound == "" && promptless(s.withMode(args)):
+	case s.Inbound == "" && bypasses(s.withMode(args)):
 		return Bypasses
 	case s.Inbound == "" && slices.Contains(args, "--allow-dangerously-skip-permissions"):
 		return MayBypass
@@ -45,36 +43,51 @@ func BarrierOf(home, cwd string, args []string) Barrier {
 	return ""
 }
 
-func settingsOf(home, cwd string, args []string) inboundSettings {
-	// Each source overrules those before it. One that is missing or damaged says nothing.
-	var s inboundSettings
-	read := func(path string) { _ = json.Unmarshal(readSettings(path), &s) }
-	read(filepath.Join(home, "settings.json"))
+// settingsFiles gives the user's and the project's, each of which overrules those before it.
+func settingsFiles(home, cwd string) []string {
+	files := []string{filepath.Join(home, "settings.json")}
 	if cwd != "" {
-		read(filepath.Join(cwd, ".claude", "settings.json"))
-		read(filepath.Join(cwd, ".claude", "settings.local.json"))
+		files = append(files, filepath.Join(cwd, ".claude", "settings.json"), filepath.Join(cwd, ".claude", "settings.local.json"))
+	}
+	return files
+}
+
+func settingsOf(home, cwd string, args []string) (s settings) {
+	for _, path := range settingsFiles(home, cwd) {
+		s.add(readSettings(path))
 	}
 	switch given := harness.Option(args, "--settings"); {
-	case given == "" || json.Unmarshal([]byte(given), &s) == nil:
+	case given == "" || json.Valid([]byte(given)):
+		s.add([]byte(given))
 	case filepath.IsAbs(given):
-		read(given)
+		s.add(readSettings(given))
 	default:
-		read(filepath.Join(cwd, given))
+		s.add(readSettings(filepath.Join(cwd, given)))
 	}
 	for _, path := range managedFiles() {
-		read(path)
+		s.add(readSettings(path))
 	}
 	return s
 }
 
-// withMode adds the permission mode of the settings to a command line that has none.
-func (s inboundSettings) withMode(args []string) []string {
-	return slices.Concat(args, []string{modeOption, cmp.Or(harness.Option(args, modeOption), s.Permissions.Mode)})
+// add takes in a source of settings. One that is missing or damaged says nothing.
+func (s *settings) add(text []byte) {
+	var source struct {
+		Inbound     string `json:"crossSessionInbound"`
+		Permissions struct {
+			Mode             string `json:"defaultMode"`
+			Allow, Ask, Deny []string
+		}
+	}
+	_ = json.Unmarshal(text, &source)
+	rules := source.Permissions
+	s.Inbound, s.Mode = cmp.Or(source.Inbound, s.Inbound), cmp.Or(rules.Mode, s.Mode)
+	s.allow, s.ask, s.deny = append(s.allow, rules.Allow...), append(s.ask, rules.Ask...), append(s.deny, rules.Deny...)
 }
 
-// AsArgs implements harness.Configured.
-func (Harness) AsArgs(session bus.Session, args []string) []string {
-	return settingsOf(session.Home, session.Cwd, args).withMode(args)
+// withMode adds the permission mode of the settings to a command line that has none.
+func (s settings) withMode(args []string) []string {
+	return slices.Concat(args, []string{modeOption, cmp.Or(harness.Option(args, modeOption), s.Mode)})
 }
 
 const modeOption = "--permission-mode"

@@ -21,7 +21,7 @@ const (
 
 // options are the arguments of `codex`, most of which `codex app-server` does not take.
 type options struct {
-	model, sandbox, approval, reviewer string
+	model, sandbox, approval, reviewer, profile string
 
 	overrides, enabled, disabled, dirs []string
 	strict                             bool
@@ -56,6 +56,10 @@ func parseOptions(args []string, lenient bool) (options, error) {
 	// A hosted session has no screen and no shared daemon anyway.
 	flags.Bool("no-alt-screen", false, "")
 	flags.Bool("no-daemon", false, "")
+
+	if lenient {
+		flags.StringVarP(&o.profile, "profile", "p", "", "")
+	}
 
 	err := flags.Parse(args)
 	if err == nil && flags.NArg() > 0 {

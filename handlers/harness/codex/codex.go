@@ -173,7 +173,7 @@ func (c *conn) open(ctx context.Context, spec harness.Spec, params threadParams)
 	c.own(opened.Thread)
 	c.session.ID, c.session.Transcript = opened.Thread.ID, opened.Thread.Path
 	c.session.Cwd, c.session.Model = opened.Cwd, opened.Model
-	c.session.Promptless, c.session.Sandboxed = opened.promptless(), opened.sandboxed()
+	c.session = opened.apply(c.session)
 	return nil
 }
 

@@ -28,6 +28,7 @@ type conn struct {
 	mu      sync.Mutex
 	changed *sync.Cond // signalled after each message, and at the end
 	gone    bool
+	chosen  *policy // the thread's, if it has changed since the start
 	tracker
 }
 
@@ -51,6 +52,7 @@ func (c *conn) handle(message jsonrpc.Request) {
 	c.locked(func() {
 		if message.ID == nil {
 			c.notified(message.Method, message.Params)
+			c.noteSettings(message)
 		} else {
 			known = c.asked(message)
 		}
@@ -58,6 +60,25 @@ func (c *conn) handle(message jsonrpc.Request) {
 	if !known {
 		// If this fails the process has ended, which the end of Events reports.
 		_ = jsonrpc.Refuse(&c.peer, message.ID, jsonrpc.MethodNotFound, "supercode does not answer "+message.Method)
+	}
+}
+
+// noteSettings takes in what the user of a terminal UI on the thread chooses with /permissions.
+func (c *conn) noteSettings(message jsonrpc.Request) {
+	if message.Method != "thread/settings/updated" {
+		return
+	}
+	update := harness.Parse[struct {
+		ThreadID       string
+		ThreadSettings struct {
+			policy
+			SandboxPolicy struct{ Type string }
+		}
+	}](message.Params)
+	if update.ThreadID == c.thread {
+		c.chosen = &update.ThreadSettings.policy
+		c.chosen.Sandbox = update.ThreadSettings.SandboxPolicy
+		c.output(bus.Output{Kind: harness.SessionChanged})
 	}
 }
 
@@ -82,7 +103,14 @@ func (c *conn) own(t thread) {
 	c.locked(func() { c.thread, c.stored = t.ID, cursorAtEnd(t.Path) })
 }
 
-func (c *conn) Session() bus.Session { return c.session }
+func (c *conn) Session() bus.Session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.chosen != nil {
+		return c.chosen.apply(c.session)
+	}
+	return c.session
+}
 
 func (c *conn) Capabilities() bus.Capabilities { return Harness{}.Info().Capabilities }
 

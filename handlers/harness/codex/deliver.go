@@ -61,6 +61,9 @@ func (v *survey) Deliver(ctx context.Context, session bus.Session, in harness.In
 	case in.SteerOnly:
 		return "", harness.ErrIdle
 	}
+	if err := v.checkFreedom(ctx, s, session, now.Path); err != nil {
+		return "", err
+	}
 	input, err := literal(ctx, &s.peer, now.Cwd, in.Text)
 	if err != nil {
 		return "", err

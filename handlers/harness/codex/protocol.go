@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"supercode/bus"
 	"supercode/bus/wire/jsonrpc"
 	"supercode/handlers/harness"
 )
@@ -101,19 +102,25 @@ type thread struct {
 }
 
 type threadResult struct {
-	Thread            thread
-	Model, Cwd        string
+	Thread     thread
+	Model, Cwd string
+	policy
+}
+
+// policy is a thread's prompts and sandbox.
+type policy struct {
 	ApprovalPolicy    json.RawMessage // a word, or an object
 	ApprovalsReviewer string
 	Sandbox           struct{ Type string }
 }
 
-func (r threadResult) promptless() bool {
-	return string(r.ApprovalPolicy) == `"`+never+`"` || !r.sandboxed()
-}
+const noSandbox = "dangerFullAccess"
 
-func (r threadResult) sandboxed() bool {
-	return r.Sandbox.Type != "dangerFullAccess" && (r.ApprovalsReviewer == "" || r.ApprovalsReviewer == "user")
+// apply gives a session with that policy. It is as in options.promptless and options.sandboxed.
+func (p policy) apply(session bus.Session) bus.Session {
+	session.Sandboxed = p.Sandbox.Type != noSandbox && (p.ApprovalsReviewer == "" || p.ApprovalsReviewer == "user")
+	session.Promptless = string(p.ApprovalPolicy) == `"`+never+`"` || !session.Sandboxed
+	return session
 }
 
 // target names a thread, and a turn or a process of it.

@@ -67,6 +67,10 @@ type payload struct {
 	Limits *rateLimits `json:"rate_limits"`
 
 	TurnUsage storedUsage `json:"turn_token_usage"`
+
+	// Of a turn's context, and of a change of settings.
+	storedSettings
+	Settings *storedSettings `json:"thread_settings"`
 }
 
 type storedUsage struct {

@@ -42,6 +42,8 @@ const (
 // loaded is a thread on the shared app-server.
 type loaded struct {
 	summary
+	// first is its policy before its first turn, if that has been asked for.
+	first  policy
 	opened time.Time // zero if that was before we joined
 	marked time.Time
 

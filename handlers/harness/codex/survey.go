@@ -196,6 +196,9 @@ func (v *survey) sightings() (found []harness.Sighting) {
 			Harness: Name, ID: t.ID, Cwd: t.Cwd, Home: v.home, Transcript: t.Path, Model: t.Model, State: t.activity(),
 			Process: v.server.process, Guardian: v.server.process, Door: bus.AppServerDoor, Socket: controlSocket(v.home), Steers: true,
 		}
+		if t.first.ApprovalPolicy != nil {
+			session = t.first.apply(session)
+		}
 		if len(t.shownBy) == 1 {
 			session.Process = t.shownBy[0]
 		}

@@ -125,13 +125,15 @@ func (s *sharing) follow(first string) {
 		if left[id] && !t.activity().InTurn() {
 			continue
 		}
+		var resumed threadResult
 		if err = s.store(ctx, id, t.Path); err == nil {
-			_, err = jsonrpc.Call[threadResult](ctx, &s.peer, "thread/resume", threadParams{Thread: id, ExcludeTurns: true})
+			resumed, err = jsonrpc.Call[threadResult](ctx, &s.peer, "thread/resume", threadParams{Thread: id, ExcludeTurns: true})
 		}
 		if err != nil {
 			slog.Warn("Codex's terminal UI was not followed to another thread", "thread", id, "error", err)
 			continue
 		}
+		s.locked(func() { s.chosen = &resumed.policy })
 		s.move(ctx, t)
 		// Or it would stay loaded, and locked against every other Codex.
 		_, _ = jsonrpc.Call[jsonrpc.Empty](ctx, &s.peer, "thread/unsubscribe", target{Thread: shown})
@@ -165,7 +167,7 @@ func (s *sharing) Session() bus.Session {
 			s.begin(turn)
 		}
 	})
-	return s.session
+	return s.conn.Session()
 }
 
 func (s *sharing) Close() error {

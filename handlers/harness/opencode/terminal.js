@@ -5,6 +5,8 @@ const home = path.join(process.env.XDG_DATA_HOME || path.join(os.homedir(), ".lo
 const journals = path.join(home, "supercode", "journals");
 const journalDays = 30;
 const resultChars = 64 * 1024; // more than OpenCode gives its model
+const startedAuto = process.argv.some((arg) => /^--(auto|yolo|dangerously-skip-permissions)(=true)?$/.test(arg));
+const isOffered = (agent) => !agent.hidden;
 
 // A Conversation is the session that the terminal shows. OpenCode has no transcript
 // file, so what bears on mail is written to a journal, in the form of journal.go.
@@ -82,14 +84,15 @@ async function connect(version) {
   }
 
   let shown;
-  let promptless = process.argv.includes("--auto");
+  let freeShells = [];
   const publish = () =>
     door.publish({
       id: shown.id,
       cwd: version.directory(),
       transcript: shown.journal,
       state: shown.requests.size > 0 ? "waiting" : shown.running ? "busy" : "idle",
-      promptless,
+      promptless: version.autoApproves() || freeShells[0],
+      switchable: freeShells.includes(true), // its user can go to another agent, and its model can call one
       subagents: [...shown.subagents],
     });
   const show = (sessionID) => {
@@ -124,9 +127,10 @@ async function connect(version) {
   });
   await door.listening;
 
-  // The last rule that matches decides.
-  const rules = await version.rules().catch(() => [{ action: "*", resource: "*", effect: "allow" }]);
-  promptless ||= rules.findLast((rule) => rule.resource === "*" && ["*", "bash", "shell"].includes(rule.action))?.effect === "allow";
+  // The default agent is first, and the last rule that matches decides.
+  const freeShell = (rules) => rules.findLast((rule) => rule.resource === "*" && ["*", "bash", "shell"].includes(rule.action))?.effect === "allow";
+  freeShells = await version.rules().then((agents) => agents.map(freeShell), () => [true]);
+  const stopWatching = version.watchApproval(() => shown && publish());
 
   const stopEffect = createRoot((dispose) => {
     createEffect(() => {
@@ -156,6 +160,7 @@ async function connect(version) {
   });
   return async () => {
     stopEffect();
+    stopWatching();
     stopEvents();
     door.close();
     await takeBack(shown);
@@ -200,7 +205,14 @@ function version1(api) {
       return id.startsWith("ses") ? id : null;
     },
     isRunning: (id) => (state.session.status(id)?.type ?? "idle") !== "idle",
-    rules: async () => (await call(client.app.agents()))[0].permission.map((r) => ({ action: r.permission, resource: r.pattern, effect: r.action })),
+    rules: async () =>
+      (await call(client.app.agents())).filter(isOffered).map((agent) => agent.permission.map((r) => ({ action: r.permission, resource: r.pattern, effect: r.action }))),
+    // Only the title of the command that toggles it shows the mode.
+    autoApproves() {
+      const toggle = api.keymap?.getCommands({ visibility: "registered" }).find((command) => command.name === "permission.mode");
+      return toggle ? toggle.title.startsWith("Disable") : startedAuto;
+    },
+    watchApproval: (changed) => api.keymap?.on("state", changed) ?? (() => {}),
     create: async () => (await call(client.session.create({}))).id,
     navigate: (sessionID) => api.route.navigate("session", { sessionID }),
     async send(c, mail) {
@@ -280,6 +292,8 @@ function version2(context) {
     shellID ? { id: shellID, kind: "command" } : (childID ?? sessionID) && { id: childID ?? sessionID, kind: "subagent" };
   let calls = new Map();
   let heard = false;
+  const settings = path.join(process.env.OPENCODE_CONFIG_DIR || path.join(process.env.XDG_CONFIG_HOME || path.join(os.homedir(), ".config"), "opencode"), "cli.json");
+  let accepts = false;
   return {
     renderer: context.renderer,
     directory: () => location().directory,
@@ -289,7 +303,19 @@ function version2(context) {
       return route.sessionID.startsWith("ses") ? data.session.root(route.sessionID) : null;
     },
     isRunning: (id) => data.session.status(id) === "running",
-    rules: async () => (await client.agent.list({ location: location() })).data[0].permissions,
+    rules: async () => (await client.agent.list({ location: location() })).data.filter(isOffered).map((agent) => agent.permissions),
+    autoApproves: () => startedAuto || accepts,
+    watchApproval(changed) {
+      const read = () => {
+        const given = process.env.OPENCODE_CLI_CONFIG_CONTENT ?? "";
+        const stored = fs.existsSync(settings) ? fs.readFileSync(settings, "utf8") : "";
+        accepts = /^(?!\s*\/\/).*"permissions"\s*:\s*"autoaccept"/m.test(`${given}\n${stored}`);
+        changed();
+      };
+      read();
+      const watcher = fs.watch(path.dirname(settings), { persistent: false }, (_, name) => name?.startsWith("cli.json") && read());
+      return () => watcher.close();
+    },
     async create() {
       const chosen = ui.model.current();
       const model = chosen && { providerID: chosen.providerID, id: chosen.modelID, variant: chosen.variant };

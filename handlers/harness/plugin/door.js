@@ -46,7 +46,7 @@ function openDoor(home, deliver) {
   return {
     listening,
     close,
-    // publish says which session the terminal shows: {id, cwd, transcript, name, model, state, promptless, subagents}.
+    // publish says which session the terminal shows: {id, cwd, transcript, name, model, state, promptless, switchable, subagents}.
     publish(session) {
       const text = JSON.stringify({ ...session, pid: process.pid, socket, started: performance.timeOrigin });
       if (closed || text === published) return;

@@ -43,7 +43,7 @@ type Entry struct {
 	ID, Cwd, Transcript, Name, Model, Socket string
 	PID                                      int
 	State                                    bus.Activity
-	Promptless                               bool
+	Promptless, Switchable                   bool
 	// Subagents are the ids of the sessions that work for this one.
 	Subagents []string
 
@@ -98,7 +98,8 @@ func (s Survey) Sessions(ctx context.Context) ([]harness.Sighting, error) {
 		case err == nil && !unheard(dialErr):
 			found = append(found, harness.Sighting{Session: bus.Session{
 				Harness: s.Harness, ID: e.ID, Name: e.Name, Cwd: e.Cwd, Home: s.Home, Transcript: e.Transcript, Model: e.Model,
-				Process: process, Door: bus.PluginDoor, Socket: e.Socket, Steers: true, Promptless: e.Promptless, State: e.State,
+				Process: process, Door: bus.PluginDoor, Socket: e.Socket, Steers: true, State: e.State,
+				Promptless: e.Promptless, Switchable: e.Switchable,
 			}})
 		}
 	}

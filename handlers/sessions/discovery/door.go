@@ -74,6 +74,9 @@ func (in injector) Send(ctx context.Context, s sessions.Submission) bus.Observat
 		return bus.Observation{Kind: bus.SawAccepted, Attempt: s.Attempt.ID, Outcome: outcome}
 	case errors.Is(err, harness.ErrBusy):
 		return bus.Observation{Kind: bus.SawDeclined, Attempt: s.Attempt.ID, Reason: "the session is at work that takes no input; it goes once that has ended"}
+	case errors.Is(err, harness.ErrFreer):
+		in.presence.refresh(s.Session)
+		return bus.Observation{Kind: bus.SawDeclined, Attempt: s.Attempt.ID, Freer: true}
 	case errors.Is(err, harness.ErrIdle), errors.Is(err, harness.ErrNoSession):
 		in.presence.refresh(s.Session)
 		return s.Saw(bus.SawDeclined, "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -29,18 +30,22 @@ type homeWatcher struct {
 	presence *Presence
 	home     bus.HarnessHome
 	survey   harness.Survey
-	// cued is for its sessions, and launched for its launch records.
-	cued, launched chan struct{}
+	// cued is for its sessions, configured for their freedom, and launched for its launch records.
+	cued, configured, launched chan struct{}
 
 	looking sync.Mutex
 	// reported is the sessions of the last look; it is nil before the first.
 	reported map[string]bus.Process
+	freedoms freedoms
 	// records is when each launch record that has been read was written; it is nil before the first look.
 	records map[string]time.Time
 }
 
 func newHomeWatcher(p *Presence, home bus.HarnessHome, finder harness.SessionFinder) *homeWatcher {
-	s := &homeWatcher{presence: p, home: home, cued: make(chan struct{}, 1), launched: make(chan struct{}, 1)}
+	s := &homeWatcher{
+		presence: p, home: home, freedoms: freedoms{},
+		cued: make(chan struct{}, 1), configured: make(chan struct{}, 1), launched: make(chan struct{}, 1),
+	}
 	s.survey = finder.Survey(home.Dir, func() { service.Signal(s.cued) })
 	return s
 }
@@ -59,6 +64,10 @@ func (s *homeWatcher) run() {
 			if err = s.look(); err == nil {
 				pause = retryAfter
 			}
+		case <-s.configured:
+			s.looking.Lock()
+			err = s.watchFreedoms()
+			s.looking.Unlock()
 		case <-s.launched:
 			s.looking.Lock()
 			err = s.readLaunches()
@@ -81,9 +90,18 @@ func (s *homeWatcher) look() error {
 	if s.presence.ctx.Err() != nil {
 		return s.presence.ctx.Err()
 	}
-	err := errors.Join(s.presence.files.Watch(s.cued, s.survey.Paths()...), s.compare())
+	err := errors.Join(s.presence.files.Watch(s.cued, s.survey.Paths()...), s.compare(), s.watchFreedoms())
 	if s.records == nil {
 		err = errors.Join(err, s.presence.files.Watch(s.launched, launch.Dir(s.home.Dir)), s.readLaunches())
+	}
+	return err
+}
+
+// watchFreedoms asks for a look if a terminal's freedom has changed. That costs far less than a look, and a transcript grows often.
+func (s *homeWatcher) watchFreedoms() error {
+	err := s.presence.files.Watch(s.configured, s.freedoms.paths()...)
+	if s.freedoms.changed() {
+		service.Signal(s.cued)
 	}
 	return err
 }
@@ -109,6 +127,7 @@ func (s *homeWatcher) compare() error {
 			}
 		}
 	}
+	maps.DeleteFunc(s.freedoms, func(id string, _ *terminalFreedom) bool { return !live[id] })
 	for id := range s.reported {
 		if live[id] {
 			continue
@@ -134,7 +153,6 @@ func (s *homeWatcher) recorded(v *projections.View) (map[string]bus.Process, err
 
 // report records a live session, unless the log has it like that or it is the daemon's own.
 func (s *homeWatcher) report(sighting harness.Sighting) error {
-	sighting.Session = s.withFreedom(sighting.Session)
 	session := sighting.Session
 	if s.reported[session.ID] != session.Process {
 		lineage := proc.Lineage(session.Process)
@@ -146,6 +164,8 @@ func (s *homeWatcher) report(sighting harness.Sighting) error {
 			return err
 		}
 	}
+	h, _ := s.presence.FindHarness(session.Harness) // it has given the survey
+	sighting.Session = s.freedoms.judge(h, session)
 	cmd, err := projections.Look(s.presence.Store, func(v *projections.View) *bus.Sighting { return sight(v, sighting) })
 	if err == nil && cmd != nil {
 		err = record(s.presence, bus.RecordSession, *cmd)
@@ -154,23 +174,6 @@ func (s *homeWatcher) report(sighting harness.Sighting) error {
 		s.reported[session.ID] = session.Process
 	}
 	return err
-}
-
-// withFreedom adds what a terminal's command line and settings say of its prompts and its sandbox.
-func (s *homeWatcher) withFreedom(session bus.Session) bus.Session {
-	h, err := s.presence.FindHarness(session.Harness)
-	process, running := proc.Describe(session.Process.PID)
-	if err != nil || !running || session.Promptless {
-		return session
-	}
-	args := process.Args()
-	if configured, is := h.(harness.Configured); is {
-		args = configured.AsArgs(session, args)
-	}
-	if started := h.Info().WithFreedom(bus.Agent{Args: args}); started.Promptless {
-		session.Promptless, session.Sandboxed = true, started.Sandboxed
-	}
-	return session
 }
 
 // sight gives the command that records a sighting, or nil if it is no news.
