@@ -29,6 +29,7 @@ func TestTheInstallPage(t *testing.T) {
 
 	r := manual.Read(t, w, "docs/install.md")
 	r.Replace("amd64", runtime.GOARCH)
+	r.Replace("v1.0.0", "v0.0.0-archive") // which no commit is tagged as
 	// A build with an empty cache can take longer than a world waits.
 	build := func() string {
 		t.Helper()
@@ -40,12 +41,12 @@ func TestTheInstallPage(t *testing.T) {
 	must.Contain(t, "the installation", build(), "claude-code: connected")
 	build() // the archive
 	r.Next(t)
-	must.Contain(t, "the version", w.Must(t, "version"), "v1.0.0")
+	must.Contain(t, "the version", w.Must(t, "version"), "v0.0.0-archive")
 	w.Must(t, "agent", "spawn", "worker", "hello", "--harness", "claude-code", "--wait")
 	w.Must(t, "message", "send", "worker", "queued before the upgrade", "--queue")
 
 	build() // the upgrade
-	if status := w.Must(t, "daemon", "status"); strings.Contains(status, "v1.0.0 ") {
+	if status := w.Must(t, "daemon", "status"); strings.Contains(status, "v0.0.0-archive") {
 		t.Errorf("after the upgrade: %s", status)
 	}
 	w.Must(t, "message", "ask", "worker", "hello again")
