@@ -67,7 +67,7 @@ func (w *wiring) wireControl() error {
 
 // wireNotify adds notify_command.
 func (w *wiring) wireNotify() error {
-	notifier, err := notify.New(w.store, w.cues, w.base, w.config.NotifyCommand)
+	notifier, err := notify.New(w.store, w.cues, w.base, w.config.NotifyCommand, w.server.Listening)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// Package notify runs the owner's notify_command when something comes to need them.
+// Package notify runs the owner's notify_command when something comes to need them, or mail comes for them.
 package notify
 
 import (
@@ -27,19 +27,20 @@ const (
 	patience = 10 * time.Minute
 )
 
-// Notifier runs a command once for each new row of `status`.
+// Notifier runs a command once for each new row of `status`, and for each message to the owner that no command was waiting for.
 type Notifier struct {
 	store   *projections.Store
 	base    harness.Base
 	command []string
+	mail    ownersMail
 
 	mu    sync.Mutex
 	dirty map[string]bool
 	cued  chan struct{}
 	// told holds each mailbox's problems that the owner knows of.
 	told map[string]map[problem]bool
-	// ripening holds the mailboxes with problems that are not old enough yet, and when the first will be.
-	ripening map[string]time.Time
+	// later holds the mailboxes that must be looked at again with no event to say so, and when.
+	later map[string]time.Time
 }
 
 type problem struct {
@@ -47,11 +48,12 @@ type problem struct {
 	id   string
 }
 
-// New gives a Notifier. What is stuck already is taken as known, so that a restart repeats nothing.
-func New(store *projections.Store, cues *service.Cues, base harness.Base, command []string) (*Notifier, error) {
+// New gives a Notifier. What is stuck or has come already is taken as known, so that a restart repeats nothing.
+// listening reports whether some client subscribes to a subject.
+func New(store *projections.Store, cues *service.Cues, base harness.Base, command []string, listening func(string) bool) (*Notifier, error) {
 	n := &Notifier{
-		store: store, base: base, command: command, cued: make(chan struct{}, 1),
-		dirty: map[string]bool{}, told: map[string]map[problem]bool{}, ripening: map[string]time.Time{},
+		store: store, base: base, command: command, mail: ownersMail{store: store, listening: listening}, cued: make(chan struct{}, 1),
+		dirty: map[string]bool{}, told: map[string]map[problem]bool{}, later: map[string]time.Time{},
 	}
 	if len(command) == 0 {
 		return n, nil
@@ -62,9 +64,12 @@ func New(store *projections.Store, cues *service.Cues, base harness.Base, comman
 		n.dirty[mailbox] = true
 		service.Signal(n.cued)
 	})
-	troubled, err := projections.Look(store, (*projections.View).Active)
+	troubled, err := projections.Look(store, func(v *projections.View) []string {
+		n.mail.seen = v.Position()
+		return v.Active()
+	})
 	for _, mailbox := range troubled {
-		n.news(mailbox)
+		n.newProblems(mailbox)
 	}
 	return n, err
 }
@@ -72,27 +77,49 @@ func New(store *projections.Store, cues *service.Cues, base harness.Base, comman
 // Run notifies until ctx ends.
 func (n *Notifier) Run(ctx context.Context) error {
 	for {
-		var ripe time.Duration
-		if len(n.ripening) > 0 {
-			ripe = max(1, time.Until(slices.MinFunc(slices.Collect(maps.Values(n.ripening)), time.Time.Compare)))
+		var pause time.Duration
+		if len(n.later) > 0 {
+			pause = max(1, time.Until(slices.MinFunc(slices.Collect(maps.Values(n.later)), time.Time.Compare)))
 		}
-		if !service.Sleep(ctx, n.cued, ripe) || !service.Sleep(ctx, nil, settling) {
+		if !service.Sleep(ctx, n.cued, pause) || !service.Sleep(ctx, nil, settling) {
 			return nil
 		}
 		for _, mailbox := range n.due() {
-			for _, p := range n.news(mailbox) {
-				if err := n.run(ctx, p); err != nil && ctx.Err() == nil {
-					slog.Warn("notify_command failed", "error", err)
-				}
-			}
+			n.tell(ctx, n.newProblems(mailbox))
 		}
+		n.tell(ctx, n.newMail())
+	}
+}
+
+func (n *Notifier) tell(ctx context.Context, news []bus.Problem) {
+	for _, p := range news {
+		if err := n.run(ctx, p); err != nil && ctx.Err() == nil {
+			slog.Warn("notify_command failed", "error", err)
+		}
+	}
+}
+
+func (n *Notifier) newMail() []bus.Problem {
+	news, again, err := n.mail.news()
+	if err != nil {
+		slog.Warn("the owner's mail could not be listed", "error", err)
+	}
+	if !again.IsZero() {
+		n.lookAgain(n.mail.awaited[0].ToMailbox, again)
+	}
+	return news
+}
+
+func (n *Notifier) lookAgain(mailbox string, at time.Time) {
+	if first, some := n.later[mailbox]; !some || at.Before(first) {
+		n.later[mailbox] = at
 	}
 }
 
 func (n *Notifier) due() []string {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for mailbox, at := range n.ripening {
+	for mailbox, at := range n.later {
 		if time.Until(at) <= 0 {
 			n.dirty[mailbox] = true
 		}
@@ -101,9 +128,9 @@ func (n *Notifier) due() []string {
 	return slices.Collect(maps.Keys(n.dirty))
 }
 
-// news gives a mailbox's problems that the owner should hear of and has not.
-func (n *Notifier) news(mailbox string) (news []bus.Problem) {
-	delete(n.ripening, mailbox)
+// newProblems gives a mailbox's problems that the owner should hear of and has not.
+func (n *Notifier) newProblems(mailbox string) (news []bus.Problem) {
+	delete(n.later, mailbox)
 	problems, err := projections.Look(n.store, func(v *projections.View) []bus.Problem { return delivery.ProblemsOf(v, mailbox) })
 	if err != nil {
 		slog.Warn("problems could not be listed", "error", err)
@@ -111,20 +138,19 @@ func (n *Notifier) news(mailbox string) (news []bus.Problem) {
 	}
 	told := map[problem]bool{}
 	for _, p := range problems {
-		key, ripe := problem{p.Kind, p.ID}, p.Since.Add(patience)
+		key, overdue := problem{p.Kind, p.ID}, p.Since.Add(patience)
 		switch {
 		case n.told[mailbox][key]:
-		case p.NeedsOwner || time.Until(ripe) <= 0:
+		case p.NeedsOwner || time.Until(overdue) <= 0:
 			news = append(news, p)
 		default:
-			if first, some := n.ripening[mailbox]; !some || ripe.Before(first) {
-				n.ripening[mailbox] = ripe
-			}
+			n.lookAgain(mailbox, overdue)
 			continue
 		}
 		told[key] = true
 	}
-	if n.told[mailbox] = told; len(told) == 0 {
+	n.told[mailbox] = told
+	if len(told) == 0 {
 		delete(n.told, mailbox)
 	}
 	return news
