@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"time"
 
@@ -8,9 +9,9 @@ import (
 	"supercode/bus/embedded"
 )
 
-// history writes a long log as the writer would have, but faster: mail between
+// longLog writes a long log as the writer would have, but faster: mail between
 // random agents, a third of it in reply to earlier mail, nearly all of it read a little later.
-type history struct {
+type longLog struct {
 	*site
 	log     *embedded.Log
 	agents  []bus.Peer
@@ -24,7 +25,7 @@ func (s *site) lengthen(events int, agents []bus.Peer) (early string) {
 	check(s.StopDaemon())
 	server := must(embedded.Start(embedded.Options{Home: s.State}))
 	defer server.Close()
-	h := history{site: s, log: server.Log(), agents: agents, random: rand.New(rand.NewPCG(1, 2))}
+	h := longLog{site: s, log: server.Log(), agents: agents, random: rand.New(rand.NewPCG(1, 2))}
 	var read bus.Message
 	for int(h.log.Last())+len(h.records) < events {
 		if h.store(read); early == "" {
@@ -39,7 +40,7 @@ func (s *site) lengthen(events int, agents []bus.Peer) (early string) {
 	return early
 }
 
-func (h *history) store(read bus.Message) {
+func (h *longLog) store(read bus.Message) {
 	from, to := h.agents[h.random.IntN(len(h.agents))], h.agents[h.random.IntN(len(h.agents))]
 	m := bus.Message{
 		ID: bus.NewMessageID(), Body: prose(bodySize), CreatedAt: time.Now().UTC(), State: bus.Stored,
@@ -58,19 +59,19 @@ func (h *history) store(read bus.Message) {
 	h.unread = append(h.unread, m)
 }
 
-func (h *history) note(m bus.Message, receipt bus.Receipt) {
+func (h *longLog) note(m bus.Message, receipt bus.Receipt) {
 	receipt.ID, receipt.At = m.ID, time.Now().UTC()
 	h.add(bus.Event{Type: bus.MailEvent(receipt.State), Mailbox: m.ToMailbox, Receipt: &receipt})
 }
 
-func (h *history) add(event bus.Event) {
-	event.Format, event.At = bus.LogFormat, time.Now().UTC()
+func (h *longLog) add(event bus.Event) {
+	event.Format, event.At = bus.LogFormat, cmp.Or(event.At, time.Now()).UTC()
 	if h.records = append(h.records, bus.Record{Topic: event.Topic(), Data: must(bus.Encode(event))}); len(h.records) == embedded.MaxAppendRecords {
 		h.flush()
 	}
 }
 
-func (h *history) flush() {
+func (h *longLog) flush() {
 	check(h.log.Append(h.ctx, h.log.Last(), h.records))
 	h.records = h.records[:0]
 }

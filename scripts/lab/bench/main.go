@@ -29,6 +29,7 @@ func groups() []group {
 		{"cli", "Commands", benchCLI},
 		{"bus", "Senders on the bus", benchBus},
 		{"scale", "A long log", benchScale},
+		{"history", "Reading a long log", benchHistory},
 		{"idle", "At rest", benchIdle},
 		{"harnesses", "Hosted harnesses", benchHarnesses},
 		{"spawn", "Spawning", benchSpawn},

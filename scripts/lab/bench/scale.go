@@ -3,13 +3,10 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/nats-io/nats-server/v2/server"
 
 	"supercode/bus"
 )
@@ -27,8 +24,7 @@ func benchScale(b *bench) {
 	early := long.lengthen(b.events, agents)
 	with := " with " + count(b.events) + " events"
 
-	bareDir := filepath.Join(long.Dir, "bare")
-	check(os.CopyFS(filepath.Join(bareDir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT), os.DirFS(filepath.Join(long.State.Log(), server.JetStreamStoreDir, "DAEMON"))))
+	bareDir := long.copyLog()
 	var peak quantity
 	rebuild := func() time.Duration {
 		check(long.StopDaemon())
