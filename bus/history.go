@@ -71,7 +71,7 @@ const (
 	RetriedEntry   EntryKind = "retried"
 
 	TurnStartedEntry EntryKind = "turn_started" // ID is the turn's
-	TurnEndedEntry   EntryKind = "turn_ended"   // Status is a TurnStatus, and Text the error
+	TurnEndedEntry   EntryKind = "turn_ended"   // Status is a TurnStatus or "paused", and Text the error
 	// ApprovalEntry is a request for the owner, whose Status is an ApprovalKind. It also ends with its turn.
 	ApprovalEntry       EntryKind = "approval"
 	ApprovalClosedEntry EntryKind = "approval_closed" // Status is the Decision, if the owner gave one

@@ -59,7 +59,7 @@ func (a *app) printLog(ctx context.Context, name string, o logOptions) error {
 	if o.anyCase && o.grep != "" {
 		q.Grep = "(?i)" + o.grep
 	}
-	lines := logLines{full: o.full}
+	lines := logLines{full: o.full, coloured: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
 	if !a.json && !o.full {
 		q.Excerpt = excerptWidth
 		if width, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && o.grep == "" {
@@ -136,7 +136,8 @@ func (a *app) readHistory(ctx context.Context, q bus.HistoryQuery) (page bus.His
 
 func (a *app) printEntries(lines *logLines, entries []bus.Entry) error {
 	if !a.json {
-		return write(lines.format(entries))
+		_, err := os.Stdout.WriteString(lines.format(entries))
+		return err
 	}
 	var out []byte
 	for _, e := range entries {

@@ -18,10 +18,14 @@ const (
 	widestName = 16
 )
 
-// logLines writes entries for a person: a heading for each day, and a line for each entry.
+// The colours of a line on a terminal.
+const faint, red, yellow, bold, normal = "\x1b[2m", "\x1b[31m", "\x1b[33m", "\x1b[1m", "\x1b[0m"
+
+// logLines writes entries for a person: a heading for each day, and a line for each entry. All that it gives is safe for a terminal.
 type logLines struct {
-	full  bool // texts are whole, behind a margin
-	width int  // of the terminal, or zero
+	full     bool // texts are whole, behind a margin
+	width    int  // of the terminal, or zero
+	coloured bool
 
 	day       string
 	nameWidth int
@@ -37,36 +41,61 @@ func (l *logLines) format(entries []bus.Entry) string {
 		at := e.At.Local()
 		if day := at.Format("Monday 2 January 2006"); day != l.day {
 			l.day = day
-			out.WriteString("── " + day + "\n")
+			out.WriteString(l.paint(bold, "── "+day) + "\n")
 		}
-		name := plain.Line(e.Agent)
-		line := at.Format(time.TimeOnly) + "  " + name + strings.Repeat(" ", max(0, l.nameWidth-columns(name))+2) + plain.Line(headline(e))
-		out.WriteString(line + l.text(e, columns(line)) + "\n")
+		clock, name, what, id := at.Format(time.TimeOnly), plain.Line(e.Agent), plain.Line(headline(e)), ""
+		name = "  " + name + strings.Repeat(" ", max(0, l.nameWidth-columns(name))+2)
+		// Only these ids are of use in another command.
+		if e.ID != "" && (e.To != "" && e.Kind != bus.InputEntry && e.Kind != bus.NoticeEntry || e.Kind == bus.ApprovalEntry || e.Kind == bus.ApprovalClosedEntry) {
+			id = "  " + plain.Line(e.ID)
+		}
+		text, below := l.text(e, columns(clock+name+what+id))
+		out.WriteString(l.paint(faint, clock) + name + l.paint(colourOf(what), what+text) + l.paint(faint, id) + below + "\n")
 	}
 	return out.String()
 }
 
-// text gives what follows the headline, which takes so many columns.
-func (l *logLines) text(e bus.Entry, taken int) string {
+func (l *logLines) paint(colour, text string) string {
+	if !l.coloured || colour == "" || text == "" {
+		return text
+	}
+	return colour + text + normal
+}
+
+// colourOf goes by the mark with which a headline begins.
+func colourOf(headline string) string {
+	switch mark, _, _ := strings.Cut(headline, " "); mark {
+	case "!":
+		return red
+	case "?":
+		return yellow
+	case "·":
+		return faint
+	}
+	return ""
+}
+
+// text gives what follows the headline: on its line, of which so many columns are taken, and below it.
+func (l *logLines) text(e bus.Entry, taken int) (beside, below string) {
 	text, separator := strings.TrimRight(e.Text, "\r\n"), ": "
 	if e.Kind == bus.ToolEntry || e.Kind == bus.CreatedEntry || e.Kind == bus.HandedOverEntry {
 		separator = " "
 	}
 	switch {
 	case text == "":
-		return ""
+		return "", ""
 	case l.full && strings.Contains(text, "\n"):
 		const margin = "\n          │ "
-		return ":" + margin + strings.ReplaceAll(plain.Text(text), "\n", margin)
+		return ":", margin + strings.ReplaceAll(plain.Text(text), "\n", margin)
 	case l.full:
-		return separator + plain.Text(text)
+		return separator + plain.Text(text), ""
 	case l.width > 0:
-		return separator + plain.Shorten(plain.Line(text), max(leastExcerpt, l.width-taken-len(separator)))
+		return separator + plain.Shorten(plain.Line(text), max(leastExcerpt, l.width-taken-len(separator))), ""
 	}
-	return separator + plain.Line(text)
+	return separator + plain.Line(text), ""
 }
 
-// withoutEchoes drops what an agent said just before the same words went to its asker.
+// withoutEchoes drops what an agent said just before the same words went to its asker, and the notice that goes with a failure or a hold.
 func withoutEchoes(entries []bus.Entry) []bus.Entry {
 	lastSaid := map[string]*bus.Entry{}
 	for i, e := range entries {
@@ -75,6 +104,8 @@ func withoutEchoes(entries []bus.Entry) []bus.Entry {
 			lastSaid[e.Mailbox] = &entries[i]
 		case said != nil && (e.Kind == bus.AnswerEntry || e.Kind == bus.ProgressEntry) && strings.TrimSpace(said.Text) == strings.TrimSpace(e.Text):
 			said.Kind = ""
+		case i > 0 && (e.Kind == bus.FailedEntry || e.Kind == bus.HeldEntry || e.Kind == bus.CancelledEntry) && entries[i-1].Kind == bus.NoticeEntry && entries[i-1].ReplyTo == e.ID:
+			entries[i-1].Kind = ""
 		}
 	}
 	return slices.DeleteFunc(entries, func(e bus.Entry) bool { return e.Kind == "" })
@@ -82,7 +113,7 @@ func withoutEchoes(entries []bus.Entry) []bus.Entry {
 
 // headline says what an entry's agent did, or what befell it.
 func headline(e bus.Entry) string {
-	message := e.To + " (" + e.ID + ")"
+	message := e.To
 	if e.Subject != "" {
 		message += fmt.Sprintf(" about %q", e.Subject)
 	}
@@ -109,12 +140,12 @@ func headline(e bus.Entry) string {
 		return turnHeadline(e)
 	case bus.ApprovalEntry:
 		if e.Status == string(bus.Question) {
-			return "? has a question (" + e.ID + ")"
+			return "? has a question"
 		}
-		return "? needs approval (" + e.ID + ")"
+		return "? needs approval"
 	case bus.ApprovalClosedEntry:
 		outcomes := map[bus.Decision]string{bus.Allow: "approved", bus.AllowForSession: "approved for the session", bus.Deny: "denied"}
-		return "? " + e.ID + " was " + cmp.Or(outcomes[bus.Decision(e.Status)], "closed")
+		return "? its request was " + cmp.Or(outcomes[bus.Decision(e.Status)], "closed")
 	case bus.PausedEntry, bus.StalledEntry:
 		return "! " + string(e.Kind)
 	case bus.ProblemEntry:
@@ -154,7 +185,8 @@ func turnHeadline(e bus.Entry) string {
 		line = "! its turn failed"
 	case bus.TurnInterrupted:
 		line = "· was interrupted"
-	case bus.TurnCompleted:
+	case bus.TurnStatus(bus.SessionPaused):
+		line = "· had its turn cut short"
 	}
 	if used == nil {
 		return line

@@ -29,6 +29,10 @@ func synonyms(word string) []string {
 		return []string{"show", "status", "list"}
 	case "tell", "post", "notify":
 		return []string{"send"}
+	case "history":
+		return []string{"log"}
+	case "cost", "tokens":
+		return []string{"usage"}
 	case "kill":
 		return []string{"stop"}
 	case "mv":
@@ -53,8 +57,9 @@ func meant(typed string, choices []string) string {
 		}
 	}
 	letters := func(word string) []byte { return slices.Sorted(slices.Values([]byte(word))) }
-	for _, choice := range choices {
-		if levenshtein.ComputeDistance(typed, choice) <= min(len(typed)/3, 2) || slices.Equal(letters(typed), letters(choice)) ||
+	distance := func(choice string) int { return levenshtein.ComputeDistance(typed, choice) }
+	for _, choice := range slices.SortedStableFunc(slices.Values(choices), func(a, b string) int { return distance(a) - distance(b) }) {
+		if distance(choice) <= min(len(typed)/3, 2) || slices.Equal(letters(typed), letters(choice)) ||
 			len(typed) > 2 && strings.HasPrefix(choice, typed) {
 			return choice
 		}

@@ -111,7 +111,9 @@ func (m *machine) terminalEnded(goesOn bool) {
 	}
 	m.failTasks("the session ended before it had answered")
 	m.failInputs("the session has ended", true)
-	m.fact.Pause = &bus.Paused{}
+	if m.state.Pause.Kind != "" || m.fact.Pause != nil {
+		m.fact.Pause = &bus.Paused{}
+	}
 }
 
 // doubtAll doubts what an ended harness had been given. It writes its transcript late, so even its echo proves nothing now.

@@ -131,6 +131,9 @@ func (r eventReader) work(event bus.Event) []bus.Entry {
 	case bus.TurnClosed:
 		turn := event.Turn
 		end := bus.Entry{Kind: bus.TurnEndedEntry, ID: turn.ID, Status: string(turn.Status), Text: turn.Error, Tokens: turn.Tokens, Cost: turn.Cost}
+		if turn.Pause != nil { // the pause has an entry, with the reason
+			end.Status, end.Text = string(bus.SessionPaused), ""
+		}
 		if inOutput || strings.TrimSpace(turn.Text) == "" {
 			return []bus.Entry{end}
 		}

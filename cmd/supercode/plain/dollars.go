@@ -7,8 +7,10 @@ func Dollars(micros int64) string {
 	switch {
 	case micros == 0:
 		return ""
+	case micros < 100:
+		return "<$0.0001"
 	case micros < 10_000:
-		return fmt.Sprintf("$%.4f", float64(max(micros, 100))/1e6)
+		return fmt.Sprintf("$%.4f", float64(micros)/1e6)
 	}
 	return fmt.Sprintf("$%.2f", float64(micros)/1e6)
 }
