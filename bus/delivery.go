@@ -105,6 +105,8 @@ type Backoff struct {
 type Stall struct {
 	Since    time.Time `json:"since,omitzero"`
 	LastTool string    `json:"last_tool,omitempty"`
+	// File, in an event, names the private file that has the whole call. LastTool is then only the tool's name.
+	File string `json:"file,omitempty"`
 }
 
 // Setback is something that went wrong, which `status` shows until it is retried or dismissed.

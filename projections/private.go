@@ -16,6 +16,9 @@ func (v *View) PrivateFiles(mailbox string) (names []string) {
 	if b.Agent != nil && !b.Deleted && b.Agent.ArgsFile != "" {
 		names = append(names, b.Agent.ArgsFile)
 	}
+	if file := b.Delivery.Stall.File; file != "" {
+		names = append(names, file)
+	}
 	for _, approval := range v.ApprovalsOf(b) {
 		names = append(names, approval.File)
 	}
@@ -36,4 +39,13 @@ func (v *View) WholeApproval(logged bus.Approval) bus.Approval {
 	}
 	logged.Summary, logged.Request, logged.File = asked.Summary, asked.Request, ""
 	return logged
+}
+
+// StalledCall gives the last tool call of a mailbox's stalled turn, or "".
+func (v *View) StalledCall(b Mailbox) string {
+	call := b.Delivery.Stall.LastTool
+	if file := b.Delivery.Stall.File; file != "" {
+		_ = home.ReadPrivate(v.store.Home(), b.ID, file, &call) // the tool's name will do
+	}
+	return call
 }

@@ -3,6 +3,7 @@ package commands
 import (
 	"log/slog"
 	"slices"
+	"strings"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
@@ -25,6 +26,13 @@ func (w *Writer) setAside(events []bus.Event) (err error) {
 			}
 			approval.Summary, approval.Request = "", nil
 			event.Approval = &approval
+		}
+		if fact := events[i].Delivery; err == nil && fact != nil && fact.Stall != nil && fact.Stall.LastTool != "" {
+			name, _, _ := strings.Cut(fact.Stall.LastTool, " ")
+			stall := bus.Stall{Since: fact.Stall.Since, LastTool: name}
+			stall.File, err = home.SavePrivate(w.store.Home(), events[i].Mailbox, fact.Stall.LastTool)
+			events[i].Delivery = new(*fact)
+			events[i].Delivery.Stall = &stall
 		}
 		if err != nil {
 			return bus.Errorf(bus.Failed, "nothing was stored, because a private file could not be written: %v", err)

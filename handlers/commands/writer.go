@@ -182,7 +182,11 @@ func (w *Writer) decide(g *group, j *job) error {
 		return cmp.Or(err, g.tx.Err())
 	}
 	for _, step := range d.steps {
-		if _, err := g.addStep(step(s), s.now); err != nil {
+		events := step(s)
+		if err := w.setAside(events); err != nil {
+			slog.Warn("a private file was not written, so a row of status lacks its detail", "error", err)
+		}
+		if _, err := g.addStep(events, s.now); err != nil {
 			return err
 		}
 	}

@@ -77,7 +77,7 @@ func sessionProblems(v *projections.View, b projections.Mailbox) (problems []bus
 		problems = append(problems, bus.Problem{Kind: bus.PausedProblem, ID: b.ID, Since: pause.Since, Reason: pause.Reason, Remedy: pauseRemedy(b), NeedsOwner: pause.NeedsOwner})
 	case !stall.Since.IsZero() && b.State() == bus.SessionBusy:
 		p := bus.Problem{Kind: bus.StalledProblem, ID: b.ID, Since: stall.Since, NeedsOwner: true}
-		p.Reason = "its turn shows no activity, and its last tool call was " + cmp.Or(stall.LastTool, "none")
+		p.Reason = "its turn shows no activity, and its last tool call was " + cmp.Or(v.StalledCall(b), "none")
 		if p.Remedy = "look at its terminal, in " + b.Session.Cwd; b.Running() {
 			p.Remedy = "supercode agent interrupt " + shellWord(b.Name())
 		}

@@ -27,7 +27,7 @@ type findings struct {
 // report adds what was found earlier, and perhaps erased before a crash.
 func (f *findings) report(earlier bus.Erasure) bus.Erasure {
 	remains := []string{
-		"harness transcripts, and the memory of sessions that have read it, which may say it again",
+		"harness transcripts, the journals of OpenCode's terminals (opencode/supercode/journals in its data directory), and the memory of sessions that have read it, which may say it again",
 		"backups that were made earlier",
 		"other machines that it was sent to, and programs that have read it from the bus",
 	}
