@@ -11,14 +11,41 @@ import (
 	"supercode/bus/internal/streams"
 )
 
-// Watch follows the log from now on, and misses and repeats nothing when the
-// daemon restarts. It calls ready once its starting point is fixed, and then
-// each for every event whose topic matches filter, until ctx ends or each fails.
-func (l Line) Watch(ctx context.Context, filter string, ready func(), each func(sequence uint64, event []byte) error) error {
-	return l.WatchRecent(ctx, filter, 0, ready, each)
+// WatchMail follows from now on the mail that the caller may see, of one recipient's mailbox or, with "", of all. It is otherwise as WatchRecent.
+func (l Line) WatchMail(ctx context.Context, mailbox string, ready func(), each func(bus.Sequenced) error) error {
+	var q *bus.MailWatch
+	var failed error
+	err := l.Repeat(ctx, time.Time{}, func(ctx context.Context, c *Client) error {
+		if q == nil {
+			daemon, err := Call(ctx, c, bus.DaemonStatus, bus.None{})
+			if err != nil {
+				return err
+			}
+			q = &bus.MailWatch{After: daemon.Events, Mailbox: mailbox}
+			ready()
+		}
+		for {
+			run, err := Call(ctx, c, bus.WatchMail, *q)
+			if err != nil {
+				return err
+			}
+			for _, event := range run.Events {
+				if failed = each(event); failed != nil {
+					return nil
+				}
+			}
+			q.After = run.Next
+		}
+	})
+	if failed != nil || ctx.Err() != nil {
+		return failed
+	}
+	return err
 }
 
-// WatchRecent is Watch, starting that many events of the log before now.
+// WatchRecent follows the log from that many events before now, and misses and repeats nothing when the
+// daemon restarts. It calls ready once its starting point is fixed, and then
+// each for every event whose topic matches filter, until ctx ends or each fails.
 func (l Line) WatchRecent(ctx context.Context, filter string, back uint64, ready func(), each func(sequence uint64, event []byte) error) error {
 	var next uint64
 	var failed error

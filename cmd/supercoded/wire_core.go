@@ -30,6 +30,7 @@ func (w *wiring) wireCommands() error {
 // wireQueries adds reads and waits.
 func (w *wiring) wireQueries() error {
 	queries.Serve(w.mux, w.store, w.cues, w.server.Listening)
+	queries.Watcher{Store: w.store, Cues: w.cues, Log: w.server.Log()}.Serve(w.mux)
 	queries.Roster{Store: w.store, Turns: w.turns, Client: w.client}.Serve(w.mux)
 	return nil
 }

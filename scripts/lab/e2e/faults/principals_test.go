@@ -22,7 +22,7 @@ var (
 	openRoutes = strings.Fields(`
 		cmd.message.send cmd.message.ack cmd.message.cancel cmd.message.retry cmd.message.abandon cmd.session.name
 		ctl.mailbox.read ctl.runtime.describe ctl.agent.spawn ctl.agent.stop ctl.agent.interrupt harness.v1.sessions.launch_agent
-		query.who query.peer query.approvals query.daemon query.message query.thread query.progress query.status
+		query.who query.peer query.approvals query.daemon query.message query.thread query.watch query.progress query.status
 		query.agent query.agent.output query.agents.check query.history query.usage query.idle`)
 	ownersRoutes = strings.Fields(`
 		cmd.agent.create cmd.agent.rename cmd.agent.delete cmd.message.release cmd.status.dismiss cmd.launch.record
