@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/bus/sys/proc"
 	"supercode/bus/turnlog"
 	"supercode/handlers/authority"
 	"supercode/handlers/control"
@@ -152,10 +153,16 @@ func (w *wiring) listen(ctx context.Context, report *report) error {
 		return err
 	}
 	slog.Info("started", "version", bus.Version, "pid", os.Getpid(), "events", w.server.Log().Last())
-	// A start leaves garbage, much of it after a replay, and an idle daemon would keep that for minutes.
-	defer time.AfterFunc(time.Second, debug.FreeOSMemory).Stop()
+	defer time.AfterFunc(time.Second, releaseStartupMemory).Stop()
 	report.finish(nil)
 	return w.server.Serve(ctx)
+}
+
+// releaseStartupMemory gives back what only a start needs: its garbage, of which a replay
+// leaves much and an idle daemon would keep for minutes, and the code that libraries run once.
+func releaseStartupMemory() {
+	debug.FreeOSMemory()
+	proc.UnmapProgram()
 }
 
 func (w *wiring) greet(ctx context.Context, caller bus.Caller) {
