@@ -21,7 +21,7 @@ func TestTheProgramLinksNothingHeavy(t *testing.T) {
 		t.Fatalf("the program names no modules: %v", err)
 	}
 	for _, module := range built.Deps {
-		for _, heavy := range []string{"nats-server", "pebble", "charm.land"} {
+		for _, heavy := range []string{"nats-server", "pebble", "charm.land", "goldmark", "bluemonday"} {
 			if strings.Contains(module.Path, heavy) {
 				t.Errorf("supercode links %s, which slows its every start", module.Path)
 			}

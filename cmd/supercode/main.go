@@ -35,6 +35,7 @@ func (a *app) root() *cobra.Command {
 		a.usage(),
 		a.wait(),
 		a.top(),
+		a.web(),
 		a.attach(),
 		a.message(),
 		a.agent(),

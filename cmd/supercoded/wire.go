@@ -110,6 +110,7 @@ func (w *wiring) build() (err error) {
 		w.wireFiles,
 		w.wireLink,
 		w.wireProvider,
+		w.wireWeb,
 	} {
 		if err := feature(); err != nil {
 			return err

@@ -2,6 +2,7 @@ package home
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -26,6 +27,7 @@ type Config struct {
 	NotifyCommand Command      `toml:"notify_command"`
 	Fallback      bus.Fallback `toml:"fallback"`
 	Provider      Provider     `toml:"provider"`
+	Web           Web          `toml:"web"`
 
 	KeeperTimeout bus.Duration `toml:"keeper_timeout"`
 	KeepAwake     bool         `toml:"keep_awake"`
@@ -107,5 +109,5 @@ func (c Config) check() error {
 	if c.MaxWorkers < 1 || c.MaxDepth < 0 {
 		return errors.New("max_workers must be above zero, and max_depth cannot be below it")
 	}
-	return c.Provider.check()
+	return cmp.Or(c.Provider.check(), c.Web.check())
 }

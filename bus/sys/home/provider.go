@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -46,13 +45,12 @@ func (p Provider) check() error {
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
-	ip, _ := netip.ParseAddr(host)
 	switch {
 	case err != nil:
 		return fmt.Errorf(`provider.listen is %q, but takes HOST:PORT, such as "127.0.0.1:8787"`, p.Listen)
 	case (p.TLSCert == "") != (p.TLSKey == ""):
 		return errors.New("provider.tls_cert and provider.tls_key go together; set both")
-	case p.TLSCert == "" && host != "localhost" && !ip.IsLoopback():
+	case p.TLSCert == "" && !IsLoopback(host):
 		return fmt.Errorf("provider.listen is %q, which is not a loopback address, and keys must not cross a network in the clear; set provider.tls_cert and provider.tls_key", p.Listen)
 	case !strings.HasPrefix(p.WorkspaceRoot+"/", "~/") && !filepath.IsAbs(p.WorkspaceRoot):
 		return fmt.Errorf("provider.workspace_root is %q, but takes an absolute path, or one that starts with ~/", p.WorkspaceRoot)

@@ -132,7 +132,7 @@ func (t *tenant) makeAgent(ctx context.Context, k *key, p createParams) (made bu
 	}
 	// A counted suffix would tell a tenant that somebody else has used the name.
 	agent := bus.Agent{ID: cmp.Or(bus.Slug(name), "agent") + "-" + bus.RandomHex(4), Name: name, Description: p.Description, Harness: k.Harness}
-	root := t.door.path(t.door.settings().WorkspaceRoot)
+	root := t.door.Home.SettingPath(t.door.settings().WorkspaceRoot, t.door.Base.UserHome)
 	agent.Cwd = filepath.Join(root, agent.ID)
 	if err = os.MkdirAll(root, 0o700); err == nil {
 		err = os.Mkdir(agent.Cwd, 0o700)

@@ -2,13 +2,10 @@ package provider
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
@@ -39,21 +36,16 @@ func (d *Door) listen(settings home.Provider) (err error) {
 }
 
 func (d *Door) bind(settings home.Provider) (*listener, error) {
-	scheme, secure := "http", (*tls.Config)(nil)
-	if settings.TLSCert != "" {
-		pair, err := tls.LoadX509KeyPair(d.path(settings.TLSCert), d.path(settings.TLSKey))
-		if err != nil {
-			return nil, bus.Errorf(bus.Invalid, "provider.tls_cert and provider.tls_key in config.toml must name a certificate and its key, in PEM: %v", err)
-		}
-		scheme, secure = "https", &tls.Config{Certificates: []tls.Certificate{pair}}
+	secure, err := httpserve.LoadTLS(d.Home, d.Base.UserHome, settings.TLSCert, settings.TLSKey)
+	if err != nil {
+		return nil, bus.Errorf(bus.Invalid, "provider.tls_cert and provider.tls_key in config.toml must name a certificate and its key, in PEM: %v", err)
 	}
-	var socket net.Listener
-	host, port, err := net.SplitHostPort(settings.Listen)
-	if err == nil && port == "0" {
-		socket, err = httpserve.Listen(d.Home, "provider", host)
-	} else {
-		socket, err = net.Listen("tcp", settings.Listen)
+	scheme := "http"
+	if secure != nil {
+		scheme = "https"
 	}
+	host, _, _ := net.SplitHostPort(settings.Listen) // the settings have been checked
+	socket, err := httpserve.Bind(d.Home, "provider", settings.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; free that address, or set another as provider.listen in config.toml", err)
 	}
@@ -86,15 +78,4 @@ func (d *Door) closeIfUnused() {
 		d.listener.stop()
 		d.listener = nil
 	}
-}
-
-// path resolves a setting: ~ is the user's home, and a relative path starts beside config.toml.
-func (d *Door) path(setting string) string {
-	if strings.HasPrefix(setting+"/", "~/") {
-		return filepath.Join(d.Base.UserHome, setting[1:])
-	}
-	if filepath.IsAbs(setting) {
-		return setting
-	}
-	return d.Home.Path(setting)
 }

@@ -36,6 +36,7 @@ func groups() []group {
 		{"keepers", "Keepers", benchKeepers},
 		{"relay", "The Claude relay", benchRelay},
 		{"attach", "Attaching", benchAttach},
+		{"web", "The web page", benchWeb},
 		{"provider", "The provider API", benchProvider},
 		{"links", "Linked machines", benchLinks},
 		{"sweep", "Every command, on small and large inputs", benchSweep},

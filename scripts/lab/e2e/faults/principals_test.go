@@ -29,7 +29,7 @@ var (
 		cmd.link.listen cmd.link.invite cmd.link.join cmd.link.allow cmd.link.revoke cmd.link.leave cmd.provider.create cmd.provider.revoke
 		ctl.agent.change ctl.agent.compact ctl.agent.adopt ctl.agent.remove ctl.daemon.stop ctl.daemon.backup ctl.erase ctl.harness.try
 		ctl.runtime.endpoint ctl.runtime.observe ctl.runtime.open ctl.runtime.start ctl.runtime.stop ctl.runtime.reset
-		ctl.runtime.input ctl.runtime.interrupt ctl.runtime.respond cmd.trust.revoke query.trusts query.bus query.links query.provider`)
+		ctl.runtime.input ctl.runtime.interrupt ctl.runtime.respond cmd.trust.revoke query.trusts query.bus query.links query.provider ctl.web.open ctl.web.close`)
 )
 
 func declaredRoutes(t *testing.T) (subjects []string) {
