@@ -31,14 +31,14 @@ function titleOf(peer) {
   const facts = [peer.harness, peer.model, peer.parent && `works for ${peer.parent}`].filter(Boolean).join(' · ');
   return [
     el('.who', el('h1', peer.name), badge(stateOf(peer))),
-    el('.subtitle', peer.branch && el('span.branch', peer.branch), el('span.text', { title: peer.cwd }, facts), contextMeter(peer)),
+    el('.subtitle', peer.branch && el('span.branch', peer.branch), el('span.facts', { title: peer.cwd }, facts), contextMeter(peer)),
   ];
 }
 
 function mailOf(peer, signal) {
-  const why = peer.harness ? 'This session is not hosted here, so its conversation is in its own terminal. This is its mail.' : 'This is a plain mailbox, with no conversation.';
+  const why = peer.harness ? 'This session is not hosted here, so the page has only its mail.' : 'This is a plain mailbox, with no conversation.';
   return {
-    nodes: [el('.note', why), threadList(signal, peer.address)],
+    nodes: [el('.note', why), !peer.machine && threadList(signal, peer.address)],
     composer: mailComposer({ draft: peerID(peer), placeholder: `Mail to ${peer.name}`, address: () => ({ to: peer.address }) }),
   };
 }

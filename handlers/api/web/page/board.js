@@ -4,6 +4,7 @@ import { reportError } from './controls.js';
 
 // What an agent is doing is not in the log, so it is read this often while one works.
 const DOING_REFRESH = 2000;
+const LONGEST_REST = 3000;
 const INBOX_PAGE = 20;
 
 export const board = { ready: false, peers: [], problems: [], approvals: [], inbox: { messages: [] } };
@@ -25,10 +26,23 @@ export function oneAtATime(work) {
   };
 }
 
-// follow runs load now and after each change, until the signal ends. It gives the function that runs it again.
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// sparingly is oneAtATime for a reading that may be costly. It rests for longer than it took, so that a page never keeps the daemon busy.
+function sparingly(read) {
+  return oneAtATime(async () => {
+    const began = performance.now();
+    await read();
+    await sleep(Math.min(LONGEST_REST, 2 * (performance.now() - began)));
+  });
+}
+
+// follow runs load now and after each change that can be seen, until the signal ends. It gives the function that runs it again.
 export function follow(signal, load) {
-  const reload = oneAtATime(load);
-  events.addEventListener('changed', reload, { signal });
+  const reload = sparingly(load);
+  const reloadIfSeen = () => document.hidden || reload();
+  events.addEventListener('changed', reloadIfSeen, { signal });
+  document.addEventListener('visibilitychange', reloadIfSeen, { signal });
   reload();
   return reload;
 }
@@ -40,7 +54,7 @@ export function onBoard(signal, draw) {
 }
 
 let timer;
-const refresh = oneAtATime(async () => {
+const refresh = sparingly(async () => {
   clearTimeout(timer);
   const [peers, problems, approvals, inbox] = await Promise.all([
     request('query.who'),

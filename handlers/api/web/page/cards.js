@@ -54,8 +54,10 @@ const isAskOfOwner = (problem) => problem.needs_owner && problem.remedy.startsWi
 
 export function problemCard(problem) {
   const { id, kind, agent, since, reason } = problem;
-  const message = isMessageID(id) && el('.quoted');
-  if (message) request('query.message', { id }).then((report) => quote(message, report)).catch(reportError);
+  // The row of a failed turn names its mail only in its remedy.
+  const about = [id, ...problem.remedy.split(' ')].find(isMessageID);
+  const message = about && el('.quoted');
+  if (about) request('query.message', { id: about }).then((report) => quote(message, report)).catch(reportError);
   if (isAskOfOwner(problem)) return card('ask', 'For you', since, message, replyBox(id, 'Your answer'));
   const { advice, buttons } = remedyOf(problem);
   return card(kind, agent, since, el('p.reason', reason), message, advice, buttons.length > 0 && el('.actions', buttons));

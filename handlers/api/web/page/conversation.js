@@ -1,5 +1,5 @@
 // A hosted agent's conversation, live, with the box in which to write to it.
-import { oneAtATime } from './board.js';
+import { oneAtATime, sleep } from './board.js';
 import { composer } from './composer.js';
 import { events, request } from './connection.js';
 import { button, emptyState, reportError } from './controls.js';
@@ -67,7 +67,7 @@ export class Conversation {
     this.#prepend(stretch);
     for (;;) {
       await this.#draw();
-      await new Promise((resolve) => setTimeout(resolve, REDRAW_REST));
+      await sleep(REDRAW_REST);
       stretch = await request('page.output.after', { mailbox, seq: stretch.last }, signal);
       this.#steps = joinSteps(this.#steps, stretch.steps);
       if (this.#position.atEnd && this.#steps.length > KEPT_STEPS) {

@@ -67,6 +67,7 @@ function showStatus(status) {
   document.body.dataset.status = locked ? 'locked' : status;
   banner.hidden = status !== 'away' || locked;
   if (locked && !wasLocked) {
+    document.title = 'supercode';
     const title = status === 'refused' ? 'This link no longer works' : 'This page needs its link';
     show(() => emptyState('needs', title, 'Run ', el('code', 'supercode web'), ' in a terminal, and open the link that it prints.'));
   }

@@ -1,6 +1,7 @@
 // The view that the page opens on: what needs the owner.
 import { board, isMessageID, onBoard, threadLink, waiting } from './board.js';
 import { approvalCard, mailCard, problemCard } from './cards.js';
+import { command } from './connection.js';
 import { button, emptyState, view } from './controls.js';
 import { el, fill, showRows } from './dom.js';
 import { age, plural } from './format.js';
@@ -20,13 +21,15 @@ const byID = { key: ({ id }) => id, version: () => 0 };
 export const showApprovals = (list, approvals) => showRows(list, approvals, { ...byID, make: approvalCard });
 const showMail = (list, messages) => showRows(list, messages, { ...byID, make: mailCard });
 
+const markMailRead = () => command('cmd.message.ack', { ids: waiting().mail.map(({ id }) => id) });
+
 function showUnderWay(list, problems) {
   const make = ({ id, agent, reason, since }) => el('a.row.item', { href: isMessageID(id) && threadLink(id) }, el('b', agent), el('span.text', reason), age(since));
   showRows(list, problems, { key: byID.key, make });
 }
 
 // section gives an element, and the function that shows rows in it, a page at a time.
-function section(title, kind, show) {
+function section(title, kind, show, action) {
   let limit = PAGE;
   let rows = [];
   const list = el(`.${kind}`);
@@ -35,7 +38,7 @@ function section(title, kind, show) {
     draw(rows);
   });
   const count = el('span.count');
-  const node = el('section', { hidden: true }, el('h2', title, count), list, more);
+  const node = el('section', { hidden: true }, el('h2', title, count, action), list, more);
   function draw(current, unlisted = 0) {
     rows = current;
     node.hidden = !rows.length;
@@ -59,7 +62,7 @@ export function needsView(signal) {
   const sections = {
     approvals: section('Approvals and questions', 'cards', showApprovals),
     stuck: section('Stuck', 'cards', showProblems),
-    mail: section('Mail for you', 'cards', showMail),
+    mail: section('Mail for you', 'cards', showMail, button('Mark these as read', markMailRead, 'quiet')),
     underWay: section('Under way', 'list', showUnderWay),
   };
   const empty = el('div');

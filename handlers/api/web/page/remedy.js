@@ -1,5 +1,5 @@
 // The remedy of a row of `status`, as a button. The daemon chooses it, and words it as a command.
-import { threadLink } from './board.js';
+import { board, isHosted, threadLink } from './board.js';
 import { codeBlock } from './code.js';
 import { describeProgress } from './composer.js';
 import { command } from './connection.js';
@@ -40,6 +40,10 @@ const buttonsByCommand = [
 
 // remedyOf gives a row's buttons, and advice on whatever must be done elsewhere.
 export function remedyOf(problem) {
+  // A pause that will end by itself has no remedy, but `agent start` cuts it short.
+  if (problem.kind === 'paused' && !problem.remedy && board.peers.some((peer) => peer.mailbox === problem.id && isHosted(peer))) {
+    return { buttons: [button('Try now', () => start(problem.agent))] };
+  }
   const [, first, ours] = problem.remedy.match(/^(?:(?!supercode )(.+?) && )?supercode (.+)$/s) ?? [];
   for (const [pattern, make] of buttonsByCommand) {
     const match = ours?.match(pattern);

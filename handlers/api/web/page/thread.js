@@ -10,15 +10,18 @@ import { cancel, release, retry } from './remedy.js';
 
 const PAGE = 30;
 
-async function readThread(id, signal) {
-  let messages = [];
+// threadReader gives a function that gives the whole thread. Each call reads again only from the last page on.
+function threadReader(id, signal) {
+  let settled = [];
   let after = 0;
-  do {
-    const page = await request('query.thread', { id, after }, signal);
-    messages = messages.concat(page.messages ?? []);
-    after = page.next;
-  } while (after);
-  return messages;
+  return async () => {
+    for (;;) {
+      const page = await request('query.thread', { id, after }, signal);
+      const messages = settled.concat(page.messages ?? []);
+      if (!page.next) return messages;
+      [settled, after] = [messages, page.next];
+    }
+  };
 }
 
 async function abandon(id) {
@@ -60,35 +63,43 @@ function messageCard(report, markdown) {
 
 export function threadView(signal, id) {
   const markdown = new Markdown();
+  const read = threadReader(id, signal);
   const [title, summary, list, footer] = [el('h1.text', 'Thread'), el('.subtitle'), el('.cards'), el('div')];
-  let first = null; // the index of the first message that is shown
+  // The messages from first up to end are shown, which at the start are those around id.
+  let [first, end] = [0, 0];
   let last = null;
-  const older = button('Show earlier', () => {
-    first = Math.max(0, first - PAGE);
-    return reload();
-  }, 'older');
-  older.hidden = true;
+  const widen = (earlier, later) => () => {
+    [first, end] = [Math.max(0, first - earlier), end + later];
+    reload();
+  };
+  const [older, newer] = [button('Show earlier', widen(PAGE, 0), 'older'), button('Show later', widen(0, PAGE), 'older')];
+  older.hidden = newer.hidden = true;
   // The owner answers whoever spoke last, or follows up their own message.
   const address = () => ({ reply_to: last.id, to: last.from_mailbox === owner()?.mailbox ? last.to : last.from });
 
   const reload = follow(signal, async () => {
-    const messages = await readThread(id, signal).catch((error) => {
-      if (!last) fill(footer.closest('.view').querySelector('.scroller .column'), emptyState('threads', 'No such thread', error.message));
-      throw error;
-    });
     const opening = !last;
+    const messages = await read().catch((error) => {
+      if (!opening) throw error;
+      fill(list, emptyState('threads', 'No such thread', error.message));
+    });
+    if (!messages) return;
     last = messages.at(-1);
-    first ??= Math.max(0, Math.min(messages.length - PAGE, messages.findIndex((message) => message.id === id)));
-    const reports = await Promise.all(messages.slice(first).map((message) => request('query.message', { id: message.id }, signal)));
+    if (opening) {
+      const at = messages.findIndex((message) => message.id === id);
+      [first, end] = [Math.max(0, at - PAGE), at + PAGE];
+    }
+    const reports = await Promise.all(messages.slice(first, end).map((message) => request('query.message', { id: message.id }, signal)));
     await markdown.load(reports.map(({ body }) => body), signal);
     title.textContent = messages[0].subject || oneLine(messages[0].body, 100);
     summary.textContent = plural(messages.length, 'message');
     older.hidden = first === 0;
+    newer.hidden = end >= messages.length;
     showRows(list, reports, { key: (report) => report.id, make: (report) => messageCard(report, markdown) });
     if (opening) {
       fill(footer, mailComposer({ draft: last.thread, placeholder: 'Reply in this thread', label: 'Reply', address }));
       document.getElementById(id)?.scrollIntoView({ block: 'nearest' });
     }
   });
-  return view([backLink('#/threads', 'Back to the threads'), el('.title', title, summary)], [older, list], footer);
+  return view([backLink('#/threads', 'Back to the threads'), el('.title', title, summary)], [older, list, newer], footer);
 }

@@ -28,7 +28,7 @@ export function threadList(signal, name) {
   const empty = emptyState('threads', 'No mail yet', 'What agents send to you and to each other appears here, with its receipts.');
   const more = button('Show earlier', () => {
     count += PAGE;
-    return reload();
+    reload();
   }, 'older');
   empty.hidden = more.hidden = true;
   const reload = follow(signal, async () => {

@@ -6,7 +6,9 @@ import { clock, DAY, dayOfYear, duration, HOUR, MINUTE, timeOfDay } from './form
 import { since } from './history.js';
 import { tree } from './team.js';
 
-const RANGES = { '15m': [15 * MINUTE, 5 * MINUTE], '1h': [HOUR, 15 * MINUTE], '12h': [12 * HOUR, 3 * HOUR], '24h': [DAY, 6 * HOUR], '7d': [7 * DAY, 2 * DAY] };
+const RANGES = { '1h': HOUR, '6h': 6 * HOUR, '24h': DAY, '7d': 7 * DAY };
+const TICK_STEPS = [MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, 2 * DAY];
+const REDRAW_EVERY = 5000;
 const FINEST = 1000; // spans of a state that are closer than this part of the range are drawn as one
 
 // Each state begins at one kind of entry. It ends at its own kind, or at one that ends more. Later states are drawn over earlier ones.
@@ -78,7 +80,8 @@ function lanesOf(entries, from, to) {
   }).filter(({ spans }) => spans.some((some) => some.length));
 }
 
-function ticks(from, to, step) {
+function ticks(from, to) {
+  const step = TICK_STEPS.find((candidate) => 5 * candidate >= to - from);
   const marks = [];
   for (let at = new Date(from).setHours(0, 0, 0, 0); at < to - step / 5; at += step) {
     if (at > from + step / 5) marks.push(el('span', { style: { left: `${(100 * (at - from)) / (to - from)}%` } }, step < DAY ? timeOfDay(at) : dayOfYear(at)));
@@ -87,8 +90,8 @@ function ticks(from, to, step) {
 }
 
 export function timelineView(signal, chosen) {
-  const range = Object.hasOwn(RANGES, chosen) ? chosen : '12h';
-  const [length, step] = RANGES[range];
+  const range = Object.hasOwn(RANGES, chosen) ? chosen : '24h';
+  const length = RANGES[range];
   const [axis, lanes] = [el('.axis'), el('div')];
   const legend = el('.legend', [...STATES, { name: 'failed', label: 'failed' }].map(({ name, label }) => el('span', el('span.dot', { 'data-kind': name }), label)));
   const chart = el('.panel.timeline', { hidden: true }, legend, lanes, axis);
@@ -105,8 +108,10 @@ export function timelineView(signal, chosen) {
     const rows = lanesOf(entries, to - length, to);
     chart.hidden = !rows.length;
     empty.hidden = rows.length > 0;
-    fill(axis, ticks(to - length, to, step));
-    showRows(lanes, rows, { key: ({ mailbox }) => mailbox, version: (row) => JSON.stringify([row, Math.floor((FINEST * to) / length)]), make: (row) => lane(row, to - length, to) });
+    // The chart leaves out the time before anybody worked.
+    const from = Math.min(to - MINUTE, ...rows.flatMap(({ spans }) => spans.map((some) => some[0]?.[0] ?? to)));
+    fill(axis, ticks(from, to));
+    showRows(lanes, rows, { key: ({ mailbox }) => mailbox, version: () => to, make: (row) => lane(row, from, to) });
   };
   follow(signal, async () => {
     const news = await since(query, cursor, signal);
@@ -115,7 +120,7 @@ export function timelineView(signal, chosen) {
     draw();
   });
   onBoard(signal, draw);
-  const timer = setInterval(draw, MINUTE / 4);
+  const timer = setInterval(draw, REDRAW_EVERY);
   signal.addEventListener('abort', () => clearInterval(timer));
   return view([el('h1', 'Timeline'), switcher('Range', Object.keys(RANGES).map((name) => [name, `#/timeline/${name}`]), range)], [empty, chart]);
 }

@@ -45,7 +45,7 @@ const TOOL_OBJECTS = ['command', 'cmd', 'file_path', 'filePath', 'pattern', 'pat
 function toolEntry({ tool, result }, _, old) {
   const object = TOOL_OBJECTS.map((field) => tool.input?.[field]).find((value) => typeof value === 'string');
   const edit = editOf(tool.input);
-  const state = !result ? 'running' : result.failed ? 'failed' : result.unfinished ? 'unfinished' : 'done';
+  const state = !result ? 'pending' : result.failed ? 'failed' : result.unfinished ? 'unfinished' : 'done';
   const summary = [
     el('span.dot', { 'data-kind': state }),
     el('b', (tool.name || 'tool').replace(/^mcp__supercode__/, '')),

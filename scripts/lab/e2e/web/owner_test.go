@@ -115,7 +115,7 @@ func (d day) steer(t *testing.T) {
 	d.write(t, d.Model.Cue(model.Reply{Text: "Looking **closely**.", Shell: gate.Command}))
 	gate.Reached(t)
 	d.see(t, ".said strong", "closely")
-	d.see(t, ".tool", "running")
+	d.see(t, ".tool", "pending")
 	steer := d.Model.Cue(model.Reply{Text: "Changing course."})
 	d.write(t, steer)
 	d.see(t, ".bubble.mine", steer)

@@ -131,8 +131,6 @@ func (s team) threads(t *testing.T) {
 
 func (s team) timeline(t *testing.T) {
 	s.visit(t, "Timeline")
-	s.click(t, ".switcher a", "15m")
-	s.see(t, ".switcher a[aria-current]", "15m")
 	s.see(t, ".lane:has([data-kind=busy]):not(:has([data-kind=waiting], [data-kind=paused]))", "lead")
 	s.see(t, ".lane:has([data-kind=waiting])", "tests")
 	s.see(t, ".lane:has([data-kind=paused])", "reviewer")
@@ -155,9 +153,9 @@ func (s team) keyboard(t *testing.T) {
 	s.see(t, ".card .choice", "2.4.1")
 	s.press(t, "jwNext week"+kb.Enter)
 	s.Told(t, "Next week")
+	s.miss(t, ".card[data-kind=question]", "")
 	s.press(t, "1")
 	s.see(t, "h1", "Needs you")
-	s.miss(t, ".card[data-kind=question]", "")
 	// From the card, Tab passes its agent's name, Copy, and the two that approve.
 	s.press(t, "j"+strings.Repeat(kb.Tab, 5)+kb.Enter)
 	world.MustUntil(t, s.World, bus.ListApprovals, bus.None{}, func(all []bus.Approval) bool { return len(all) == 0 })
