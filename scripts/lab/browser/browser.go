@@ -76,9 +76,10 @@ func Start(w *world.World, screen Screen) (*Browser, error) {
 	return b, nil
 }
 
-// note keeps the console's errors, which include breaches of the content policy. A socket may fail while the daemon is away.
+// note keeps the console's errors, which include breaches of the content policy. A connection may fail while the daemon is away.
 func (b *Browser) note(message chromedp.ConsoleMessage) {
-	if (message.IsException() || message.Type == chromedp.ConsoleError) && !strings.HasPrefix(message.Text, "WebSocket ") {
+	unreachable := strings.HasPrefix(message.Text, "WebSocket ") || strings.Contains(message.Text, "net::ERR_")
+	if message.IsException() || message.Type == chromedp.ConsoleError && !unreachable {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.faults = append(b.faults, fmt.Errorf("%s:%d: %s", message.URL, message.Line+1, message))

@@ -109,7 +109,7 @@ export function timelineView(signal, chosen) {
     chart.hidden = !rows.length;
     empty.hidden = rows.length > 0;
     // The chart leaves out the time before anybody worked.
-    const from = Math.min(to - MINUTE, ...rows.flatMap(({ spans }) => spans.map((some) => some[0]?.[0] ?? to)));
+    const from = Math.min(to - 2 * MINUTE, ...rows.flatMap(({ spans }) => spans.map((some) => some[0]?.[0] ?? to)));
     fill(axis, ticks(from, to));
     showRows(lanes, rows, { key: ({ mailbox }) => mailbox, version: () => to, make: (row) => lane(row, from, to) });
   };
