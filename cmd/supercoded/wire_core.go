@@ -54,6 +54,7 @@ func (w *wiring) wireRuntimes() error {
 		Terms: w.terms, MendPrograms: w.programs.Mend, KeepRunning: func() bool { return !w.control.EndsAgents() && !w.interrupted() },
 	})
 	w.host.Serve(w.mux)
+	w.writer.Drain = w.host.Drain
 	w.prepare = append(w.prepare, w.host.Recover, func(context.Context) error { return os.RemoveAll(w.dir.Restored()) })
 	return nil
 }

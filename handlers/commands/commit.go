@@ -35,6 +35,10 @@ func commitSubject(v *projections.View, agent projections.Mailbox, task projecti
 
 // submitSend is submit for a send, which may be the answer of an agent that has a worktree.
 func (w *Writer) submitSend(ctx context.Context, caller bus.Caller, cmd bus.Send) func() (sent, error) {
+	submit := submit[bus.Send, sent]
+	if cmd.Ask {
+		submit = submitAsk
+	}
 	if cmd.ReplyTo == "" || cmd.Progress || len(caller.Ancestors) == 0 && caller.Session == nil {
 		return submit(ctx, w, caller, w.sender(cmd.Repo), cmd)
 	}

@@ -38,7 +38,9 @@ func (w *Writer) Serve(mux *service.Mux, c *client.Client, findHarness func(stri
 	serve(w, mux, bus.RecordApproval, recordApproval)
 
 	serve(w, mux, bus.PlanSpawn, spawner{findHarness}.plan)
-	serve(w, mux, bus.RecordSpawn, spawner{findHarness}.record)
+	service.HandleInOrder(mux, bus.RecordSpawn, func(ctx context.Context, caller bus.Caller, cmd bus.PreparedSpawn) func() (bus.Spawned, error) {
+		return submitAsk(ctx, w, caller, spawner{findHarness}.record, cmd)
+	})
 	serve(w, mux, bus.FindManaged, findManaged)
 	serve(w, mux, bus.RecordRecall, recall)
 	serve(w, mux, bus.RecordConsent, recordConsent)

@@ -283,6 +283,18 @@ func TestAModelThatGivesNoTimeIsTriedAtGrowingIntervals(t *testing.T) {
 	r.wantAnswer(id, "done")
 }
 
+func TestAnAskThatOvertakesItsCauseKeepsThatTaskOpen(t *testing.T) {
+	r, worker := newWorker(t)
+	r.host(bus.Agent{Name: "helper"}, 2002)
+	id := r.askOf(owner, "worker")
+	attempt := r.accept("worker")
+	r.saw("worker", bus.Observation{Kind: bus.SawTurnBegin, Turn: &bus.Turn{}})
+	r.askOf(worker, "helper")
+	r.saw("worker", bus.Observation{Kind: bus.SawInput, Attempt: attempt.ID}, bus.Observation{Kind: bus.SawModel})
+	r.say("worker", "I will report")
+	r.wantState(id, bus.Delivered)
+}
+
 func TestTurnsThatAHarnessBeginsInAPauseDoNotLengthenIt(t *testing.T) {
 	r, _ := newWorker(t)
 	r.take("worker", r.askOf(owner, "worker"))

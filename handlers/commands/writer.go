@@ -55,6 +55,8 @@ type Writer struct {
 	Listening func(subject string) bool
 	// Commit must be set before Run if any agent can have a worktree.
 	Commit Committer
+	// Drain waits until the log has all that a hosted agent's harness has said. It must be set before Run if any agent can be hosted.
+	Drain func(ctx context.Context, mailbox string)
 }
 
 // job is one command on its way through the writer.

@@ -86,8 +86,8 @@ func OriginOf(v *projections.View, from, to projections.Mailbox, parent projecti
 func presentCauses(v *projections.View, b projections.Mailbox) []bus.Cause {
 	var coming []bus.Cause
 	for _, a := range b.Delivery.Attempts {
-		// A terminal's transcript lags, so what it has accepted may be what its model is acting on.
-		if a.State != bus.AttemptEntered && (a.State != bus.AttemptAccepted || !b.Outside() || b.Turn != nil && b.Delivery.Heard) {
+		// A session's events lag, so what it has accepted may be what its model is acting on.
+		if a.State != bus.AttemptEntered && (a.State != bus.AttemptAccepted || b.Turn != nil && b.Delivery.Heard) {
 			continue
 		}
 		for _, id := range a.Deliveries {

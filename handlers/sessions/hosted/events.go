@@ -14,6 +14,7 @@ func (r *runtime) receive(event harness.Event, open bool) {
 	switch {
 	case r.life.leaving.Load():
 	case open:
+		r.received = event.Cursor
 		r.observe(event)
 		r.followTurn(event.Kind == bus.TurnEnded)
 		if event.Kind == bus.TurnEnded {

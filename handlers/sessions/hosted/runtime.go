@@ -70,6 +70,8 @@ type runtime struct {
 
 	// logged is the cursor up to which an earlier daemon reported the keeper's events, and backlog that of the last one before the claim.
 	logged, backlog int64
+	// received is the cursor of the last event that it took in.
+	received int64
 
 	// submitted is what the harness has accepted but not yet taken.
 	submitted []input
@@ -195,19 +197,6 @@ func (r *runtime) isNeeded() bool {
 	ctx, cancel := context.WithTimeout(r.ctx, callLimit)
 	defer cancel()
 	return needed || err != nil || r.conn.Background(ctx)
-}
-
-// drain takes in what the harness has said so far.
-func (r *runtime) drain() {
-	// A harness that never pauses must not keep a task waiting for ever.
-	for n := 0; r.conn != nil && n < 1000; n++ {
-		select {
-		case event, open := <-r.conn.Events():
-			r.receive(event, open)
-		default:
-			return
-		}
-	}
 }
 
 func (r *runtime) mailbox() (projections.Mailbox, error) { return r.Store.Mailbox(r.id) }

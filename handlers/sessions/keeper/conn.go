@@ -194,6 +194,12 @@ func (c *Conn) Version() string { return c.state.Version }
 // Backlog gives the cursor after which Events begin, and that of the last event from before the claim.
 func (c *Conn) Backlog() (after, last int64) { return c.state.Acknowledged, c.state.Last }
 
+// Last gives the cursor of the keeper's last event so far. Any goroutine may call it.
+func (c *Conn) Last(ctx context.Context) (int64, error) {
+	now, err := call(ctx, c, statusMethod, bus.None{})
+	return now.Last, err
+}
+
 // Acknowledge says that no daemon will need the events up to that cursor again. Any goroutine may call it.
 func (c *Conn) Acknowledge(cursor int64) {
 	_ = jsonrpc.Notify(c.peer, acknowledgeNotice, cursor) // without it they are given again
