@@ -181,6 +181,38 @@ func TestANestedAskKeepsItsTaskOpenAndShowsWhatItNeeds(t *testing.T) {
 	r.wantAnswer(id, "DO NOT SHIP")
 }
 
+func TestTheAnswerToAnAskOfAMixedTurnAnswersNobody(t *testing.T) {
+	for name, joins := range map[string]func(*rig){
+		"another task's work": func(r *rig) { r.announceWork("tests") },
+		"a person's input": func(r *rig) {
+			r.saw("worker", bus.Observation{Kind: bus.SawInput}, bus.Observation{Kind: bus.SawModel})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, inside := newWorker(t)
+			r.host(bus.Agent{Name: "reviewer"}, 12)
+			other := r.askOf(owner, "worker")
+			r.take("worker", other)
+			r.beginWork("tests", bus.SubagentWork)
+			r.say("worker", "the tests run")
+			id := r.askOf(owner, "worker")
+			r.take("worker", id)
+			joins(r)
+			nested := r.askOf(inside, "reviewer")
+			r.say("worker", "I have asked")
+			r.take("reviewer", nested)
+			r.say("reviewer", "fine")
+			r.take("worker")
+			r.say("worker", "for whom is this?")
+			r.wantState(other, bus.Delivered)
+			r.wantState(id, bus.Delivered)
+			if due := r.due("worker"); len(due) != 1 || !strings.Contains(due[0], "still waits for your answer") {
+				t.Errorf("due: %q", due)
+			}
+		})
+	}
+}
+
 func TestAbandoningATaskEndsItsWorkers(t *testing.T) {
 	r, inside := newWorker(t)
 	r.host(bus.Agent{Name: "reviewer"}, 12)

@@ -130,8 +130,23 @@ func caused(causes []bus.Cause, ask string) bool {
 
 // foreign gives the causes of a turn that do not belong to an ask: they are neither its asker's own mail,
 // nor anything that it caused. Another ask is a task of its own, unless the two came in one turn.
-func foreign(causes []bus.Cause, turn string, ask projections.Mail) []bus.Cause {
+func foreign(v *projections.View, causes []bus.Cause, turn string, ask projections.Mail) []bus.Cause {
 	return slices.DeleteFunc(slices.Clone(causes), func(c bus.Cause) bool {
-		return c.From == ask.FromMailbox && (!c.Ask || ask.Turn == turn) || slices.Contains(c.Tasks, ask.ID)
+		return c.From == ask.FromMailbox && (!c.Ask || ask.Turn == turn) || slices.Contains(c.Tasks, ask.ID) && !shared(v, c, ask)
+	})
+}
+
+// shared reports whether a cause that names an ask may as well be about other work of that mailbox. Mail from a
+// turn that served several tasks names them all, and has a person's root if the turn served a person too.
+func shared(v *projections.View, c bus.Cause, ask projections.Mail) bool {
+	if isAnswer := c.From != "" && !c.Worked.IsZero(); isAnswer && c.Root != cmp.Or(ask.Root, ask.ID) {
+		return true
+	}
+	return slices.ContainsFunc(c.Tasks, func(id string) bool {
+		if id == ask.ID || slices.Contains(ask.Tasks, id) {
+			return false
+		}
+		other, _ := v.Mail(id)
+		return other.ToMailbox == ask.ToMailbox && !slices.Contains(other.Tasks, ask.ID)
 	})
 }

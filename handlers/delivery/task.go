@@ -74,7 +74,7 @@ func (m *machine) turnTasks() (asks []projections.Mail) {
 
 // concludeTask decides what the end of a turn that worked on an ask means for it. One that it leaves with nothing to wait for gets a prompt.
 func (m *machine) concludeTask(ask projections.Mail, end bus.Turn, lastTool time.Time) {
-	strangers := foreign(m.state.Causes, end.ID, ask)
+	strangers := foreign(m.view, m.state.Causes, end.ID, ask)
 	spoke := len(strangers) == 0 && strings.TrimSpace(end.Text) != ""
 	waits := outstandingOf(m.view, m.box, ask.ID).any()
 	reminded := slices.ContainsFunc(m.state.Causes, func(c bus.Cause) bool { return c.Prompt == bus.AnswerPrompt && slices.Contains(c.Tasks, ask.ID) })
