@@ -19,7 +19,7 @@ import (
 	"supercode/scripts/lab/world"
 )
 
-// talker is an ACP agent that answers "large" with one line of 50 MB, "endless" with one that never ends, and "stall" never.
+// talker is an ACP agent that answers "large" with one line of $1 bytes, "endless" with one that never ends, and "stall" never.
 const talker = `
 reply() { printf '{"jsonrpc":"2.0","id":%s,"result":%s}\n' "$id" "$1"; }
 while read -r line; do
@@ -31,7 +31,7 @@ while read -r line; do
 		printf '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"begin'
 		case $line in
 		*stall*) printf '"}}}}\n'; sleep 600 ;;
-		*large*) head -c 50000000 /dev/zero | tr '\0' x ;;
+		*large*) head -c "$1" /dev/zero | tr '\0' x ;;
 		*endless*) printf '"}}}}\n'; cat /dev/zero ;;
 		esac
 		printf '"}}}}\n'
@@ -40,7 +40,11 @@ while read -r line; do
 done`
 
 func createTalker(t *testing.T, w *world.World) {
-	w.Must(t, "agent", "create", "talker", "--harness", "acp", "--", "sh", "-c", talker)
+	large := "50000000"
+	if world.Raced() {
+		large = "8000000" // the detector makes JSON many times slower
+	}
+	w.Must(t, "agent", "create", "talker", "--harness", "acp", "--", "sh", "-c", talker, "talker", large)
 }
 
 // wantPeakBelow checks the most memory that the daemon has had.
@@ -70,7 +74,7 @@ func TestAHarnessWithVeryLongLines(t *testing.T) {
 	if answer := w.Must(t, "message", "ask", "talker", "large"); !strings.HasPrefix(answer, "beginxxx") || len(answer) > bus.MaxBody+1 {
 		t.Errorf("the answer has %d bytes: %.20q", len(answer), answer)
 	}
-	t.Log("a line of 50 MB took", time.Since(began))
+	t.Log("the long line took", time.Since(began))
 	refused(t, w.Run("message", "ask", "talker", "endless"), exitFailed, "a line of more than 64 MiB")
 	if answer := w.Must(t, "message", "ask", "talker", "short"); strings.TrimSpace(answer) != "begin" {
 		t.Errorf("afterwards the answer is %.20q", answer)
