@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -109,12 +110,12 @@ func (s *Server) accept(listener net.Listener) {
 			slog.Warn("a connection was not accepted", "error", err)
 			time.Sleep(100 * time.Millisecond)
 		default:
-			s.listeners.running.Go(func() { s.join(conn) })
+			s.listeners.running.Go(func() { s.join(conn.(*connlimit.Conn)) })
 		}
 	}
 }
 
-func (s *Server) join(outer net.Conn) {
+func (s *Server) join(outer *connlimit.Conn) {
 	defer outer.Close()
 	inner, err := s.nats.InProcessConn()
 	if err != nil {
@@ -127,13 +128,25 @@ func (s *Server) join(outer net.Conn) {
 		forward(inner, outer)
 		inner.Close()
 	})
-	forward(outer, inner)
+	forward(&admission{conn: outer}, inner)
 	// Closing at once could reset the connection before the client has read the server's last words.
-	if halves, ok := outer.(interface{ CloseWrite() error }); ok {
-		_ = halves.CloseWrite()
-	}
+	_ = outer.CloseWrite()
 	_ = outer.SetReadDeadline(time.Now().Add(linger))
 	inbound.Wait()
+}
+
+// admission passes on what the server says, and keeps the connection once that is more than a greeting or a refusal, which anybody gets.
+type admission struct {
+	conn *connlimit.Conn
+	kept bool
+}
+
+func (a *admission) Write(said []byte) (int, error) {
+	if !a.kept && !bytes.HasPrefix(said, []byte("INFO")) && !bytes.HasPrefix(said, []byte("-ERR")) {
+		a.kept = true
+		a.conn.Keep()
+	}
+	return a.conn.Write(said)
 }
 
 var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}

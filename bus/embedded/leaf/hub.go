@@ -44,7 +44,7 @@ func Listen(machine, address string, identity Identity, admit func(machine, secr
 		n.Close()
 		return nil, errors.Join(err, public.Close())
 	}
-	n.listener = forwardTo(net.JoinHostPort(loopback, strconv.Itoa(status.LeafNode.Port)), public)
+	n.listener = forwardTo(net.JoinHostPort(loopback, strconv.Itoa(status.LeafNode.Port)), public, &n.door.origins)
 	return n, nil
 }
 
@@ -96,6 +96,7 @@ type door struct {
 	node     *Node
 	password string // of the clients in this process
 	admit    func(machine, secret string) bool
+	origins  origins
 
 	mu       sync.Mutex
 	unlocked bool
@@ -125,6 +126,7 @@ func (d *door) Check(c server.ClientAuthentication) bool {
 		if !d.enter(c.GetID(), guest{given.Username, given.Name}, given.Password) {
 			return false
 		}
+		d.origins.keep(c.RemoteAddress())
 		account, user.Permissions = linkAccount, &server.Permissions{
 			Publish:   &server.SubjectPermission{Allow: []string{Subject("*", given.Username)}},
 			Subscribe: &server.SubjectPermission{Allow: []string{Subject(given.Username, "*")}},

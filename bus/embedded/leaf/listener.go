@@ -20,8 +20,17 @@ type listener struct {
 	running sync.WaitGroup
 }
 
+// origins has each connection to the port, by the address from which the server sees it come.
+type origins struct{ conns sync.Map }
+
+func (o *origins) keep(seen net.Addr) {
+	if conn, found := o.conns.Load(seen.String()); found {
+		conn.(*connlimit.Conn).Keep()
+	}
+}
+
 // forwardTo passes connections on to the server at that address, until close.
-func forwardTo(server string, from net.Listener) *listener {
+func forwardTo(server string, from net.Listener, origins *origins) *listener {
 	ctx, stop := context.WithCancel(context.Background())
 	// A leaf speaks only TLS, so it is told nothing, and dials again.
 	limited := connlimit.New(from, func(net.Conn, string) {})
@@ -37,7 +46,7 @@ func forwardTo(server string, from net.Listener) *listener {
 				slog.Warn("a link's connection was not accepted", "error", err)
 				time.Sleep(100 * time.Millisecond)
 			default:
-				l.running.Go(func() { forward(ctx, conn, server) })
+				l.running.Go(func() { forward(ctx, conn.(*connlimit.Conn), server, origins) })
 			}
 		}
 	})
@@ -45,12 +54,14 @@ func forwardTo(server string, from net.Listener) *listener {
 }
 
 // forward ends both connections when either ends.
-func forward(ctx context.Context, outer net.Conn, server string) {
+func forward(ctx context.Context, outer *connlimit.Conn, server string, origins *origins) {
 	defer outer.Close()
 	inner, err := (&net.Dialer{}).DialContext(ctx, "tcp", server)
 	if err != nil {
 		return
 	}
+	origins.conns.Store(inner.LocalAddr().String(), outer)
+	defer origins.conns.CompareAndDelete(inner.LocalAddr().String(), outer)
 	closeBoth := func() {
 		outer.Close()
 		inner.Close()

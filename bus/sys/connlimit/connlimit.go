@@ -31,12 +31,13 @@ type Listener struct {
 	refuse   func(conn net.Conn, why string)
 	refusing sync.WaitGroup
 
-	mu       sync.Mutex
-	open     int
-	byClient map[string]int
-	refused  []net.Conn // oldest first
-	warned   time.Time
-	closed   bool
+	mu        sync.Mutex
+	open      int
+	byClient  map[string]int
+	refused   []net.Conn // oldest first
+	strangers []stranger // oldest first
+	warned    time.Time
+	closed    bool
 }
 
 // New bounds a TCP or Unix listener. refuse tells a client why it is refused, in the listener's protocol.
@@ -54,12 +55,14 @@ type socket interface {
 // Conn counts against its listener's limits until it is closed.
 type Conn struct {
 	socket
-	release func()
+	listener *Listener
+	client   string
+	released bool // guarded by the listener's mutex
 }
 
 // Close may be called more than once.
 func (c *Conn) Close() error {
-	defer c.release()
+	defer c.listener.release(c)
 	return c.socket.Close()
 }
 
@@ -72,23 +75,32 @@ func (l *Listener) Accept() (net.Conn, error) {
 		}
 		conn := accepted.(socket)
 		client := clientOf(conn)
-		if why := l.admit(conn, client); why != "" {
+		_, isPort := conn.(*net.TCPConn)
+		l.makeRoom(l.most(isPort))
+		if why := l.admit(conn, client, isPort); why != "" {
 			l.turnAway(conn, why)
 			continue
 		}
-		return &Conn{socket: conn, release: sync.OnceFunc(func() { l.release(client) })}, nil
+		admitted := &Conn{socket: conn, listener: l, client: client}
+		if isPort {
+			admitted.Doubt()
+		}
+		return admitted, nil
 	}
 }
 
-// admit counts a connection, or says why not. The ports get less than the socket, since other users can reach
-// them, and must not lock the owner's commands out. One client gets less than all, for the same reason.
-func (l *Listener) admit(conn socket, client string) (whyNot string) {
-	files := FileLimit()
-	_, isPort := conn.(*net.TCPConn)
-	most := min(maxSocket, files/2)
+// most is how many connections it takes. The ports get less than the socket, since other users can reach
+// them, and must not lock the owner's commands out.
+func (l *Listener) most(isPort bool) int {
 	if isPort {
-		most = min(maxPort, files/8/l.Cost)
+		return min(maxPort, FileLimit()/8/l.Cost)
 	}
+	return min(maxSocket, FileLimit()/2)
+}
+
+// admit counts a connection, or says why not. One client gets less than all, so that it locks no other out.
+func (l *Listener) admit(conn socket, client string, isPort bool) (whyNot string) {
+	files, most := FileLimit(), l.most(isPort)
 	remedy := "close some"
 	if files < 8*maxPort {
 		remedy = "close some, or " + raiseLimit(files)
@@ -108,13 +120,18 @@ func (l *Listener) admit(conn socket, client string) (whyNot string) {
 	return ""
 }
 
-func (l *Listener) release(client string) {
+func (l *Listener) release(c *Conn) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if c.released {
+		return
+	}
+	c.released = true
+	l.strangers = slices.DeleteFunc(l.strangers, func(s stranger) bool { return s.conn == c })
 	l.open--
-	l.byClient[client]--
-	if l.byClient[client] == 0 {
-		delete(l.byClient, client)
+	l.byClient[c.client]--
+	if l.byClient[c.client] == 0 {
+		delete(l.byClient, c.client)
 	}
 }
 

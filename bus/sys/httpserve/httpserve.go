@@ -47,6 +47,10 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 	var conns sync.WaitGroup
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// A handler turns a request with no credential away at once.
+			conn := r.Context().Value(connKey{}).(impatientConn)
+			conn.Keep()
+			defer conn.Doubt()
 			if r.ContentLength > bus.MaxHTTPRequest {
 				// Once such a reader has overflowed, the server lingers, so that a client that still writes gets its refusal.
 				_, _ = io.ReadAll(http.MaxBytesReader(w, io.NopCloser(strings.NewReader(" ")), 0))
@@ -54,7 +58,13 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 			}
 			handler.ServeHTTP(w, r)
 		}),
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			if secure, is := conn.(*tls.Conn); is {
+				conn = secure.NetConn()
+			}
+			return context.WithValue(ctx, connKey{}, conn)
+		},
 		ReadHeaderTimeout: Patience / 3,
 		ReadTimeout:       Patience,
 		IdleTimeout:       4 * Patience,
@@ -83,6 +93,9 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 	}
 	return err
 }
+
+// connKey finds a request's impatientConn in its context.
+type connKey struct{}
 
 // refuse answers a connection for which there is no room. A client takes a reply that comes before its request for a fault.
 func refuse(conn net.Conn, why string) {

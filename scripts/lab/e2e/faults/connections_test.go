@@ -2,12 +2,11 @@ package faults
 
 import (
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -42,18 +41,29 @@ func TestALowLimitOnOpenFilesGivesRefusals(t *testing.T) {
 	hub := world.MustJSON[struct{ Address string }](t, w, "link", "listen", "127.0.0.1:0").Address
 	sender := dial(t, w)
 
+	// Those with no credential make room for one that has it, and it keeps its place.
+	connect := func() (*nats.Conn, error) {
+		conn, err := nats.Connect(access.URL, nats.UserInfo(access.User, access.Password), nats.Timeout(world.Patience), nats.NoReconnect())
+		if err == nil {
+			t.Cleanup(conn.Close)
+		}
+		return conn, err
+	}
 	flood(t, "tcp", strings.TrimPrefix(access.URL, "nats://"))
-	if _, err := nats.Connect(access.URL, nats.UserInfo(access.User, access.Password), nats.Timeout(world.Patience)); err == nil ||
-		!strings.Contains(err.Error(), "maximum connections exceeded") {
+	var admitted []*nats.Conn
+	for ctx := world.Context(t); len(admitted) < 256/8; time.Sleep(10 * time.Millisecond) {
+		must.Pass(t, ctx.Err())
+		if conn, err := connect(); err == nil {
+			admitted = append(admitted, conn)
+		}
+	}
+	if _, err := connect(); err == nil || !strings.Contains(err.Error(), "maximum connections exceeded") {
 		t.Errorf("a stock client gets %v", err)
 	}
-	flood(t, "tcp", must.Have(url.Parse(provider)).Host)
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(must.Have(http.NewRequest(http.MethodPost, provider, strings.NewReader("{}"))))
-	must.Pass(t, err)
-	defer response.Body.Close()
-	if text := string(must.Have(io.ReadAll(response.Body))); response.StatusCode != http.StatusServiceUnavailable || !strings.Contains(text, "256 open files") {
-		t.Errorf("an HTTP client gets %s: %s", response.Status, text)
+	for _, conn := range admitted {
+		must.Pass(t, conn.FlushTimeout(world.Patience))
 	}
+	flood(t, "tcp", must.Have(url.Parse(provider)).Host)
 	flood(t, "tcp", hub)
 	w.Must(t, "message", "send", "reviewer", "the ports do not lock the owner out")
 
