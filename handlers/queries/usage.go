@@ -28,13 +28,18 @@ func readUsage(v *projections.View, caller bus.Caller, q bus.UsageQuery) ([]bus.
 	if slices.Contains(q.By, bus.ByDay) {
 		zone = zoneOf(q)
 	}
+	past, err := v.MeterReader()
+	if err != nil {
+		return nil, err
+	}
+	defer past.Close()
 	sums := map[bus.Usage]bus.Spending{}
 	for _, meter := range v.Meters() {
 		row, counts := rowOf(v, who, q.By, named, meter)
 		if !counts {
 			continue
 		}
-		for day, used := range usedByDay(v, meter, q.Since, q.Until, zone) {
+		for day, used := range usedByDay(past, meter, q.Since, q.Until, zone) {
 			row.Day = day
 			sums[row] = sums[row].Plus(used)
 		}
@@ -90,14 +95,14 @@ func zoneOf(q bus.UsageQuery) *time.Location {
 }
 
 // usedByDay yields what a meter has counted between two times, for each day on which a turn ended. With no zone, all that is one day, without a name.
-func usedByDay(v *projections.View, meter projections.Meter, since, until time.Time, zone *time.Location) iter.Seq2[string, bus.Spending] {
+func usedByDay(past projections.MeterReader, meter projections.Meter, since, until time.Time, zone *time.Location) iter.Seq2[string, bus.Spending] {
 	return func(yield func(string, bus.Spending) bool) {
 		if zone == nil && since.IsZero() && until.IsZero() {
 			yield("", meter.Total)
 			return
 		}
 		until = cmp.Or(until, time.Unix(0, meter.Latest+1))
-		before, next := v.UsedBefore(meter, since)
+		before, next := past.UsedBefore(meter, since)
 		for !next.IsZero() && next.Before(until) {
 			day, end := "", until
 			if zone != nil {
@@ -105,7 +110,7 @@ func usedByDay(v *projections.View, meter projections.Meter, since, until time.T
 				end = slices.MinFunc([]time.Time{until, nextMidnight(next.In(zone))}, time.Time.Compare)
 			}
 			var through bus.Spending
-			through, next = v.UsedBefore(meter, end)
+			through, next = past.UsedBefore(meter, end)
 			if !yield(day, through.Minus(before)) {
 				return
 			}

@@ -38,11 +38,11 @@ func benchHistory(b *bench) {
 	for _, s := range []*site{small, long} {
 		s.connect()
 		s.fill(recentMail, bus.Send{As: "worker-0", To: "worker-1", Body: prose(bodySize)})
-		s.fill(1, bus.Send{As: "worker-0", To: "worker-1", Body: "Here is the needle 123456789012345678901."})
+		s.fill(1, bus.Send{As: "worker-0", To: "worker-1", Body: "Here is the needle #1."})
 		expect(strings.Count(s.must("log", "--since", since, "--json"), "\n") == recentMail+1, "the last hour is not its %d messages", recentMail+1)
 		expect(strings.Count(s.must("usage"), "worker-") == workingAgents, "usage lacks agents")
 	}
-	for _, command := range []string{"log --since 1h", "usage", "usage --by day"} {
+	for _, command := range []string{"log --since 1h", "usage", "usage --since 1d", "usage --by day"} {
 		args := strings.Fields(strings.Replace(command, "1h", since, 1))
 		m := b.medians(rounds{200, 4 * time.Second}, long.cli(args...), small.cli(args...))
 		b.report(row{"`" + command + "`" + with, m[0], "a small log", m[1], atMost(1.5)})
@@ -50,9 +50,11 @@ func benchHistory(b *bench) {
 
 	baseline := startBare(b.ctx, bareDir)
 	defer baseline.close()
-	for _, pattern := range []string{"needle", "(?i)NEEDLE", `\d{21}`} {
+	// The last has no word that could spare decoding an event.
+	for _, pattern := range []string{"needle", "(?i)NEEDLE", `[#%]\d`} {
 		search := timed(func() {
-			expect(strings.Count(long.must("log", "--grep", pattern, "--json"), "\n") == 1, "%s is not found once", pattern)
+			found := must(long.Command(b.ctx, "supercode", "log", "--grep", pattern, "--json").Output())
+			expect(bytes.Count(found, []byte("\n")) == 1, "%s is not found once", pattern)
 		})
 		m := b.medians(rounds{3, 0}, search, timed(func() { baseline.scan(b, regexp.MustCompile(pattern)) }))
 		b.report(row{fmt.Sprintf("`log --grep '%s'`%s", pattern, with), m[0], "a bare consumer's scan", m[1], atMost(1.5)})
