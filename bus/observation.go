@@ -66,7 +66,7 @@ const (
 	// SawQuiet: a terminal is responsive, has been idle since At, and its transcript has been read to the end.
 	// Turn says how a turn ended whose end the transcript does not mark.
 	SawQuiet  ObservationKind = "quiet"
-	SawEnd    ObservationKind = "ended"    // Ending, Reason
+	SawEnd    ObservationKind = "ended"    // Ending, Reason; Turn has what a turn that it cut short had used
 	SawSearch ObservationKind = "searched" // Search
 	// SawRestart: the daemon has started, and knows nothing of what the last one was doing.
 	SawRestart ObservationKind = "restarted"

@@ -80,6 +80,11 @@ func (m *machine) sessionEnded(o bus.Observation) {
 			m.abandonTurn(o.Reason)
 		}
 	}
+	for _, event := range m.ledger.Events {
+		if event.Type == bus.TurnClosed && o.Turn != nil {
+			event.Turn.Tokens, event.Turn.Cost = o.Turn.Tokens, o.Turn.Cost
+		}
+	}
 }
 
 // terminalEnded gives back what has not entered the conversation. A process that goes on still holds what it has accepted.

@@ -133,3 +133,9 @@ type Compactor interface {
 	// Compact is called on an idle session, and returns once the compaction has begun. It is a turn, with a bus.Compacted if it succeeds.
 	Compact(ctx context.Context) error
 }
+
+// Metered is a Conn that knows what a turn has used before that turn's end.
+type Metered interface {
+	// Unfinished is called after Close. It gives the Tokens and the Cost of the turn that Close has cut short, if any.
+	Unfinished() bus.Turn
+}

@@ -58,10 +58,28 @@ func (m *meter) charge(turn *bus.Turn, models map[string]modelUsage) {
 	if total.tokens.Input < m.charged.tokens.Input {
 		m.charged = spending{} // the totals began again
 	}
-	turn.Tokens = bus.Tokens{Input: total.tokens.Input - m.charged.tokens.Input, Output: max(0, total.tokens.Output-m.charged.tokens.Output)}
-	turn.Cost = max(0, total.cost-m.charged.cost)
-	m.charged = total
+	m.chargeUpTo(turn, total)
 	if used, size := m.last.Input+m.last.Output, models[m.model].Window; used > 0 && size > 0 {
 		turn.Context = bus.Context{Used: used, Size: size}
 	}
+}
+
+func (m *meter) chargeUpTo(turn *bus.Turn, total spending) {
+	turn.Tokens = bus.Tokens{Input: total.tokens.Input - m.charged.tokens.Input, Output: max(0, total.tokens.Output-m.charged.tokens.Output)}
+	turn.Cost = max(0, total.cost-m.charged.cost)
+	m.charged = total
+}
+
+// Unfinished implements harness.Metered.
+func (c *conn) Unfinished() (turn bus.Turn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.turns.open {
+		return turn
+	}
+	// A process that was killed has saved no totals, and those of an earlier one are lower.
+	if saved := savedTotal(c.session.Transcript); saved.tokens.Input > c.turns.meter.charged.tokens.Input {
+		c.turns.meter.chargeUpTo(&turn, saved)
+	}
+	return turn
 }

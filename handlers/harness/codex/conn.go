@@ -28,7 +28,9 @@ type conn struct {
 	mu      sync.Mutex
 	changed *sync.Cond // signalled after each message, and at the end
 	gone    bool
-	chosen  *policy // the thread's, if it has changed since the start
+	// cutShort is set by a Close during a turn, with what its subagents had used.
+	cutShort *bus.Tokens
+	chosen   *policy // the thread's, if it has changed since the start
 	tracker
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/wire/jsonrpc"
+	"supercode/handlers/harness"
 )
 
 func (c *conn) Interrupt(ctx context.Context) error {
@@ -93,6 +94,11 @@ func (c *conn) Background(ctx context.Context) bool {
 
 func (c *conn) Close() error {
 	c.Finish(nil) // the interrupt below is not something that the session did
+	c.locked(func() {
+		if c.current != nil {
+			c.cutShort = new(c.work.tokens)
+		}
+	})
 	// A sandbox removes its mount points from the workspace only if Codex outlives the command.
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -100,4 +106,15 @@ func (c *conn) Close() error {
 		c.await(ctx, func() bool { return len(c.commands) == 0 })
 	}
 	return c.Pipe.Close() // which signals Codex: closing its stdin would take 2 s with an MCP server
+}
+
+// Unfinished implements harness.Metered.
+func (c *conn) Unfinished() (turn bus.Turn) {
+	c.locked(func() {
+		if c.cutShort != nil {
+			own := c.stored.path.factsBefore(harness.TranscriptEnd(string(c.stored.path))).tokens
+			turn.Tokens = bus.Tokens{Input: own.Input + c.cutShort.Input, Output: own.Output + c.cutShort.Output}
+		}
+	})
+	return turn
 }

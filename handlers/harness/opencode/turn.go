@@ -204,3 +204,13 @@ func (c *conn) workEnded(work *bus.Work) {
 	c.closeRequests(func(r *request) bool { return r.session == work.ID })
 	c.Emit(harness.Event{Output: bus.Output{Kind: harness.WorkEnded}, Work: work})
 }
+
+// Unfinished implements harness.Metered.
+func (c *conn) Unfinished() bus.Turn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turn == nil {
+		return bus.Turn{}
+	}
+	return bus.Turn{Tokens: c.turn.end.Tokens, Cost: c.turn.end.Cost}
+}

@@ -135,3 +135,13 @@ func (c *conn) unfit() error {
 func (c *conn) Recall(_ context.Context, offset int64, each func(string)) error {
 	return harness.Recall(Harness{}, c.Session().Transcript, offset, each)
 }
+
+// Unfinished implements harness.Metered.
+func (c *conn) Unfinished() bus.Turn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.turn == nil {
+		return bus.Turn{}
+	}
+	return bus.Turn{Tokens: c.turn.Tokens, Cost: c.turn.Cost}
+}

@@ -55,8 +55,12 @@ func (r *runtime) observe(event harness.Event) {
 		}
 		r.resolve(event.Output)
 	case bus.TurnEnded:
+		if r.output.turn == nil {
+			return
+		}
 		// How a turn ends because we closed it is for the closer to say.
-		if r.output.turn == nil || r.state == stopping && event.End.Status != bus.TurnCompleted {
+		if r.state == stopping && event.End.Status != bus.TurnCompleted {
+			r.output.turn.Tokens, r.output.turn.Cost = event.End.Tokens, event.End.Cost
 			return
 		}
 		event.End = r.endTurn(*event.End)

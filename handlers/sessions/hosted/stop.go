@@ -26,8 +26,13 @@ func (r *runtime) endAs(how bus.SessionEnding, why string, halts bool) {
 	if how == bus.EndSuspended && r.inTurn() {
 		r.showEnd()
 	}
+	end := bus.Observation{Kind: bus.SawEnd, Ending: how, Reason: why}
 	if conn != nil {
 		r.hangUp()
+		end.Turn = new(conn.Unfinished())
+		if turn := r.output.turn; turn != nil && end.Turn.Tokens == (bus.Tokens{}) {
+			end.Turn = &bus.Turn{Tokens: turn.Tokens, Cost: turn.Cost} // the harness may have ended it on its way out
+		}
 		defer conn.Release()
 	}
 	r.closeApprovals()
@@ -35,7 +40,7 @@ func (r *runtime) endAs(how bus.SessionEnding, why string, halts bool) {
 		return // a terminal has the session, and its follower reports
 	}
 	r.recordStopped(why, halts)
-	r.report(bus.Observation{Kind: bus.SawEnd, Ending: how, Reason: why})
+	r.report(end)
 	r.output.turn = nil
 	if conn == nil {
 		return

@@ -59,6 +59,10 @@ func (k *keeper) terminal(ctx context.Context, _ bus.None) ([]string, error) {
 	return shared.Terminal(ctx)
 }
 
-func (k *keeper) close(context.Context, bus.None) (bus.None, error) {
-	return bus.None{}, k.conn.Close()
+func (k *keeper) close(context.Context, bus.None) (unfinished bus.Turn, _ error) {
+	err := k.conn.Close()
+	if metered, is := k.conn.(harness.Metered); is {
+		unfinished = metered.Unfinished()
+	}
+	return unfinished, err
 }

@@ -43,8 +43,9 @@ type Conn struct {
 	peer   *jsonrpc.Peer
 	state  state // as of the claim, but for the latest Session and Capabilities
 
-	calls    atomic.Int64
-	recalled atomic.Pointer[func(text string)]
+	calls      atomic.Int64
+	unfinished atomic.Pointer[bus.Turn] // set by Close
+	recalled   atomic.Pointer[func(text string)]
 	// held ends at Detach.
 	held   context.Context
 	detach context.CancelFunc
@@ -275,8 +276,13 @@ func (c *Conn) Terminal(ctx context.Context) ([]string, error) {
 // Close implements harness.Conn. The keeper itself stays until Release.
 func (c *Conn) Close() error {
 	defer time.AfterFunc(lateLimit, func() { c.socket.Close() }).Stop()
-	if _, err := call(context.Background(), c, closeMethod, bus.None{}); !errors.Is(err, ErrLost) {
-		return err
+	unfinished, err := call(context.Background(), c, closeMethod, bus.None{})
+	c.unfinished.Store(&unfinished)
+	if errors.Is(err, ErrLost) {
+		return nil
 	}
-	return nil
+	return err
 }
+
+// Unfinished implements harness.Metered.
+func (c *Conn) Unfinished() bus.Turn { return *c.unfinished.Load() }

@@ -40,7 +40,7 @@ var (
 	backgroundMethod method[bus.None, bool]             = "background"
 	compactMethod    method[bus.None, bus.None]         = "compact"
 	terminalMethod   method[bus.None, []string]         = "terminal"
-	closeMethod      method[bus.None, bus.None]         = "close"
+	closeMethod      method[bus.None, bus.Turn]         = "close"
 )
 
 // The notifications.

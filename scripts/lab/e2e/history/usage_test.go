@@ -45,7 +45,12 @@ func TestUsageIsWhatTheModelWasAskedFor(t *testing.T) {
 					reply.Text = "## Objective\nThe summary." // OpenCode 2 takes no other form
 				case r.Side:
 					return reply
+				case told.Has("cue-again"):
+				case told.Has("no-such-place"):
+					return model.Reply{Hold: make(chan struct{})}
 				case r.AfterTool():
+				case told.Has("cue-hang"):
+					reply.Shell = "ls /no-such-place"
 				case told.Has("cue-tool"):
 					reply.Shell = "true"
 				case told.Has("cue-delegate"):
@@ -96,9 +101,19 @@ func TestUsageIsWhatTheModelWasAskedFor(t *testing.T) {
 					wantInOrder(t, s.log(t), "worker tool", "worker compacted")
 				})
 			}
+			if subject.harness != "gemini" { // ACP tells nothing before a turn's end
+				must.Step(t, "a turn that is stopped", func(t *testing.T) {
+					follower := s.Start("log", "--follow", "--grep", "No such file")
+					s.Must(t, "message", "send", "worker", "cue-hang")
+					s.Told(t, "no-such-place")
+					must.Pass(t, follower.Stdout.Await(world.Context(t), "No such file"))
+					s.Must(t, "agent", "stop", "worker")
+					check(t)
+				})
+			}
 			must.Step(t, "a resumed session", func(t *testing.T) {
 				s.Must(t, "agent", "stop", "worker")
-				s.Must(t, "message", "ask", "worker", "again")
+				s.Must(t, "message", "ask", "worker", "cue-again")
 				check(t)
 			})
 		})
