@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/scripts/lab/manual"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -91,9 +91,8 @@ const hostile = `@/etc/hostname --help <b>bold</b> $(touch harmed) "quoted"` + "
 
 // recipe gives the settings of docs/history.md that have those words.
 func recipe(t *testing.T, words string) string {
-	page := must.Get(os.ReadFile(filepath.Join(must.Get(world.Root())(t), "docs/history.md")))(t)
-	for _, part := range strings.Split(string(page), "```toml\n")[1:] {
-		if settings, _, _ := strings.Cut(part, "```"); strings.Contains(settings, words) {
+	for _, settings := range manual.Blocks(t, "docs/history.md", "toml") {
+		if strings.Contains(settings, words) {
 			return settings
 		}
 	}

@@ -25,6 +25,7 @@ func TestATeamOvernight(t *testing.T) {
 	w.Told(t, "Leave the old tests as they are.")
 
 	r.Next(t) // the answer
+	r.Next(t) // the history
 	log := r.Next(t)
 	must.Contain(t, "the lead's branch", log, "parser: "+manual.ParserTask)
 	must.Contain(t, "the lead's branch", log, "docs: "+manual.DocsTask)

@@ -141,3 +141,15 @@ func TestCodexTakesTheRegistrationOfTheMCPPage(t *testing.T) {
 	server := manual.Start(w, manual.Example{Script: "codex mcp get supercode --json"}).Wait()
 	must.Contain(t, "Codex's view of the server", server.String(), `"SUPERCODE_HOME": "/srv/supercode"`)
 }
+
+func TestTheWebPage(t *testing.T) {
+	w := world.ForTest(t)
+	r := manual.Read(t, w, "docs/web.md")
+	must.Contain(t, "the link", r.Next(t), "http://127.0.0.1:")
+	r.LeaveOut(t, "tailscale") // it needs an account and a network
+	must.Pass(t, w.Configure(manual.Blocks(t, "docs/web.md", "toml")[0]))
+	r.Replace("8484", "127.0.0.1:0")
+	r.Replace("qrencode -t ansiutf8", "cat")
+	must.Contain(t, "the link", r.Next(t), "https://desk.example.ts.net/#")
+	r.LeaveOut(t, "go test") // it is a test already
+}
