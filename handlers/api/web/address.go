@@ -27,6 +27,10 @@ func parseListen(typed, current string, settings home.Web) (string, error) {
 	case err != nil:
 		host, port = strings.Trim(address, "[]"), anyPort
 	}
+	// That name has two addresses, and another user could listen on the second.
+	if host == "localhost" {
+		host = httpserve.Host
+	}
 	number, err := strconv.ParseUint(port, 10, 16)
 	if err != nil {
 		return "", bus.Errorf(bus.Invalid, "--listen takes HOST:PORT, such as 127.0.0.1:8484, or a port up to 65535, not %q", typed)

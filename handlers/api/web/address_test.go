@@ -16,7 +16,7 @@ func TestAnAddressAsPeopleTypeIt(t *testing.T) {
 	}{
 		{want: "127.0.0.1:0"},
 		{typed: " 8484", want: "127.0.0.1:8484"},
-		{typed: "LocalHost", current: "127.0.0.1:99", want: "localhost:99"},
+		{typed: "LocalHost", current: "127.0.0.1:99", want: "127.0.0.1:99"},
 		{typed: "http://127.0.0.1:8484/", want: "127.0.0.1:8484"},
 		{typed: "::1", want: "[::1]:0"},
 		{typed: ":8484", settings: secure, want: ":8484"},

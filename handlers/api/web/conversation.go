@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"supercode/bus"
 	"supercode/bus/envelope"
@@ -10,8 +11,9 @@ import (
 )
 
 const (
-	// pageSteps fill a tall screen twice over. Text comes in many small deltas, so they may take up to pageOutputs.
-	pageSteps   = 100
+	// pageSteps fill a tall screen. Text comes in many small deltas, so they may take from firstRead up to pageOutputs.
+	pageSteps   = 60
+	firstRead   = 100
 	pageOutputs = 5000
 	// liveOutputs bounds one answer to a page that follows an agent.
 	liveOutputs = 500
@@ -58,7 +60,7 @@ func (c conversations) before(ctx context.Context, at position) (stretch, error)
 	}
 	var outputs []bus.Output
 	for found.Older && len(found.Steps) < pageSteps && len(outputs) < pageOutputs {
-		earlier, older, trimmed, err := c.turns.Output.Before(ctx, at.Mailbox, at.Seq, max(pageSteps, len(outputs)))
+		earlier, older, trimmed, err := c.turns.Output.Before(ctx, at.Mailbox, at.Seq, max(firstRead, len(outputs)))
 		if err != nil {
 			return stretch{}, err
 		}
@@ -94,13 +96,19 @@ func stepsOf(outputs []bus.Output) []step {
 			steps[n-1].Text += out.Text
 			continue
 		}
-		next := step{Output: out}
-		for _, id := range out.Mail {
-			if mail, found := envelope.Open(out.Text, id); found {
-				next.Opened = append(next.Opened, openedMail{id, mail.From, mail.Subject, mail.Body})
-			}
-		}
-		steps = append(steps, next)
+		steps = append(steps, step{Output: out, Opened: mailIn(out)})
 	}
 	return steps
+}
+
+// mailIn opens an input's envelopes. Those of supercode's own prompts are not listed in its Mail.
+func mailIn(out bus.Output) (opened []openedMail) {
+	if out.Kind != bus.InputTaken || len(out.Mail) == 0 && !strings.HasPrefix(out.Text, "<mail ") {
+		return nil
+	}
+	for _, id := range envelope.IDs(out.Text) {
+		mail, _ := envelope.Open(out.Text, id) // IDs has found it
+		opened = append(opened, openedMail{id, mail.From, mail.Subject, mail.Body})
+	}
+	return opened
 }

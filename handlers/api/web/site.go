@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"supercode/bus/service"
 	"supercode/bus/sys/home"
@@ -34,7 +35,8 @@ type site struct {
 	cues     *service.Cues
 
 	// stop closes the listener and every socket.
-	stop func()
+	stop    func()
+	sockets sync.WaitGroup // the server does not wait for those
 }
 
 func (s *site) serve(listener net.Listener) {
@@ -43,6 +45,7 @@ func (s *site) serve(listener net.Listener) {
 	s.stop = func() {
 		cancel()
 		<-stopped
+		s.sockets.Wait()
 	}
 	go func() {
 		defer close(stopped)

@@ -47,6 +47,8 @@ type socket struct {
 }
 
 func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
+	s.sockets.Add(1)
+	defer s.sockets.Done()
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: []string{s.origin()}})
 	if err != nil {
 		return // Accept has answered

@@ -6,7 +6,7 @@ import { command, request } from './connection.js';
 import { badge, button, folded, reportError } from './controls.js';
 import { el, fill } from './dom.js';
 import { age, visible, words } from './format.js';
-import { renderOne } from './markdown.js';
+import { renderSoon } from './markdown.js';
 import { questionForm } from './question.js';
 import { remedyOf } from './remedy.js';
 
@@ -16,10 +16,19 @@ function card(kind, agent, since, ...content) {
   return el('article.card.row', { tabindex: -1, 'data-kind': kind }, el('.heading', badge(words(kind), kind), name, age(since)), content);
 }
 
+// The daemon cuts a summary at 32 KiB, and nobody should approve the half of a command.
+const mayBeCut = (summary) => new Blob([summary]).size > 32_000;
+
+function subjectOf({ summary, consent, request: asked }) {
+  if (consent) return el('p', visible(summary));
+  if (asked?.tool_name !== 'ExitPlanMode' || typeof asked.input?.plan !== 'string') return codeBlock(summary);
+  return el('div', el('h3', 'May it leave plan mode, and do this?'), renderSoon(asked.input.plan));
+}
+
 export function approvalCard(approval) {
   const { id, kind, agent, since, summary, request: asked } = approval;
   const decide = (verdict, done) => command('ctl.runtime.respond', { id, ...verdict }).then(() => `${done} for ${agent}`);
-  const whole = folded('more', `The whole request, ${id}`, () => codeBlock(typeof asked === 'string' ? asked : JSON.stringify(asked ?? summary, null, 2)));
+  const whole = folded('more', `The whole request, ${id}`, () => codeBlock(typeof asked === 'string' ? asked : JSON.stringify(asked ?? summary, null, 2)), mayBeCut(summary));
   if (kind === 'question') {
     const form = questionForm(approval);
     const answer = button('Answer', () => decide({ decision: 'allow', ...form.verdict() }, 'Answered'), 'primary');
@@ -31,7 +40,7 @@ export function approvalCard(approval) {
   const reason = el('input', { type: 'text', placeholder: 'Reason, if you deny it', 'aria-label': 'Reason, if you deny it' });
   return card(kind, agent, since,
     typeof purpose === 'string' && el('p', visible(purpose)),
-    approval.consent ? el('p', visible(summary)) : codeBlock(summary),
+    subjectOf(approval),
     asked?.input?.dangerouslyDisableSandbox && el('p.warning', 'It would run outside the sandbox.'),
     edit && codeBlock(edit, 'diff'),
     el('.actions',
@@ -42,9 +51,9 @@ export function approvalCard(approval) {
     whole);
 }
 
-async function quote(node, message) {
+function quote(node, message) {
   const title = el('a.route', { href: threadLink(message.id) }, `${message.from_name} → ${message.to_name}`, message.subject && el('b', ` · ${message.subject}`));
-  fill(node, title, el('.clipped', await renderOne(message.body)));
+  return fill(node, title, el('.clipped', renderSoon(message.body)));
 }
 
 const replyBox = (id, placeholder) => mailComposer({ draft: id, placeholder, label: 'Reply', address: () => ({ reply_to: id }) });
@@ -64,8 +73,7 @@ export function problemCard(problem) {
 }
 
 export function mailCard(message) {
-  const body = el('.quoted');
-  quote(body, message).catch(reportError);
+  const body = quote(el('.quoted'), message);
   return card(message.answers && message.kind !== 'notice' ? 'answer' : 'mail', message.from_name, message.created_at, body,
     el('.actions',
       button('Mark as read', () => command('cmd.message.ack', { ids: [message.id] })),

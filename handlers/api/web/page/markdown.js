@@ -1,7 +1,8 @@
 // Markdown, which the daemon renders and sanitises. This is the only place where a string becomes HTML.
 import { codeBlock } from './code.js';
 import { request } from './connection.js';
-import { el } from './dom.js';
+import { reportError } from './controls.js';
+import { el, fill } from './dom.js';
 
 const BATCH_LENGTH = 1 << 20;
 const rules = { createHTML: (html) => html };
@@ -37,9 +38,10 @@ export class Markdown {
   }
 }
 
-// renderOne is for a text that stands alone.
-export async function renderOne(source) {
+// renderSoon is for a text that stands alone. It is shown as it is until it has been rendered.
+export function renderSoon(source) {
+  const holder = el('div', el('.verbatim', source));
   const markdown = new Markdown();
-  await markdown.load([source]);
-  return markdown.node(source);
+  markdown.load([source]).then(() => fill(holder, markdown.node(source))).catch(reportError);
+  return holder;
 }

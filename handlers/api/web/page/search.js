@@ -1,11 +1,11 @@
 // Search in mail and in agents' output. With no words, it shows what has happened lately.
 import { agentLink, follow, isMessageID, threadLink } from './board.js';
 import { codeBlock } from './code.js';
-import { badge, button, emptyState, folded, reportError, view } from './controls.js';
+import { badge, button, emptyState, folded, view } from './controls.js';
 import { el, fill, showRows } from './dom.js';
 import { oneLine, timestamp, words } from './format.js';
-import { latest } from './history.js';
-import { renderOne } from './markdown.js';
+import { backwards, latest } from './history.js';
+import { renderSoon } from './markdown.js';
 
 const PAGE = 40;
 const TYPING_PAUSE = 250;
@@ -25,9 +25,7 @@ function excerpt({ subject, text }, typed) {
 }
 
 function inFull(entry) {
-  const body = el('div');
-  if (PROSE.includes(entry.kind)) renderOne(entry.text).then((node) => fill(body, node)).catch(reportError);
-  else fill(body, entry.text && codeBlock(entry.text));
+  const body = PROSE.includes(entry.kind) ? renderSoon(entry.text) : entry.text && codeBlock(entry.text);
   const [label, href] = isMessageID(entry.id) ? ['Open thread', threadLink(entry.id)] : ['Open conversation', agentLink(entry.mailbox)];
   return [body, el('.actions', el('a.button', { href }, label))];
 }
@@ -40,26 +38,29 @@ function entryRow(entry, typed) {
 }
 
 function results(signal, typed) {
-  const [list, status] = [el('.list'), fill(el('div'), typed && el('p.muted', 'Searching…'))];
+  const [list, status] = [el('.list'), el('div')];
   let count = PAGE;
   let found = { entries: [] };
-  const draw = () => {
+  const draw = (searching) => {
     const nothing = typed
       ? emptyState('search', 'Nothing found', `No mail or output has “${typed}”.`)
       : emptyState('search', 'Nothing has happened yet', 'Tasks, answers, approvals and failures appear here as they come.');
-    fill(status, !found.entries.length && nothing);
-    more.hidden = !found.earlier;
+    fill(status, searching ? el('p.muted', 'Searching…') : !found.entries.length && nothing);
+    more.hidden = searching || !found.earlier;
     showRows(list, found.entries, { key: JSON.stringify, version: () => 0, make: (entry) => entryRow(entry, typed) });
   };
-  // A search can read the whole history, so it runs once and goes on from where it stopped. The news is kept up to date.
+  // A search can read the whole history, so it shows hits as they come, and goes on from where it stopped. The news is kept up to date.
   const search = async () => {
-    const page = await latest({ grep: `(?i)${patternOf(typed)}` }, PAGE, found.earlier, signal);
-    found = { entries: [...found.entries, ...page.entries], earlier: page.earlier };
-    draw();
+    draw(true);
+    for await (const page of backwards({ grep: `(?i)${patternOf(typed)}` }, PAGE, found.earlier, signal)) {
+      found = { entries: [...found.entries, ...page.entries], earlier: page.earlier };
+      draw(true);
+    }
+    draw(false);
   };
   const readNews = async () => {
-    found = await latest({ kinds: NEWS }, count, undefined, signal);
-    draw();
+    found = await latest({ kinds: NEWS }, count, signal);
+    draw(false);
   };
   const more = button('Show earlier', () => {
     count += PAGE;
@@ -71,7 +72,7 @@ function results(signal, typed) {
   } else {
     follow(signal, readNews);
   }
-  return [el('h2', typed ? 'Found, newest first' : 'Lately'), status, list, more];
+  return [el('h2', typed ? 'Found, newest first' : 'Lately'), list, status, more];
 }
 
 export function searchView(signal, typed = '') {

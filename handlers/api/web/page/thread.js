@@ -18,6 +18,7 @@ function threadReader(id, signal) {
     for (;;) {
       const page = await request('query.thread', { id, after }, signal);
       const messages = settled.concat(page.messages ?? []);
+      if (!messages.length) throw new Error(`${id} is in no thread.`);
       if (!page.next) return messages;
       [settled, after] = [messages, page.next];
     }

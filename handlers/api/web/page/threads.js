@@ -32,7 +32,7 @@ export function threadList(signal, name) {
   }, 'older');
   empty.hidden = more.hidden = true;
   const reload = follow(signal, async () => {
-    const { entries, earlier } = await latest({ name, kinds: ['mail', 'task', 'answer', 'notice'], excerpt: 200 }, count, undefined, signal);
+    const { entries, earlier } = await latest({ name, kinds: ['mail', 'task', 'answer', 'notice'], excerpt: 200 }, count, signal);
     empty.hidden = entries.length > 0;
     more.hidden = !earlier;
     showRows(list, threadsOf(entries), { key: ({ id }) => id, make: threadRow });

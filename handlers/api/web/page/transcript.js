@@ -24,7 +24,7 @@ export function entriesOf(steps) {
       call.result = step.tool;
       running.delete(step.tool.id);
     } else if (step.opened) {
-      entries.push(...step.opened.map((mail) => ({ ...mail, key: `${step.seq} ${mail.id}`, kind: 'mail', at: step.at, text: mail.body })));
+      entries.push(...step.opened.map((mail) => ({ ...mail, key: `${step.seq} ${mail.id}`, kind: 'mail', isPrompt: !step.mail?.includes(mail.id), at: step.at, text: mail.body })));
     } else if (step.kind in makers) {
       const entry = { ...step, key: step.seq, result: step.kind === 'tool_ended' && step.tool };
       entries.push(entry);
@@ -60,6 +60,11 @@ function toolEntry({ tool, result }, _, old) {
   return folded('tool', summary, content, old ? old.open : Boolean(edit));
 }
 
+function mailEntry({ id, from, subject, text, at, isPrompt }, markdown) {
+  const sender = el('a', { href: !isPrompt && threadLink(id) }, isPrompt ? 'From ' : 'Mail from ', el('b', from));
+  return el('.bubble', el('.heading', sender, el('span.text', subject), timestamp(at)), markdown.node(text));
+}
+
 const note = (text, kind = 'plain') => el(`.note.${kind}`, text);
 
 function turnEnd({ end, at }) {
@@ -72,8 +77,7 @@ function turnEnd({ end, at }) {
 const makers = {
   user_message: ({ text, at }) => el('.bubble.mine', el('.heading', el('b', 'You'), timestamp(at)), el('.verbatim', text)),
   pending: ({ text }) => el('.bubble.mine.pending', el('.heading', el('b', 'You'), el('small', 'not read yet')), el('.verbatim', text)),
-  mail: ({ id, from, subject, text, at }, markdown) =>
-    el('.bubble', el('.heading', el('a', { href: threadLink(id) }, 'Mail from ', el('b', from)), el('span.text', subject), timestamp(at)), markdown.node(text)),
+  mail: mailEntry,
   text_delta: ({ text }, markdown) => el('.said', markdown.node(text ?? '')),
   thinking_delta: ({ text }, _, old) => folded('more', 'Thinking', () => el('.verbatim', text), old?.open),
   tool_started: toolEntry,

@@ -145,6 +145,9 @@ func (d day) retry(t *testing.T) {
 	d.click(t, ".card button", "Retry")
 	d.Reaches(t, ask, bus.Answered)
 	d.miss(t, ".card[data-kind^=failed]", "")
+	d.visitAgent(t, agent)
+	d.see(t, ".note.bad", why)
+	d.see(t, ".note.bad ~ .bubble:not(.mine) .heading", "From supercode")
 	d.Rests(t, agent)
 }
 

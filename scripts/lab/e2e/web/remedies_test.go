@@ -30,6 +30,7 @@ func TestEachRemedyIsAButton(t *testing.T) {
 	must.Step(t, "paused", s.paused)
 	must.Step(t, "failed", s.failed)
 	must.Step(t, "over budget", s.overBudget)
+	must.Step(t, "a long conversation", s.long)
 	must.Step(t, "asked", s.asked)
 	must.Step(t, "a plain mailbox", s.plain)
 }
@@ -92,6 +93,22 @@ func (s troubled) overBudget(t *testing.T) {
 	ask := s.Ask(t, agent, model.Token())
 	s.click(t, ".card[data-kind=paused] button", "Raise the budget")
 	s.Reaches(t, ask, bus.Answered)
+}
+
+func (s troubled) long(t *testing.T) {
+	s.Must(t, "agent", "update", agent, "--max-tokens", "1000000")
+	for range 15 { // with the turns before them, more than one page and less than two
+		s.Must(t, "message", "ask", agent, "And?")
+	}
+	last := model.Token()
+	s.Must(t, "message", "ask", agent, last)
+	s.visitAgent(t, agent)
+	s.see(t, ".bubble", last)
+	s.miss(t, ".tool", "notes.txt")
+	must.Pass(t, s.browser.Until(`(({scrollTop, scrollHeight, clientHeight}) => scrollTop > 0 && scrollHeight - scrollTop - clientHeight < 2)(document.querySelector('.scroller'))`))
+	s.click(t, "button", "Show earlier")
+	s.see(t, ".tool .added", "first")
+	s.visit(t, "Needs you")
 }
 
 func (s troubled) asked(t *testing.T) {
