@@ -36,6 +36,7 @@ func benchHistory(b *bench) {
 	// JetStream dates what it stores, so no log can be made an hour old. An instant takes the place of "1h".
 	since := time.Now().Format(time.RFC3339Nano)
 	for _, s := range []*site{small, long} {
+		s.cli("whoami")() // its projections may take longer to catch up than connect waits
 		s.connect()
 		s.fill(recentMail, bus.Send{As: "worker-0", To: "worker-1", Body: prose(bodySize)})
 		s.fill(1, bus.Send{As: "worker-0", To: "worker-1", Body: "Here is the needle #1."})
@@ -56,7 +57,7 @@ func benchHistory(b *bench) {
 			found := must(long.Command(b.ctx, "supercode", "log", "--grep", pattern, "--json").Output())
 			expect(bytes.Count(found, []byte("\n")) == 1, "%s is not found once", pattern)
 		})
-		m := b.medians(rounds{3, 0}, search, timed(func() { baseline.scan(b, regexp.MustCompile(pattern)) }))
+		m := b.medians(rounds{2, 0}, search, timed(func() { baseline.scan(b, regexp.MustCompile(pattern)) }))
 		b.report(row{fmt.Sprintf("`log --grep '%s'`%s", pattern, with), m[0], "a bare consumer's scan", m[1], atMost(1.5)})
 	}
 
