@@ -78,7 +78,7 @@ const (
 	// PausedEntry has a PauseKind for Status, and may be repeated. A reset and a hand-over end a pause too.
 	PausedEntry  EntryKind = "paused"
 	ResumedEntry EntryKind = "resumed"
-	StalledEntry EntryKind = "stalled" // Text is the last tool call
+	StalledEntry EntryKind = "stalled" // Text names the last tool
 	ProblemEntry EntryKind = "problem" // any other row of `status`, whose Status is a ProblemKind
 
 	CreatedEntry    EntryKind = "created"     // Text is its harness

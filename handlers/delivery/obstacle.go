@@ -66,12 +66,16 @@ func holdsTask(v *projections.View, b projections.Mailbox, work bus.OpenWork) bo
 
 // Needed reports whether a hosted agent that is between turns has an input, a task, a pause, work or a timer for which its process must stay.
 func Needed(v *projections.View, b projections.Mailbox) bool {
+	return hasUntriedInput(v, b) || v.Count(projections.Asked(b.ID))+len(b.Delivery.Work) > 0 || b.Delivery.Pause.Kind != ""
+}
+
+func hasUntriedInput(v *projections.View, b projections.Mailbox) bool {
 	for _, id := range v.IDs(projections.Inputs(b.ID), 0) {
 		if _, tried := b.Delivery.Carrying(id); !tried {
 			return true
 		}
 	}
-	return v.Count(projections.Asked(b.ID))+len(b.Delivery.Work) > 0 || b.Delivery.Pause.Kind != ""
+	return false
 }
 
 // wokenSince reports whether b is owed mail that may start a turn, is later than the event after, and is in no attempt.

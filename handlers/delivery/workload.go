@@ -33,11 +33,12 @@ func WorkloadOf(v *projections.View, b projections.Mailbox) (load Workload) {
 	if undeliverable && !occupied(b) || b.State() == bus.SessionGone {
 		return load
 	}
-	load.Working = occupied(b) || wokenSince(v, b, b.Session.Halted) || b.Delivery.Pause.Unfinished ||
-		v.Count(projections.Asked(b.ID))+v.Count(projections.Inputs(b.ID)) > 0 || isCut(b) || slices.ContainsFunc(b.Delivery.Work, wakesSession)
+	load.Working = occupied(b) || wokenSince(v, b, b.Session.Halted) || hasUntriedInput(v, b)
 	if b.State() == bus.SessionStopped && b.Session.Halted != 0 {
 		return load
 	}
+	load.Working = load.Working || isCut(b) || b.Delivery.Pause.Unfinished || v.Count(projections.Asked(b.ID)) > 0 ||
+		slices.ContainsFunc(b.Delivery.Attempts, leadsToTurn) || slices.ContainsFunc(b.Delivery.Work, wakesSession)
 	awaited := map[string][]string{}
 	for ask := range v.Each(projections.Asking(b.ID)) {
 		awaited[ask.ToMailbox] = append(awaited[ask.ToMailbox], ask.ID)
@@ -58,5 +59,9 @@ func stopsSession(p bus.Problem) bool {
 }
 
 func wakesSession(work bus.OpenWork) bool {
-	return work.Kind == bus.SubagentWork || work.Kind == bus.TimerWork
+	return work.Kind == bus.SubagentWork || work.Kind == bus.TimerWork || !work.Ended.IsZero()
+}
+
+func leadsToTurn(a bus.Attempt) bool {
+	return !a.Parked && a.Mode != bus.Queue && a.Kind != bus.FetchAttempt && a.State != bus.AttemptHeld
 }

@@ -9,6 +9,7 @@ import (
 
 	"supercode/bus"
 	"supercode/handlers/delivery"
+	"supercode/projections"
 )
 
 // eventReader turns events into entries.
@@ -68,7 +69,11 @@ func (r eventReader) mail(event bus.Event) (entries []bus.Entry) {
 		mail, _ := r.view.Mail(event.Note.Ask)
 		m = mail.Message
 	}
-	if m.ID == "" || !r.wantsMail(m) {
+	// A prompt bears its asker's address, for a reply's sake, but the words are supercode's. Its fate concerns nobody.
+	if m.Kind == bus.Prompt {
+		m.FromMailbox = projections.SystemMailbox
+	}
+	if m.ID == "" || m.Kind == bus.Prompt && event.Message == nil || !r.wantsMail(m) {
 		return nil
 	}
 	from, to := r.party(m.FromMailbox), r.party(m.ToMailbox)

@@ -216,6 +216,8 @@ func TestWhatBefallsAMessageAndAnAgent(t *testing.T) {
 		r.Apply(bus.Event{Type: bus.MailEvent(receipt.State), Mailbox: "a", Receipt: &receipt})
 	}
 	r.Apply(bus.Event{Type: bus.MailProgress, Mailbox: "a", Note: &bus.Note{Ask: id, Text: "half"}})
+	r.Apply(bus.Event{Type: bus.InputStored, Mailbox: "a", Message: &bus.Message{ID: "p", Kind: bus.Prompt, FromMailbox: "owner", ToMailbox: "a", Body: "go on"}})
+	r.Apply(bus.Event{Type: bus.InputEvent(bus.MailFailed), Mailbox: "a", Receipt: &bus.Receipt{ID: "p", State: bus.MailFailed}})
 	for _, fact := range []bus.DeliveryFact{
 		{Stall: &bus.Stall{Since: time.Now(), LastTool: "make"}}, {Stall: &bus.Stall{}}, {Heard: true}, {Pause: &bus.Paused{}},
 		{Setback: &bus.Setback{Kind: bus.LostSessionProblem, ID: "s", Mailbox: "a", Reason: "gone"}},
@@ -223,5 +225,5 @@ func TestWhatBefallsAMessageAndAnAgent(t *testing.T) {
 		r.Apply(bus.Event{Type: bus.DeliveryChanged, Mailbox: "a", Delivery: &fact})
 	}
 	r.want(r.all(owner, bus.HistoryQuery{})[1:], "owner mail job", "owner held loop", "owner released", "owner failed broke", "owner retried",
-		"owner cancelled", "a progress half", "a stalled make", "a resumed", "a problem gone")
+		"owner cancelled", "a progress half", "supercode notice go on", "a stalled make", "a resumed", "a problem gone")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"supercode/bus"
 	"supercode/projections"
@@ -35,21 +36,24 @@ func TestWhatAWaitWaitsFor(t *testing.T) {
 		steps steps
 		want  string
 	}{
-		"nothing":                     {nil, "over"},
-		"mail":                        {steps{mail("owner", "a", bus.Wake, false)}, "working"},
-		"mail that wakes nobody":      {steps{mail("owner", "a", bus.Queue, false)}, "over"},
-		"another's mail":              {steps{mail("owner", "b", bus.Wake, false), approval("b")}, "over"},
-		"a worker's mail":             {steps{mail("owner", "worker", bus.Wake, false)}, "working"},
-		"a subagent":                  {steps{work(bus.SubagentWork)}, "working"},
-		"a timer":                     {steps{work(bus.TimerWork)}, "working"},
-		"a recurring timer":           {steps{work(bus.RecurringWork)}, "over"},
-		"a server":                    {steps{work(bus.CommandWork)}, "over"},
-		"its own ask":                 {steps{mail("a", "b", bus.AfterTurn, true)}, "working"},
-		"its ask of the owner":        {steps{mail("a", "owner", bus.AfterTurn, true)}, "over working unanswered"},
-		"its ask, behind an approval": {steps{mail("a", "b", bus.AfterTurn, true), approval("b")}, "over working approval"},
-		"a lost login":                {steps{fact(bus.DeliveryFact{Pause: &bus.Paused{Pause: bus.Pause{Kind: bus.LoggedOut}, NeedsOwner: true, Unfinished: true}})}, "over working paused"},
-		"a failure":                   {steps{failure}, "over failed_turn"},
-		"a failure, and more work":    {steps{failure, work(bus.SubagentWork)}, "working failed_turn"},
+		"nothing":                       {nil, "over"},
+		"mail":                          {steps{mail("owner", "a", bus.Wake, false)}, "working"},
+		"mail that wakes nobody":        {steps{mail("owner", "a", bus.Queue, false)}, "over"},
+		"another's mail":                {steps{mail("owner", "b", bus.Wake, false), approval("b")}, "over"},
+		"a worker's mail":               {steps{mail("owner", "worker", bus.Wake, false)}, "working"},
+		"mail that no model has read":   {steps{fact(bus.DeliveryFact{Attempts: []bus.Attempt{{ID: "x", State: bus.AttemptEntered}}})}, "working"},
+		"mail that is left unread":      {steps{fact(bus.DeliveryFact{Attempts: []bus.Attempt{{ID: "x", State: bus.AttemptEntered, Parked: true}}})}, "over"},
+		"a command that has just ended": {steps{fact(bus.DeliveryFact{Work: []bus.OpenWork{{Work: bus.Work{ID: "w", Kind: bus.CommandWork}, Ended: time.Now()}}})}, "working"},
+		"a subagent":                    {steps{work(bus.SubagentWork)}, "working"},
+		"a timer":                       {steps{work(bus.TimerWork)}, "working"},
+		"a recurring timer":             {steps{work(bus.RecurringWork)}, "over"},
+		"a server":                      {steps{work(bus.CommandWork)}, "over"},
+		"its own ask":                   {steps{mail("a", "b", bus.AfterTurn, true)}, "working"},
+		"its ask of the owner":          {steps{mail("a", "owner", bus.AfterTurn, true)}, "over working unanswered"},
+		"its ask, behind an approval":   {steps{mail("a", "b", bus.AfterTurn, true), approval("b")}, "over working approval"},
+		"a lost login":                  {steps{fact(bus.DeliveryFact{Pause: &bus.Paused{Pause: bus.Pause{Kind: bus.LoggedOut}, NeedsOwner: true, Unfinished: true}})}, "over working paused"},
+		"a failure":                     {steps{failure}, "over failed_turn"},
+		"a failure, and more work":      {steps{failure, work(bus.SubagentWork)}, "working failed_turn"},
 	} {
 		s := state.New(t)
 		for _, agent := range []bus.Agent{{Name: "a"}, {Name: "b"}, {Name: "worker", Parent: "a"}} {
