@@ -47,16 +47,31 @@ func holdUpward(m bus.Message, from, to projections.Mailbox) *bus.Receipt {
 	return held
 }
 
+// holdIfFreer is holdUntrusted for a mailbox that is about to have that session, if this gives it more freedom.
+func holdIfFreer(s situation, b projections.Mailbox, session bus.Session) []bus.Event {
+	was := b.MostFreedom()
+	b.Session = session
+	if b.MostFreedom() <= was {
+		return nil
+	}
+	return holdUntrusted(s, b)
+}
+
 // holdUntrusted guards the mail that was stored for to before it turned out to have more freedom.
 func holdUntrusted(s situation, to projections.Mailbox) []bus.Event {
 	l := s.ledger()
 	for m := range s.Each(projections.Unread(to.ID)) {
 		from, found := s.Mailbox(m.FromMailbox)
-		parent, _ := s.Mail(m.InReplyTo)
 		_, tried := to.Delivery.Carrying(m.ID)
-		if found && m.State == bus.Stored && !tried && !m.Answers && !m.Released && s.may(from, authority.Send, authority.Target{Mailbox: to, Mail: parent}) != nil {
+		if found && m.State == bus.Stored && !tried && needsConsent(s, from, to, m) {
 			l.Record(m, *holdUpward(m.Message, from, to))
 		}
 	}
 	return l.Events
+}
+
+// needsConsent reports whether the permission guard would hold a stored message if it were sent now.
+func needsConsent(s situation, from, to projections.Mailbox, m projections.Mail) bool {
+	parent, _ := s.Mail(m.InReplyTo)
+	return !m.Answers && !m.Released && s.may(from, authority.Send, authority.Target{Mailbox: to, Mail: parent}) != nil
 }

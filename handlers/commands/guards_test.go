@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"time"
 
 	"supercode/bus"
 	"supercode/bus/sys/home"
@@ -178,4 +179,43 @@ func TestASenderIsLetThroughForGood(t *testing.T) {
 	if _, err := try(r, owner, release, bus.Selection{IDs: []string{plain.ID}, Always: true}); bus.CodeOf(err) != bus.Invalid {
 		t.Errorf("--always on mail that was not held gives %v", err)
 	}
+}
+
+func TestMailIsHeldWhenAFreerSessionTakesItsRecipientsName(t *testing.T) {
+	for way, bind := range map[string]func(r *rig, address string){
+		"by the owner": func(r *rig, address string) { do(r, nameSession, bus.Naming{Session: address, Name: "later"}) },
+		"by a launch":  func(r *rig, _ string) { do(r, recordLaunch, launchOf("later", "free", time.Now(), 20)) },
+	} {
+		r := newRig(t, home.DefaultConfig())
+		boxed := r.host(bus.Agent{Name: "boxed"}, 11)
+		do(r, createAgent, bus.Agent{Name: "later"})
+		fromBoxed, fromOwner := r.send(boxed, bus.Send{To: "later", Body: "x"}), r.send(owner, bus.Send{To: "later", Body: "x"})
+		bind(r, do(r, recordSession, bus.Sighting{Session: bus.Session{
+			Harness: "claude-code", ID: "free", Process: bus.Process{PID: 20, Start: 1}, Door: bus.RelayDoor, State: bus.SessionIdle, Promptless: true,
+		}}).Address)
+		if boxed, owner := r.report(fromBoxed.ID).State, r.report(fromOwner.ID).State; boxed != bus.Held || owner != bus.Stored {
+			t.Errorf("named %s, the mail of an agent that asks is %s, and the owner's %s", way, boxed, owner)
+		}
+	}
+}
+
+func TestOnlyTheOwnerRetriesMailWhoseRecipientHasBecomeFreer(t *testing.T) {
+	r, _ := newWorker(t)
+	boxed := r.host(bus.Agent{Name: "boxed"}, 99)
+	failed := bus.Selection{IDs: []string{r.askOf(boxed, "worker")}}
+	fail := func() {
+		r.take("worker")
+		r.end("worker", bus.Turn{Status: bus.TurnFailed, Error: "HTTP 400"})
+		r.wantState(failed.IDs[0], bus.MailFailed)
+	}
+	fail()
+	must.Get(try(r, boxed, retry, failed))(t)
+	fail()
+	session := r.box("worker").Session
+	session.Promptless = true
+	do(r, recordSession, bus.Sighting{Mailbox: "worker", Session: session})
+	if _, err := try(r, boxed, retry, failed); bus.CodeOf(err) != bus.Forbidden {
+		t.Fatalf("its sender's retry gave %v", err)
+	}
+	do(r, retry, failed)
 }

@@ -44,7 +44,7 @@ func recordLaunch(s situation, cmd bus.LaunchReport) (d decision[bus.None], err 
 	case agent.Session.State.Live() && descends(cmd.Lineage, agent.Session):
 		// It runs below the agent's own session, from which it has only inherited the variables.
 	default:
-		d.events = slices.Concat(d.events, []bus.Event{binding(s, agent, launch)}, unbound(s, agent))
+		d.events = slices.Concat(d.events, binding(s, agent, launch), unbound(s, agent))
 	}
 	// The record comes last: after a crash it is new again, and whatever is missing is made up.
 	d.events = append(d.events, bus.Event{Type: bus.LaunchRecorded, Mailbox: agent.ID, Launch: &launch})
@@ -86,10 +86,10 @@ func mayBind(s situation, agent projections.Mailbox, launch bus.Launch) bool {
 }
 
 // binding gives the agent the launch's session, which may be one that nobody has seen yet.
-func binding(s situation, agent projections.Mailbox, launch bus.Launch) bus.Event {
+func binding(s situation, agent projections.Mailbox, launch bus.Launch) []bus.Event {
 	if holder, held := s.BySession(launch.Harness, launch.SessionID); held && (holder.Agent == nil || holder.Session.ID == launch.SessionID) {
-		return bus.Event{Type: bus.AgentBound, Mailbox: agent.ID, Former: holder.ID}
+		return append(holdIfFreer(s, agent, holder.Session), bus.Event{Type: bus.AgentBound, Mailbox: agent.ID, Former: holder.ID})
 	}
 	session := bus.Session{Harness: launch.Harness, ID: launch.SessionID, Home: launch.Home, Door: bus.InboxDoor, State: bus.SessionGone, Since: s.now}
-	return bus.Event{Type: bus.SessionChanged, Mailbox: agent.ID, Session: &session}
+	return []bus.Event{{Type: bus.SessionChanged, Mailbox: agent.ID, Session: &session}}
 }

@@ -44,11 +44,7 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 		d.events = sessionEvents(s, projections.Mailbox{ID: left.ID}, left.Session)
 	}
 	d.events = append(d.events, reviewFreedom(s, b, session)...)
-	now := b
-	now.Session = session
-	if now.MostFreedom() > b.MostFreedom() {
-		d.events = append(d.events, holdUntrusted(s, now)...)
-	}
+	d.events = append(d.events, holdIfFreer(s, b, session)...)
 	return decision[bus.Identity]{events: append(d.events, sessionEvents(s, b, session)...), reply: identityOf(b.ID)}, nil
 }
 
@@ -147,6 +143,7 @@ func nameSession(s situation, cmd bus.Naming) (d decision[bus.Identity], err err
 	case agent.Hosted() && agent.Harness() != b.Harness():
 		return d, bus.Errorf(bus.Invalid, "%s is a %s agent, and this is a %s session", name, agent.Harness(), b.Harness())
 	}
+	d.events = append(d.events, holdIfFreer(s, agent, b.Session)...)
 	d.events = append(d.events, bus.Event{Type: bus.AgentBound, Mailbox: agent.ID, Former: b.ID})
 	return decision[bus.Identity]{events: append(d.events, unbound(s, agent)...), reply: identityOf(agent.ID)}, nil
 }

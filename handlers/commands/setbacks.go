@@ -24,6 +24,10 @@ func retry(s situation, cmd bus.Selection) (d decision[bus.Retried], err error) 
 		if err := s.may(by, authority.Retry, authority.Target{Mail: m}); err != nil {
 			return d, err
 		}
+		to, _ := s.Mailbox(m.ToMailbox)
+		if needsConsent(s, by, to, m) {
+			return d, bus.Errorf(bus.Forbidden, "%s now has more freedom than you, so only the owner may retry %s", to.Name(), m.ID)
+		}
 		events, err := delivery.Retry(s.world(), m)
 		if err != nil {
 			return d, err
