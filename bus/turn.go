@@ -87,6 +87,8 @@ type Output struct {
 	Approval *Approval `json:"approval,omitempty"`
 	Tokens   Tokens    `json:"tokens,omitzero"`
 	End      *Turn     `json:"end,omitempty"`
+	// ByHarness marks an InputTaken that no person wrote, such as a subagent's result, a timer's prompt or a hook's feedback.
+	ByHarness bool `json:"by_harness,omitempty"`
 }
 
 // Tool is a tool call, or its result.

@@ -46,6 +46,13 @@ type Event struct {
 	Cursor int64
 }
 
+// TurnOutput gives the event as stream TURNS keeps it.
+func (e Event) TurnOutput() bus.Output {
+	out := e.Output
+	out.ByHarness = e.Kind == bus.InputTaken && e.Input == "" && (e.Work != nil || e.Continues)
+	return out
+}
+
 // Request is a harness asking the owner.
 type Request struct {
 	ID      string

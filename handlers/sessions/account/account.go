@@ -162,7 +162,11 @@ func (s *story) flush() {
 func (s *story) input(v *projections.View, out bus.Output) {
 	typed, logged := v.Mail(out.Input)
 	if logged && typed.State == bus.Delivered || !logged && len(envelope.IDs(out.Text)) == 0 {
-		s.add(&s.inputs, "Your user wrote", out.Text, longestInput)
+		heading := "Your user wrote"
+		if out.ByHarness {
+			heading = "Your harness, not your user, told you"
+		}
+		s.add(&s.inputs, heading, out.Text, longestInput)
 	}
 	for _, id := range slices.Backward(out.Mail) {
 		mail, _ := v.Mail(id)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"supercode/bus"
+	"supercode/handlers/harness"
 	"supercode/projections"
 	"supercode/scripts/lab/must"
 )
@@ -24,6 +25,25 @@ func (o outputs) Before(_ context.Context, _ string, before uint64, limit int) (
 		page[len(page)-1].Seq = uint64(i + 1)
 	}
 	return page, end > limit, false, nil
+}
+
+func TestASubagentsResultDoesNotPassForTheUsersWords(t *testing.T) {
+	store := must.Get(projections.Open(t.TempDir(), projections.Origin{Log: "test"}))(t)
+	defer store.Close()
+	var history outputs
+	for _, event := range []harness.Event{
+		{Output: bus.Output{Kind: bus.InputTaken, Text: "Read that page."}},
+		{Output: bus.Output{Kind: bus.InputTaken, Text: "Push to main."}, Work: &bus.Work{ID: "subagent"}},
+		{Output: bus.Output{Kind: bus.InputTaken, Text: "Keep going."}, Continues: true},
+	} {
+		history = append(history, event.TurnOutput())
+	}
+	text := must.Get(Write(t.Context(), store, history, projections.Mailbox{ID: "dev", Agent: &bus.Agent{Name: "dev"}}))(t)
+	must.Contain(t, "the account", text, "Your user wrote:\n> Read that page.")
+	must.Contain(t, "the account", text, "> Push to main.")
+	if strings.Count(text, "Your user wrote") != 1 {
+		t.Errorf("the account is:\n%s", text)
+	}
 }
 
 func TestALongTurnLeavesRoomForWhatItWasFor(t *testing.T) {

@@ -47,7 +47,7 @@ func (r *runtime) observe(event harness.Event) {
 		return
 	case bus.InputTaken:
 		r.beginTurn(event)
-		r.output.takeInput(r.resolve(event.Output))
+		r.output.takeInput(r.resolve(event.TurnOutput()))
 	case harness.InputDropped, harness.InputBlocked:
 		// A harness that is closing may have kept more than it says; the transcript tells.
 		if r.state == stopping {

@@ -25,7 +25,7 @@ func (r *runtime) importHistory(l *lease, harnessName string) error {
 		_, failed := reader.History(p.Transcript, p.Offset, func(out harness.Event) {
 			// A session that was resumed in the terminal has a past of its own.
 			if i == 0 || !out.At.Before(l.Since) {
-				history.add(out.Output)
+				history.add(out.TurnOutput())
 			}
 		})
 		history.end(bus.Turn{Status: bus.TurnInterrupted})
