@@ -75,6 +75,9 @@ func Clip(text string, limit int) string {
 	return text[:limit]
 }
 
+// OneLine makes each run of white space in text a single space, and drops any at its ends.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // CheckOptions refuses what is wrong with a send whatever its recipient and its body.
 func (s Send) CheckOptions() error {
 	switch {

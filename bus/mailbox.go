@@ -122,6 +122,9 @@ type Tokens struct {
 	Output int64 `json:"output"`
 }
 
+// Total is the input and the output together.
+func (t Tokens) Total() int64 { return t.Input + t.Output }
+
 // Peer is a row of `who`: a mailbox and the session behind it.
 type Peer struct {
 	Address     string    `json:"address"`

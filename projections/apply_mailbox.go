@@ -114,7 +114,7 @@ func (tx *Tx) closeTurn(b *Mailbox, turn bus.Turn, at time.Time) {
 	b.Turn, b.Delivery.Stall, b.Delivery.Rested = nil, bus.Stall{}, at
 	b.Tokens.Input += turn.Tokens.Input
 	b.Tokens.Output += turn.Tokens.Output
-	b.TeamTokens += turn.Tokens.Input + turn.Tokens.Output
+	b.TeamTokens += turn.Tokens.Total()
 	tx.countUsage(b.ID, turn, at)
 	b.Context = cmp.Or(turn.Context, b.Context)
 	b.Session.Offset = cmp.Or(turn.Offset, b.Session.Offset)

@@ -4,11 +4,4 @@ package projections
 const limitedPrefix key = "#limited"
 
 // AtLimit gives the hosted agents that are paused at a usage limit.
-func (v *View) AtLimit() (boxes []Mailbox) {
-	for _, id := range v.fields(limitedPrefix) {
-		if b, found := v.Mailbox(id); found {
-			boxes = append(boxes, b)
-		}
-	}
-	return boxes
-}
+func (v *View) AtLimit() []Mailbox { return v.mailboxesUnder(limitedPrefix) }

@@ -135,9 +135,11 @@ func (v *View) Mailbox(id string) (Mailbox, bool) {
 }
 
 // Mailboxes gives all agents and live sessions.
-func (v *View) Mailboxes() []Mailbox {
-	var boxes []Mailbox
-	for _, id := range v.fields(listedPrefix) {
+func (v *View) Mailboxes() []Mailbox { return v.mailboxesUnder(listedPrefix) }
+
+// mailboxesUnder gives the mailboxes whose ids end the keys under prefix.
+func (v *View) mailboxesUnder(prefix key) (boxes []Mailbox) {
+	for _, id := range v.fields(prefix) {
 		if b, found := v.Mailbox(id); found {
 			boxes = append(boxes, b)
 		}

@@ -48,7 +48,7 @@ func (v *View) Recipient(typed string) (Mailbox, error) {
 	party := bus.Party{Kind: address.Kind, ID: address.ID}
 	if address.Name != "" {
 		party.Name, err = bus.CleanName(address.Name)
-	} else if seen, found := load[bus.Peer](v, presenceKey(link.Machine, party.On(link.Machine).String())); found {
+	} else if seen, found := v.SeenAt(link.Machine, party.On(link.Machine).String()); found {
 		party.Name = strings.TrimSuffix(seen.Name, "@"+link.Machine)
 	}
 	return StandIn(link.Machine, party), err

@@ -57,15 +57,7 @@ func (v *View) resolveAddress(address bus.Address) (Mailbox, error) {
 	return b, nil
 }
 
-func (v *View) sessionsNamed(name string) []Mailbox {
-	var boxes []Mailbox
-	for _, id := range v.fields(namePrefix(name)) {
-		if b, found := v.Mailbox(id); found {
-			boxes = append(boxes, b)
-		}
-	}
-	return boxes
-}
+func (v *View) sessionsNamed(name string) []Mailbox { return v.mailboxesUnder(namePrefix(name)) }
 
 // AgentNamed finds the agent of that name.
 func (v *View) AgentNamed(name string) (Mailbox, bool) {

@@ -79,7 +79,7 @@ func (tx *Tx) applyToTeam(event bus.Event) {
 		tx.changeMailbox(event.Mailbox, func(b *Mailbox) { b.Trusted = true })
 	case bus.TurnClosed:
 		b, _ := tx.Mailbox(event.Mailbox)
-		if used := event.Turn.Tokens.Input + event.Turn.Tokens.Output; used > 0 {
+		if used := event.Turn.Tokens.Total(); used > 0 {
 			for _, above := range tx.Lineage(b)[1:] {
 				tx.changeMailbox(above.ID, func(b *Mailbox) { b.TeamTokens += used })
 			}

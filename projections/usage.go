@@ -28,7 +28,7 @@ type Meter struct {
 func (tx *Tx) countUsage(mailbox string, turn bus.Turn, at time.Time) {
 	used := bus.Spending{Turns: 1, Tokens: turn.Tokens, Cost: turn.Cost}
 	if turn.Cost == 0 {
-		used.Unpriced = turn.Tokens.Input + turn.Tokens.Output
+		used.Unpriced = turn.Tokens.Total()
 	}
 	meter, _ := load[Meter](tx.View, allMeters.and(mailbox))
 	latest := max(at.UnixNano(), meter.Latest+1)

@@ -5,6 +5,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/client"
+	"supercode/cmd/supercode/process"
 )
 
 // The exit statuses.
@@ -12,7 +13,7 @@ const (
 	exitRefused  = 2
 	exitNotFound = 3
 	exitShort    = 4
-	exitFailed   = 5
+	exitFailed   = process.ExitFailed
 )
 
 // shortfall ends a verb that has printed its result, but did not get as far as it was asked to.

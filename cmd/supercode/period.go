@@ -55,7 +55,7 @@ type moment struct {
 }
 
 func parseMoment(flag, typed string, now time.Time) (moment, error) {
-	text := strings.Join(strings.Fields(strings.ToLower(typed)), " ")
+	text := bus.OneLine(strings.ToLower(typed))
 	if typed == "" {
 		return moment{}, nil
 	}

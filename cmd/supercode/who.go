@@ -73,6 +73,6 @@ func peerCells(p bus.Peer) []string {
 	}
 	return []string{
 		plain.TreeName(p), p.Harness, state, age, plain.Count(int64(p.Unread)),
-		plain.Count(p.Tokens.Input + p.Tokens.Output), plain.Share(p.Context), p.Branch, tilde(p.Cwd), strings.Join(notes, "; "),
+		plain.Count(p.Tokens.Total()), plain.Share(p.Context), p.Branch, tilde(p.Cwd), strings.Join(notes, "; "),
 	}
 }

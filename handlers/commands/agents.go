@@ -3,7 +3,6 @@ package commands
 import (
 	"cmp"
 	"path/filepath"
-	"strings"
 
 	"supercode/bus"
 	"supercode/handlers/harness"
@@ -30,7 +29,7 @@ func agentEvent(kind bus.EventType, agent bus.Agent) bus.Event {
 // checkAgent gives the agent as it is stored, or says what is wrong with it.
 func checkAgent(agent bus.Agent, findHarness func(string) (harness.Harness, error)) (bus.Agent, error) {
 	agent.ArgsFile = "" // its freedom follows from its Args, so those are all that it gets
-	agent.Description = strings.Join(strings.Fields(agent.Description), " ")
+	agent.Description = bus.OneLine(agent.Description)
 	err := cmp.Or(
 		bus.CheckLine("description", agent.Description, bus.MaxDescription),
 		bus.CheckLine("model", agent.Model, bus.MaxSubject),

@@ -35,13 +35,7 @@ func agentChanger(findHarness func(string) (harness.Harness, error)) decider[bus
 		} else {
 			d.events = slices.Concat([]bus.Event{agentEvent(bus.AgentChanged, agent)}, outdatedSession(s, b, agent))
 		}
-		var observed bus.Observed
-		for _, event := range d.events {
-			if event.Type == bus.TurnClosed {
-				observed.Ended = append(observed.Ended, *event.Turn)
-			}
-		}
-		d.reply = always(observed)
+		d.reply = always(bus.Observed{Ended: endedTurns(d.events)})
 		d.steps = append(d.steps, func(s situation) []bus.Event {
 			if now, _ := s.Mailbox(b.ID); now.Freedom() > b.Freedom() {
 				return holdUntrusted(s, now)

@@ -28,7 +28,7 @@ func commitSubject(v *projections.View, agent projections.Mailbox, task projecti
 	about := "Work left at the end of a turn"
 	if task.ID != "" {
 		line, _, _ := strings.Cut(strings.TrimSpace(v.Whole(task).Body), "\n")
-		about = cmp.Or(task.Subject, strings.Join(strings.Fields(strings.ReplaceAll(line, "\x00", " ")), " "))
+		about = cmp.Or(task.Subject, bus.OneLine(strings.ReplaceAll(line, "\x00", " ")))
 	}
 	return bus.Clip(agent.Name()+": "+about, 72)
 }

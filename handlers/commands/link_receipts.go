@@ -2,7 +2,6 @@ package commands
 
 import (
 	"fmt"
-	"strings"
 
 	"supercode/bus"
 	"supercode/handlers/delivery"
@@ -41,7 +40,7 @@ func (c *crossing) sentThere(id string) (projections.Mail, bool) {
 
 // step records a receipt, and gives the message as it then is.
 func (c *crossing) step(m projections.Mail, receipt bus.Receipt) projections.Mail {
-	receipt.Door, receipt.Reason = bus.LinkDoor, strings.Join(strings.Fields(bus.Clip(receipt.Reason, delivery.MaxReason)), " ")
+	receipt.Door, receipt.Reason = bus.LinkDoor, bus.OneLine(bus.Clip(receipt.Reason, delivery.MaxReason))
 	if receipt.State == bus.Held {
 		receipt.Guard, receipt.Reason = bus.RecipientGuard, fmt.Sprintf("on %s, %s", c.link.Machine, receipt.Reason)
 	}

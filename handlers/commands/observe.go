@@ -15,11 +15,7 @@ func observe(s situation, cmd bus.Observations) (d decision[bus.Observed], err e
 	for _, o := range cmd.Seen {
 		d.steps = append(d.steps, func(s situation) []bus.Event {
 			events, _ := delivery.Step(s.world(), cmd.Mailbox, o)
-			for _, event := range events {
-				if event.Type == bus.TurnClosed {
-					observed.Ended = append(observed.Ended, *event.Turn)
-				}
-			}
+			observed.Ended = append(observed.Ended, endedTurns(events)...)
 			return events
 		})
 		if o.Freer {
@@ -31,6 +27,15 @@ func observe(s situation, cmd bus.Observations) (d decision[bus.Observed], err e
 	}
 	d.reply = func(*projections.View) bus.Observed { return observed }
 	return d, nil
+}
+
+func endedTurns(events []bus.Event) (ended []bus.Turn) {
+	for _, event := range events {
+		if event.Type == bus.TurnClosed {
+			ended = append(ended, *event.Turn)
+		}
+	}
+	return ended
 }
 
 // announce gives their own events to the receipts that came with a message.

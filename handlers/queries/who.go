@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"supercode/bus"
 	"supercode/bus/client"
@@ -100,7 +99,7 @@ func openTask(v *projections.View, b projections.Mailbox) string {
 		seen := 0
 		for m := range v.Each(list) {
 			if m.Ask {
-				return oneLine(cmp.Or(m.Subject, v.Whole(m).Body))
+				return shortLine(cmp.Or(m.Subject, v.Whole(m).Body))
 			}
 			if seen++; seen == lookBack {
 				break
@@ -116,9 +115,9 @@ func lastStep(outputs []bus.Output) string {
 		switch out.Kind {
 		case bus.ToolStarted:
 			purpose, object := out.Tool.About()
-			return oneLine(out.Tool.Name + " " + cmp.Or(object, purpose))
+			return shortLine(out.Tool.Name + " " + cmp.Or(object, purpose))
 		case bus.ThinkingTitle:
-			return oneLine(out.Text)
+			return shortLine(out.Text)
 		case bus.TurnBegan:
 			return ""
 		}
@@ -126,8 +125,8 @@ func lastStep(outputs []bus.Output) string {
 	return ""
 }
 
-func oneLine(text string) string {
-	return bus.Clip(strings.Join(strings.Fields(bus.Clip(text, 4*maxDoing)), " "), maxDoing)
+func shortLine(text string) string {
+	return bus.Clip(bus.OneLine(bus.Clip(text, 4*maxDoing)), maxDoing)
 }
 
 func (r Roster) read(ctx context.Context, caller bus.Caller, q bus.Target) (recent bus.Recent, err error) {
@@ -153,7 +152,7 @@ func shorten(out *bus.Output) {
 	out.Text, out.Approval = bus.Clip(out.Text, maxPiece), nil
 	if tool := out.Tool; tool != nil {
 		purpose, object := tool.About()
-		tool.Title, tool.Input, tool.Output = oneLine(cmp.Or(object, purpose, tool.Title)), nil, bus.Clip(tool.Output, maxPiece)
+		tool.Title, tool.Input, tool.Output = shortLine(cmp.Or(object, purpose, tool.Title)), nil, bus.Clip(tool.Output, maxPiece)
 	}
 	if end := out.End; end != nil {
 		end.Text, end.Error = "", bus.Clip(end.Error, maxPiece)

@@ -111,6 +111,6 @@ func (o *Observer) Quiet(since time.Time) bus.Observation {
 // Silence gives the observation of a turn that has shown nothing since then.
 func (o *Observer) Silence(since time.Time) bus.Observation {
 	_, object := o.lastTool.About()
-	call := strings.Join(strings.Fields(o.lastTool.Name+" "+object), " ")
+	call := bus.OneLine(o.lastTool.Name + " " + object)
 	return bus.Observation{Kind: bus.SawSilence, At: since, Text: bus.Clip(call, bus.MaxSubject)}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"supercode/bus"
 )
 
 // Text makes visible every character that a terminal would obey, except
@@ -17,7 +19,7 @@ import (
 func Text(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t") }
 
 // Line is Text for one line or one cell of a table: all white space becomes single spaces.
-func Line(text string) string { return escape(strings.Join(strings.Fields(text), " "), "") }
+func Line(text string) string { return escape(bus.OneLine(text), "") }
 
 // JSON escapes the characters that JSON allows in a string but a terminal would obey.
 func JSON(encoded []byte) []byte {

@@ -133,7 +133,7 @@ func (t *top) peerTable() table {
 		} else if p.Harness == "" {
 			state = "mailbox"
 		}
-		cells := []string{name, p.Harness, state, string(p.Door), plain.Count(int64(p.Unread)), plain.Count(int64(p.Held)), plain.Count(p.Tokens.Input + p.Tokens.Output)}
+		cells := []string{name, p.Harness, state, string(p.Door), plain.Count(int64(p.Unread)), plain.Count(int64(p.Held)), plain.Count(p.Tokens.Total())}
 		if wide {
 			cells = append(cells, clock(p.Since), plain.Share(p.Context), p.Branch, cmp.Or(p.Doing, p.Cwd))
 		}

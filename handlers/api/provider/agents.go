@@ -125,7 +125,7 @@ func (t *tenant) agents(ctx context.Context, k *key) ([]bus.TenantAgent, error) 
 func (t *tenant) makeAgent(ctx context.Context, k *key, p createParams) (made bus.TenantAgent, err error) {
 	name, err := bus.CleanName(p.Name)
 	if err == nil {
-		err = bus.CheckLine("description", strings.Join(strings.Fields(p.Description), " "), bus.MaxDescription)
+		err = bus.CheckLine("description", bus.OneLine(p.Description), bus.MaxDescription)
 	}
 	if err != nil {
 		return made, err

@@ -110,7 +110,7 @@ func (d *Door) askModel(settings home.Provider, mailbox, words string) (string, 
 }
 
 func headline(text string) string {
-	return excerpt(strings.Join(strings.Fields(bus.Clip(text, maxSummarized)), " "), maxHeadline)
+	return excerpt(bus.OneLine(bus.Clip(text, maxSummarized)), maxHeadline)
 }
 
 // excerpt cuts text to limit characters, even as JavaScript counts them.

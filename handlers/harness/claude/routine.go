@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"supercode/bus"
 )
 
 // routine reports whether a prompt is one that --unattended answers: Claude Code asks only because no rule
@@ -22,7 +24,7 @@ const compoundReason = "subcommandResults"
 // It does not parse the shell, so it also finds a rule's words where they are only an argument.
 func asksAbout(rules []string, command string) bool {
 	plain := func(text string) string {
-		return strings.Join(strings.Fields(strings.NewReplacer("\\\n", "", `"`, "", "'", "", `\`, "").Replace(text)), " ")
+		return bus.OneLine(strings.NewReplacer("\\\n", "", `"`, "", "'", "", `\`, "").Replace(text))
 	}
 	return slices.ContainsFunc(rules, func(rule string) bool {
 		pattern, ok := strings.CutPrefix(rule, "Bash(")

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"supercode/bus"
+	"supercode/handlers/delivery"
 	"supercode/handlers/harness"
 	"supercode/projections"
 )
@@ -78,7 +79,7 @@ func (r *runtime) recordStopped(why string, halts bool) {
 			return nil
 		}
 		session := b.Session
-		session.Harness, session.State, session.Reason = b.Harness(), bus.SessionStopped, bus.Clip(why, 4<<10)
+		session.Harness, session.State, session.Reason = b.Harness(), bus.SessionStopped, bus.Clip(why, delivery.MaxReason)
 		session.Process, session.Guardian = bus.Process{}, bus.Process{}
 		if waiting {
 			session.Halted = v.Position()

@@ -31,8 +31,6 @@ const (
 	DropDelay = 5 * time.Second
 	// RepeatWindow is how long a session drops a message that repeats the same sender's last.
 	RepeatWindow = 30 * time.Second
-	// HoldExpiry is how long a session holds a message, unless its user has set dialogExpiry.
-	HoldExpiry = 5 * time.Minute
 )
 
 // HookPath is where, under Config.Endpoint, the hooks post.
