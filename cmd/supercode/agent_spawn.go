@@ -96,7 +96,7 @@ func (a *app) spawnForOwner(ctx context.Context, settings agentSettings, task bu
 }
 
 func (a *app) awaitSpawned(ctx context.Context, spawned bus.Spawned, limit timeout) error {
-	defer a.accompany(answerAdvice)()
+	defer a.reportWhileWaiting(answerAdvice)()
 	waiter, err := a.newWaiter(ctx, limit)
 	if err != nil {
 		return err

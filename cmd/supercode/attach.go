@@ -28,7 +28,7 @@ func (a *app) attach() *cobra.Command {
 			return a.follow(ctx, args[0])
 		}
 		// A refusal gets its exit status here.
-		if _, err := transcript.Receipt(ctx, a.line, args[0], observe); err != nil {
+		if _, err := transcript.Endpoint(ctx, a.line, args[0], observe); err != nil {
 			return err
 		}
 		return client.Exec(client.ViewProgram, "attach", args[0], strconv.FormatBool(observe))

@@ -41,7 +41,7 @@ the question stands, and its answer arrives as mail. TO may be a list, as a,b,c.
 		if noWait {
 			return a.askAndGo(ctx, send)
 		}
-		defer a.accompany(answerAdvice)()
+		defer a.reportWhileWaiting(answerAdvice)()
 		waiter, err := a.newWaiter(ctx, wait)
 		if err != nil {
 			return err

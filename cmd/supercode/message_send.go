@@ -53,7 +53,7 @@ func (a *app) sender(cmd *cobra.Command, address func(*bus.Send, []string) ([]st
 		}
 		defer noteUnreadStdin(words)
 		if send.Until == bus.Handed || send.Until == bus.Delivered {
-			defer a.accompany(followAdvice)()
+			defer a.reportWhileWaiting(followAdvice)()
 		}
 		progress, err := a.line.Send(ctx, send, wait.deadline(0))
 		if err != nil {

@@ -38,7 +38,7 @@ func (a *app) messageWait() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer a.accompany(answerAdvice)()
+		defer a.reportWhileWaiting(answerAdvice)()
 		waiter, err := a.newWaiter(ctx, wait)
 		if err != nil {
 			return err

@@ -78,8 +78,8 @@ func (g *group) addStep(events []bus.Event, now time.Time) (added bool, err erro
 	return len(events) > 0 && refusal == nil, err
 }
 
-// settle steps each mailbox that the events have touched, until nothing more follows.
-func (g *group) settle(world delivery.World) error {
+// stepTouched steps each mailbox that the events have touched, until nothing more follows.
+func (g *group) stepTouched(world delivery.World) error {
 	for len(g.touched) > 0 && g.tx.Err() == nil {
 		mailbox := g.touched[0]
 		events, _ := delivery.Step(world, mailbox, bus.Observation{Kind: bus.SawTime})

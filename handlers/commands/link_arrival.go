@@ -15,28 +15,28 @@ const maxHops = 1 << 20
 
 // recordArrival takes in a batch. Taking it a second time changes nothing.
 func recordArrival(s situation, cmd bus.Arrival) (d decision[[]bus.Landing], err error) {
-	c, err := newCrossing(s, cmd.Machine)
+	l, err := newLinkLedger(s, cmd.Machine)
 	if err != nil {
 		return d, err
 	}
 	if batch := cmd.Batch; len(batch.Items) > projections.MaxItems || max(len(batch.Seen), len(batch.Gone)) > bus.MaxShared {
 		return d, bus.Errorf(bus.Invalid, "%s sent a batch that is over the limit", cmd.Machine)
 	}
-	c.takePresence(cmd.Batch)
+	l.takePresence(cmd.Batch)
 	var landings []bus.Landing
 	for _, item := range cmd.Batch.Items {
 		switch {
 		case item.Receipt != nil:
-			c.takeReceipt(*item.Receipt)
+			l.takeReceipt(*item.Receipt)
 		case item.Letter != nil:
 			landing := bus.Landing{ID: bus.Clip(item.Letter.ID, bus.MessageIDLen), State: bus.Stored}
-			if err := c.takeLetter(*item.Letter); err != nil {
+			if err := l.takeLetter(*item.Letter); err != nil {
 				landing.State, landing.Reason = bus.MailFailed, err.Error()
 			}
 			landings = append(landings, landing)
 		}
 	}
-	return decision[[]bus.Landing]{events: c.ledger.Events, reply: func(v *projections.View) []bus.Landing {
+	return decision[[]bus.Landing]{events: l.ledger.Events, reply: func(v *projections.View) []bus.Landing {
 		for i, landing := range landings {
 			if landing.State == bus.MailFailed {
 				continue
@@ -53,39 +53,39 @@ func recordArrival(s situation, cmd bus.Arrival) (d decision[[]bus.Landing], err
 }
 
 // takeLetter stores a message unless it is here already, or says why it is refused.
-func (c *crossing) takeLetter(letter bus.Letter) error {
-	machine := c.link.Machine
+func (l *linkLedger) takeLetter(letter bus.Letter) error {
+	machine := l.link.Machine
 	if err := checkLetter(letter); err != nil {
 		return err
 	}
-	if first, found := c.mail(letter.ID); found {
+	if first, found := l.mail(letter.ID); found {
 		if first.FromMachine != machine {
 			return bus.Errorf(bus.Invalid, "another message has the id %s", letter.ID)
 		}
 		return nil
 	}
-	parent, _ := c.sentThere(letter.InReplyTo)
-	to, err := c.Resolve(letter.To.On(c.Machine().Name).String())
-	author, _ := c.Mailbox(parent.FromMailbox)
-	replies, open := err == nil && author.ID == to.ID, err == nil && c.Opens(c.link, to)
+	parent, _ := l.sentThere(letter.InReplyTo)
+	to, err := l.Resolve(letter.To.On(l.Machine().Name).String())
+	author, _ := l.Mailbox(parent.FromMailbox)
+	replies, open := err == nil && author.ID == to.ID, err == nil && l.Opens(l.link, to)
 	if !replies && (!open || letter.Kind != bus.Written) {
-		return c.unreachable(letter.To)
+		return l.unreachable(letter.To)
 	}
 
 	from := projections.StandIn(machine, letter.From)
 	from.Remote.Vouched = letter.Vouched && open
-	m := delivery.Compose(c.View, c.now, from, to, parent)
+	m := delivery.Compose(l.View, l.now, from, to, parent)
 	m.ID, m.FromMachine, m.Thread, m.InReplyTo = letter.ID, machine, cmp.Or(parent.Thread, letter.Thread), letter.InReplyTo
 	m.Subject, m.Body, m.Mode, m.Kind, m.Ask, m.Hops = letter.Subject, letter.Body, letter.Mode, letter.Kind, letter.Ask, letter.Hops
 	if isRealDate(letter.CreatedAt) && letter.CreatedAt.Before(m.CreatedAt) {
 		m.CreatedAt = letter.CreatedAt.UTC()
 	}
 	if replies {
-		parent = c.forwarded(parent, bus.Landing{})
+		parent = l.forwarded(parent, bus.Landing{})
 		m.Answers = letter.Answers && m.Kind != bus.Notice && parent.State != bus.Answered && parent.State != bus.MailFailed
 	}
 	if m.Answers {
-		parent = c.step(parent, bus.Receipt{State: bus.Delivered})
+		parent = l.step(parent, bus.Receipt{State: bus.Delivered})
 	}
 	var hold *bus.Receipt
 	if m.Kind == bus.Notice {
@@ -93,14 +93,14 @@ func (c *crossing) takeLetter(letter bus.Letter) error {
 		m.FromMailbox, m.FromName, m.Mode, m.Ask = projections.SystemMailbox, projections.SystemMailbox+"@"+machine, bus.Queue, false
 		m.Subject, m.Body = "", bus.Clip(m.Body, 2*delivery.MaxReason)
 	} else {
-		hold = guard(c.situation, from, to, m, parent)
+		hold = guard(l.situation, from, to, m, parent)
 	}
-	c.ledger.Events = append(c.ledger.Events, delivery.StoredEvent(m, hold))
-	c.changed[m.ID] = projections.Mail{Message: m}
+	l.ledger.Events = append(l.ledger.Events, delivery.StoredEvent(m, hold))
+	l.changed[m.ID] = projections.Mail{Message: m}
 	if m.Answers {
 		parent.State = bus.Answered
-		c.ledger.SetState(parent.ID, bus.Answered)
-		c.changed[parent.ID] = parent
+		l.ledger.SetState(parent.ID, bus.Answered)
+		l.changed[parent.ID] = parent
 	}
 	return nil
 }
@@ -112,9 +112,9 @@ func isRealDate(t time.Time) bool {
 }
 
 // unreachable says the same of a name that does not exist and of one that is closed.
-func (c *crossing) unreachable(to bus.Party) error {
-	here, there := c.Machine().Name, c.link.Machine
-	if c.link.Allows(to.Name) && len(c.Shared(to.Name)) > 1 {
+func (l *linkLedger) unreachable(to bus.Party) error {
+	here, there := l.Machine().Name, l.link.Machine
+	if l.link.Allows(to.Name) && len(l.Shared(to.Name)) > 1 {
 		return bus.Errorf(bus.NotFound, "several sessions on %s are named %q; use one's address, from `supercode who --json`", here, to.Name)
 	}
 	return bus.Errorf(bus.NotFound, "%s does not exist, or is not open to %s; the owner of %s opens a name with `supercode link allow %[2]s NAME`", to.On(here), there, here)

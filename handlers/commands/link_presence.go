@@ -9,13 +9,13 @@ import (
 )
 
 // takePresence logs each row of `who` that a batch changes.
-func (c *crossing) takePresence(batch bus.Batch) {
+func (l *linkLedger) takePresence(batch bus.Batch) {
 	if !batch.Whole && len(batch.Seen) == 0 && len(batch.Gone) == 0 {
 		return
 	}
-	machine := c.link.Machine
+	machine := l.link.Machine
 	was := map[string]bus.Peer{}
-	for _, peer := range c.Seen(machine) {
+	for _, peer := range l.Seen(machine) {
 		was[peer.Address] = peer
 	}
 	now := maps.Clone(was)
@@ -33,12 +33,12 @@ func (c *crossing) takePresence(batch bus.Batch) {
 	}
 	for _, address := range slices.Sorted(maps.Keys(was)) {
 		if _, stays := now[address]; !stays {
-			c.ledger.Events = append(c.ledger.Events, bus.Event{Type: bus.PeerGone, Mailbox: machine, Peer: &bus.Peer{Address: address}})
+			l.ledger.Events = append(l.ledger.Events, bus.Event{Type: bus.PeerGone, Mailbox: machine, Peer: &bus.Peer{Address: address}})
 		}
 	}
 	for _, address := range slices.Sorted(maps.Keys(now)) {
 		if peer := now[address]; peer != was[address] {
-			c.ledger.Events = append(c.ledger.Events, bus.Event{Type: bus.PeerSeen, Mailbox: machine, Peer: &peer})
+			l.ledger.Events = append(l.ledger.Events, bus.Event{Type: bus.PeerSeen, Mailbox: machine, Peer: &peer})
 		}
 	}
 }

@@ -8,11 +8,11 @@ import (
 	"supercode/projections"
 )
 
-// whereabouts is where a daemon finds itself.
-type whereabouts struct{ host, login string }
+// hostAndLogin is the machine and the user that a daemon runs as.
+type hostAndLogin struct{ host, login string }
 
 // introduce names the machine once, and again only if config.toml says so.
-func introduce(s situation, here whereabouts) (d decision[bus.None], err error) {
+func introduce(s situation, here hostAndLogin) (d decision[bus.None], err error) {
 	was := s.Machine()
 	host, _, _ := strings.Cut(here.host, ".")
 	machine := bus.Machine{Name: cmp.Or(bus.Slug(s.config.Machine), was.Name, bus.Slug(host), "local"), Owner: was.Owner}

@@ -73,7 +73,7 @@ func serve[Command, Reply any](w *Writer, mux *service.Mux, route bus.Route[Comm
 
 // Introduce records the machine's name and makes the owner's mailbox, unless the log has them. Run must be running.
 func (w *Writer) Introduce(ctx context.Context, host, login string) error {
-	_, err := submit(ctx, w, bus.Caller{}, introduce, whereabouts{host: host, login: login})()
+	_, err := submit(ctx, w, bus.Caller{}, introduce, hostAndLogin{host: host, login: login})()
 	return err
 }
 

@@ -372,7 +372,7 @@ func simulateSeeds(t *testing.T, first uint64, count int) {
 	r, clock := replay(t, &memoryLog{keep: -1}, home.DefaultConfig()), &simClock{at: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
 	r.Now = clock.now
 	setUp := &simulation{rig: r}
-	must.Get(command(setUp, introduce, whereabouts{host: "box", login: "owner"}))(t)
+	must.Get(command(setUp, introduce, hostAndLogin{host: "box", login: "owner"}))(t)
 	must.Get(command(setUp, createAgent, bus.Agent{Name: "script"}))(t)
 	for seed := first; seed < first+uint64(count); seed++ {
 		hosted, history := historyOf(seed)

@@ -199,7 +199,7 @@ func (w *Writer) decide(g *group, j *job) error {
 	if j.restsOn > before {
 		j.first = before + 1
 	}
-	if err := g.settle(s.world()); err != nil {
+	if err := g.stepTouched(s.world()); err != nil {
 		return err
 	}
 	d.reply(g.tx.View)

@@ -41,7 +41,7 @@ func (h *Handler) spawn(ctx context.Context, caller bus.Caller, q bus.Spawn) (sp
 	// At a shutdown it is not known what the log will hold, so the next daemon settles it.
 	defer func() {
 		if ctx.Err() == nil {
-			h.settle(ctx, made)
+			h.undoUnlessLogged(ctx, made)
 		}
 	}()
 	prepared, note, err := h.prepare(ctx, q, plan, &made)
@@ -143,8 +143,8 @@ func (h *Handler) notePath(made preparation) string {
 	return h.Base.Home.Path(unfinished, filepath.Base(made.Environment)+".json")
 }
 
-// settle undoes what a spawn has made, unless its agent is in the log.
-func (h *Handler) settle(ctx context.Context, made preparation) {
+// undoUnlessLogged removes what a spawn has made, if its agent is not in the log.
+func (h *Handler) undoUnlessLogged(ctx context.Context, made preparation) {
 	logged, err := projections.Look(h.Store, func(v *projections.View) bool {
 		if b, found := v.AgentNamed(made.Name); found && b.Agent.Environment == made.Environment {
 			return true
@@ -186,7 +186,7 @@ func (h *Handler) Recover(ctx context.Context) error {
 			_ = os.Remove(path) // it was cut short, and so was its spawn
 			continue
 		}
-		h.settle(ctx, made)
+		h.undoUnlessLogged(ctx, made)
 	}
 	return nil
 }

@@ -7,10 +7,10 @@ import (
 	"supercode/bus/sys/home"
 )
 
-// Bind listens at HOST:PORT. Port 0 is the one that the door had last, as for Listen.
-func Bind(dir home.Dir, door, address string) (net.Listener, error) {
+// Bind listens at HOST:PORT. Port 0 is the one that the server had last, as for Listen.
+func Bind(dir home.Dir, name, address string) (net.Listener, error) {
 	if host, port, err := net.SplitHostPort(address); err == nil && port == "0" {
-		return Listen(dir, door, host)
+		return Listen(dir, name, host)
 	}
 	return net.Listen("tcp", address)
 }

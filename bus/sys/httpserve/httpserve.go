@@ -1,4 +1,4 @@
-// Package httpserve is the set-up that the daemon's HTTP doors share: a port on
+// Package httpserve is the set-up that the daemon's HTTP servers share: a port on
 // this machine that outlasts a restart, a server that no client can tie up, and
 // the reading and answering of a request.
 package httpserve
@@ -22,8 +22,8 @@ import (
 const (
 	// Patience is how long a client may take to send a request, or to accept one write.
 	Patience = 30 * time.Second
-	// lastWords is how long requests have to say that the daemon is stopping.
-	lastWords = time.Second
+	// shutdownGrace is how long requests have to say that the daemon is stopping.
+	shutdownGrace = time.Second
 )
 
 // Serve serves until ctx ends, which ends every request's context too, and
@@ -83,7 +83,7 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 	stop := context.AfterFunc(ctx, func() { listener.Close() })
 	defer stop()
 	err := server.Serve(listener)
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	_ = server.Shutdown(grace) // Close ends what is left
 	server.Close()

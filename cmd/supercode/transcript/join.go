@@ -13,8 +13,8 @@ import (
 // shownHistory is how many messages come before the live events.
 const shownHistory = 200
 
-// Receipt gives that of the agent of that name, which it starts if it is stopped, except for an observer.
-func Receipt(ctx context.Context, line client.Line, name string, observe bool) (bus.Endpoint, error) {
+// Endpoint gives the endpoint of the agent of that name, which it starts if it is stopped, except for an observer.
+func Endpoint(ctx context.Context, line client.Line, name string, observe bool) (bus.Endpoint, error) {
 	route := bus.OpenEndpoint
 	if observe {
 		route = bus.FindEndpoint
@@ -24,10 +24,10 @@ func Receipt(ctx context.Context, line client.Line, name string, observe bool) (
 
 // Join attaches to the agent of that name.
 func Join(ctx context.Context, line client.Line, name string, options remote.Options) (*remote.Conn, error) {
-	receipt, err := Receipt(ctx, line, name, options.Observe)
+	endpoint, err := Endpoint(ctx, line, name, options.Observe)
 	if err != nil {
 		return nil, err
 	}
 	options.ClientID, options.History = fmt.Sprint("attach-", os.Getpid()), shownHistory
-	return remote.Join(ctx, receipt, receipt.Source, options)
+	return remote.Join(ctx, endpoint, endpoint.Source, options)
 }

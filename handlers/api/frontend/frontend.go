@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	door     = "frontend"
+	portName = "frontend"
 	basePath = "/runtimes/"
 )
 
@@ -40,11 +40,11 @@ type Options struct {
 	Cues   *service.Cues
 	Turns  turns.Turns
 	Host   Pinner
-	// Stopping ends when the daemon begins to stop. The door stays open until the runtimes have ended.
+	// Stopping ends when the daemon begins to stop. The port stays open until the runtimes have ended.
 	Stopping context.Context
 }
 
-// Server is the door. It opens no port until somebody has asked for an endpoint.
+// Server serves the protocol. It opens no port until somebody has asked for an endpoint.
 type Server struct {
 	Options
 	opened chan net.Listener
@@ -65,8 +65,8 @@ func New(mux *service.Mux, options Options) *Server {
 
 // Prepare listens again where an earlier daemon did.
 func (s *Server) Prepare(context.Context) error {
-	if httpserve.Recorded(s.Home, door) {
-		// Mail does not depend on this door, and the next request for an endpoint tries again.
+	if httpserve.Recorded(s.Home, portName) {
+		// Mail does not depend on this port, and the next request for an endpoint tries again.
 		if err := s.listen(); err != nil {
 			slog.Warn("frontends cannot attach", "error", err)
 		}
@@ -99,7 +99,7 @@ func (s *Server) listen() error {
 	if err != nil {
 		return err
 	}
-	listener, err := httpserve.Listen(s.Home, door, httpserve.Host)
+	listener, err := httpserve.Listen(s.Home, portName, httpserve.Host)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,7 @@ func (c *call) rename(ctx context.Context, p renameParams) (bus.TenantAgent, err
 	if err != nil {
 		return bus.TenantAgent{}, err
 	}
-	return client.Call(ctx, c.door.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: c.tenant.name, Agent: bus.Agent{ID: p.AgentID, Name: name}, Rename: true})
+	return client.Call(ctx, c.server.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: c.tenant.name, Agent: bus.Agent{ID: p.AgentID, Name: name}, Rename: true})
 }
 
 func (c *call) delete(_ context.Context, p agentParams) (deleteResult, error) {
@@ -80,7 +80,7 @@ func (c *call) delete(_ context.Context, p agentParams) (deleteResult, error) {
 	}
 	if err == nil {
 		// The roster stays locked until the outcome is known, even if the client hangs up.
-		_, err = client.Call(c.door.ctx, c.door.Client, bus.DeleteAgent, bus.Target{Name: agent.Address})
+		_, err = client.Call(c.server.ctx, c.server.Client, bus.DeleteAgent, bus.Target{Name: agent.Address})
 	}
 	return deleteResult{Deleted: true}, err
 }
@@ -99,11 +99,11 @@ func (t *tenant) agent(id string) (projections.Owned, error) {
 	if strings.TrimSpace(id) == "" {
 		return projections.Owned{}, faultf(invalidRequest, "agentId is missing; agent.list gives the ids")
 	}
-	return projections.Query(t.door.Store, func(v *projections.View) (projections.Owned, error) { return v.Owned(t.name, id) })
+	return projections.Query(t.server.Store, func(v *projections.View) (projections.Owned, error) { return v.Owned(t.name, id) })
 }
 
 func (t *tenant) known() ([]bus.TenantAgent, error) {
-	return projections.Query(t.door.Store, func(v *projections.View) (known []bus.TenantAgent, _ error) {
+	return projections.Query(t.server.Store, func(v *projections.View) (known []bus.TenantAgent, _ error) {
 		for _, agent := range v.AllOwned(t.name) {
 			known = append(known, agent.Known)
 		}
@@ -132,7 +132,7 @@ func (t *tenant) makeAgent(ctx context.Context, k *key, p createParams) (made bu
 	}
 	// A counted suffix would tell a tenant that somebody else has used the name.
 	agent := bus.Agent{ID: cmp.Or(bus.Slug(name), "agent") + "-" + bus.RandomHex(4), Name: name, Description: p.Description, Harness: k.Harness}
-	root := t.door.Home.SettingPath(t.door.settings().WorkspaceRoot, t.door.Base.UserHome)
+	root := t.server.Home.SettingPath(t.server.settings().WorkspaceRoot, t.server.Base.UserHome)
 	agent.Cwd = filepath.Join(root, agent.ID)
 	if err = os.MkdirAll(root, 0o700); err == nil {
 		err = os.Mkdir(agent.Cwd, 0o700)
@@ -141,16 +141,16 @@ func (t *tenant) makeAgent(ctx context.Context, k *key, p createParams) (made bu
 		return made, fmt.Errorf("the agent's directory cannot be made; check provider.workspace_root in config.toml: %w", err)
 	}
 	// Each agent has a copy, since deleting an agent removes its variables, as revoking a key does.
-	variables, err := t.door.Home.Environment(k.Environment)
+	variables, err := t.server.Home.Environment(k.Environment)
 	if err == nil {
-		agent.Environment, err = t.door.Home.SaveEnvironment(variables)
+		agent.Environment, err = t.server.Home.SaveEnvironment(variables)
 	}
 	if err == nil {
-		made, err = client.Call(ctx, t.door.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: t.name, Agent: agent})
+		made, err = client.Call(ctx, t.server.Client, bus.RecordTenantAgent, bus.TenantAgentChange{Tenant: t.name, Agent: agent})
 	}
 	// If the call was cut short, the agent may exist, and need them.
 	if err != nil && ctx.Err() == nil {
-		_, _ = os.Remove(agent.Cwd), t.door.Home.RemoveEnvironment(agent.Environment)
+		_, _ = os.Remove(agent.Cwd), t.server.Home.RemoveEnvironment(agent.Environment)
 	}
 	return made, err
 }

@@ -16,7 +16,7 @@ import (
 func (t *turn) answer(text string) (bus.Asked, error) {
 	t.answering.Lock()
 	defer t.answering.Unlock()
-	record, err := t.door.recordedTurn(t.Tenant, t.ID)
+	record, err := t.server.recordedTurn(t.Tenant, t.ID)
 	if err != nil {
 		return bus.Asked{}, err
 	}
@@ -34,7 +34,7 @@ func (t *turn) answer(text string) (bus.Asked, error) {
 	} else if isClearYes(text) {
 		verdict.Decision, verdict.Text = bus.Allow, ""
 	}
-	switch _, err := client.Call(t.door.ctx, t.door.Client, bus.AnswerApproval, verdict); {
+	switch _, err := client.Call(t.server.ctx, t.server.Client, bus.AnswerApproval, verdict); {
 	case bus.CodeOf(err) == bus.NotFound:
 		return asked, faultf(invalidRequest, "this answer was not used: the request was answered elsewhere or withdrawn meanwhile; send the same turnId without resume to see how the turn went on")
 	case err != nil:

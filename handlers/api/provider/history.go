@@ -56,7 +56,7 @@ func (c *call) history(ctx context.Context, p historyParams) error {
 	if err != nil {
 		return err
 	}
-	before := c.door.Turns.Output.Last(agent.ID) + 1
+	before := c.server.Turns.Output.Last(agent.ID) + 1
 	if p.Before != "" {
 		digits, ours := strings.CutPrefix(p.Before, agent.ID+".")
 		seq, err := strconv.ParseUint(digits, 10, 64)
@@ -69,14 +69,14 @@ func (c *call) history(ctx context.Context, p historyParams) error {
 		c.w.Header().Set("Content-Type", "application/json")
 		out := bufio.NewWriterSize(c.w, 32<<10)
 		fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,"result":`, encode(c.id))
-		if err := writeHistory(ctx, out, c.door.Turns.Output, agent.ID, before); err != nil {
+		if err := writeHistory(ctx, out, c.server.Turns.Output, agent.ID, before); err != nil {
 			panic(http.ErrAbortHandler) // a broken connection is the only way left to say that the reply is not whole
 		}
 		fmt.Fprintln(out, "}")
 		_ = out.Flush() // a client that has gone needs no reply
 		return nil
 	}
-	page, err := readPage(ctx, c.door.Turns.Output, agent.ID, before, int(p.Limit))
+	page, err := readPage(ctx, c.server.Turns.Output, agent.ID, before, int(p.Limit))
 	if err == nil {
 		jsonrpc.WriteResult(c.w, c.id, page)
 	}

@@ -19,24 +19,24 @@ type listener struct {
 }
 
 // listen starts the server unless it runs, and makes settings the ones in force. The caller holds admin.
-func (d *Door) listen(settings home.Provider) (err error) {
-	switch was := d.settings(); {
-	case d.listener == nil:
-		d.listener, err = d.bind(settings)
+func (s *Server) listen(settings home.Provider) (err error) {
+	switch was := s.settings(); {
+	case s.listener == nil:
+		s.listener, err = s.bind(settings)
 		if err != nil {
 			return err
 		}
 	case was.Listen != settings.Listen || was.TLSCert != settings.TLSCert || was.TLSKey != settings.TLSKey:
-		return bus.Errorf(bus.Invalid, "provider.listen or its certificate has changed in config.toml since %s was opened; run `supercode daemon restart` first", d.listener.url)
+		return bus.Errorf(bus.Invalid, "provider.listen or its certificate has changed in config.toml since %s was opened; run `supercode daemon restart` first", s.listener.url)
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.Settings, d.problem = settings, nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Settings, s.problem = settings, nil
 	return nil
 }
 
-func (d *Door) bind(settings home.Provider) (*listener, error) {
-	secure, err := httpserve.LoadTLS(d.Home, d.Base.UserHome, settings.TLSCert, settings.TLSKey)
+func (s *Server) bind(settings home.Provider) (*listener, error) {
+	secure, err := httpserve.LoadTLS(s.Home, s.Base.UserHome, settings.TLSCert, settings.TLSKey)
 	if err != nil {
 		return nil, bus.Errorf(bus.Invalid, "provider.tls_cert and provider.tls_key in config.toml must name a certificate and its key, in PEM: %v", err)
 	}
@@ -45,7 +45,7 @@ func (d *Door) bind(settings home.Provider) (*listener, error) {
 		scheme = "https"
 	}
 	host, _, _ := net.SplitHostPort(settings.Listen) // the settings have been checked
-	socket, err := httpserve.Bind(d.Home, "provider", settings.Listen)
+	socket, err := httpserve.Bind(s.Home, "provider", settings.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("%w; free that address, or set another as provider.listen in config.toml", err)
 	}
@@ -53,15 +53,15 @@ func (d *Door) bind(settings home.Provider) (*listener, error) {
 	if name, err := os.Hostname(); err == nil && bound.IP.IsUnspecified() {
 		host = name
 	}
-	ctx, cancel := context.WithCancel(d.ctx)
+	ctx, cancel := context.WithCancel(s.ctx)
 	stopped := make(chan struct{})
 	l := &listener{url: scheme + "://" + net.JoinHostPort(host, fmt.Sprint(bound.Port)), stop: func() {
 		cancel()
 		<-stopped
 	}}
-	err = d.spawn(func() {
+	err = s.spawn(func() {
 		defer close(stopped)
-		if err := httpserve.ServeTLS(ctx, socket, secure, d); err != nil {
+		if err := httpserve.ServeTLS(ctx, socket, secure, s); err != nil {
 			slog.Error("the provider API has stopped", "error", err)
 		}
 	})
@@ -73,9 +73,9 @@ func (d *Door) bind(settings home.Provider) (*listener, error) {
 }
 
 // closeIfUnused stops the server if no key could use it. The caller holds admin.
-func (d *Door) closeIfUnused() {
-	if d.listener != nil && len(d.keys) == 0 {
-		d.listener.stop()
-		d.listener = nil
+func (s *Server) closeIfUnused() {
+	if s.listener != nil && len(s.keys) == 0 {
+		s.listener.stop()
+		s.listener = nil
 	}
 }

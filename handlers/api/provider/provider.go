@@ -1,5 +1,5 @@
 // Package provider serves the provider protocol, by which a remote app drives
-// hosted agents. It is a door: agents, turns and their output are the daemon's
+// hosted agents. Its agents, turns and their output are the daemon's
 // own, and all that it adds is keys, and events that say what is a tenant's.
 package provider
 
@@ -17,7 +17,7 @@ import (
 	"supercode/projections"
 )
 
-// Options are what a Door works with.
+// Options are what a Server works with.
 type Options struct {
 	Home        home.Dir
 	Settings    home.Provider
@@ -28,8 +28,8 @@ type Options struct {
 	FindHarness func(name string) (harness.Harness, error)
 }
 
-// Door is the provider API.
-type Door struct {
+// Server is the provider API.
+type Server struct {
 	Options
 	// ctx ends when the daemon begins to shut down.
 	ctx     context.Context
@@ -49,63 +49,63 @@ type Door struct {
 	tenants map[string]*tenant
 }
 
-// New gives a Door, and adds the routes of keys to mux. Prepare must come before Run.
-func New(mux *service.Mux, options Options) *Door {
-	d := &Door{Options: options, tenants: map[string]*tenant{}, summaries: make(chan struct{}, maxSummaries)}
-	d.ctx, d.cancel = context.WithCancel(context.Background())
-	service.Handle(mux, bus.CreateKey, d.createKey)
-	service.Handle(mux, bus.ListKeys, d.listKeys)
-	service.Handle(mux, bus.RevokeKeys, d.revokeKeys)
-	return d
+// New gives a Server, and adds the routes of keys to mux. Prepare must come before Run.
+func New(mux *service.Mux, options Options) *Server {
+	s := &Server{Options: options, tenants: map[string]*tenant{}, summaries: make(chan struct{}, maxSummaries)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	service.Handle(mux, bus.CreateKey, s.createKey)
+	service.Handle(mux, bus.ListKeys, s.listKeys)
+	service.Handle(mux, bus.RevokeKeys, s.revokeKeys)
+	return s
 }
 
 // Prepare takes up the turns that an earlier daemon left open, and listens if there are keys.
-// Mail does not need this door, so a door that cannot open does not stop the daemon.
-func (d *Door) Prepare(context.Context) error {
-	open, err := projections.Look(d.Store, (*projections.View).OpenTenantTurns)
+// Mail does not need this API, so a port that cannot be opened does not stop the daemon.
+func (s *Server) Prepare(context.Context) error {
+	open, err := projections.Look(s.Store, (*projections.View).OpenTenantTurns)
 	if err != nil {
 		return err
 	}
 	for _, record := range open {
-		if _, err := d.tenant(record.Tenant).find(record.ID); err != nil {
+		if _, err := s.tenant(record.Tenant).find(record.ID); err != nil {
 			return err
 		}
 	}
-	d.admin.Lock()
-	defer d.admin.Unlock()
-	d.problem = d.loadKeys()
-	if d.problem == nil && len(d.keys) > 0 {
-		d.problem = d.listen(d.settings())
+	s.admin.Lock()
+	defer s.admin.Unlock()
+	s.problem = s.loadKeys()
+	if s.problem == nil && len(s.keys) > 0 {
+		s.problem = s.listen(s.settings())
 	}
-	if d.problem != nil {
-		slog.Error("the provider API is not served", "error", d.problem)
+	if s.problem != nil {
+		slog.Error("the provider API is not served", "error", s.problem)
 	}
 	return nil
 }
 
 // Run waits for ctx to end, then ends every stream. Running turns stay open for the next daemon.
-func (d *Door) Run(ctx context.Context) error {
+func (s *Server) Run(ctx context.Context) error {
 	<-ctx.Done()
-	d.mu.Lock()
-	d.cancel()
-	d.mu.Unlock()
-	d.running.Wait()
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.running.Wait()
 	return nil
 }
 
 // spawn runs task in a goroutine that Run waits for. It fails once the daemon is stopping.
-func (d *Door) spawn(task func()) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.ctx.Err() != nil {
+func (s *Server) spawn(task func()) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
 		return errStopping
 	}
-	d.running.Go(task)
+	s.running.Go(task)
 	return nil
 }
 
-func (d *Door) settings() home.Provider {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.Settings
+func (s *Server) settings() home.Provider {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.Settings
 }

@@ -40,13 +40,13 @@ func (c *call) recap(ctx context.Context, p agentParams) (recapResult, error) {
 		return recapResult{}, err
 	}
 	read := func(v *projections.View) (bus.Recap, error) { return v.Recap(agent.ID), nil }
-	recap, err := projections.Query(c.door.Store, read)
+	recap, err := projections.Query(c.server.Store, read)
 	if err == nil && recap.Headline == "" {
 		// The recap of a tenant's own turn may be on its way.
 		if pending := c.tenant.byNative(recap.Turn); pending != nil {
 			_ = pending.ended.await(ctx)
 		}
-		recap, err = projections.Query(c.door.Store, read)
+		recap, err = projections.Query(c.server.Store, read)
 	}
 	if recap.Headline == "" {
 		recap.Headline, recap.Text = headline(recap.Text), excerpt(recap.Text, maxRecapText)
@@ -67,13 +67,13 @@ func (t *tenant) byNative(native string) *turn {
 }
 
 // summarize gives the recap of a completed turn. It cannot fail.
-func (d *Door) summarize(record bus.TenantTurn, end turns.End) *bus.Recap {
+func (s *Server) summarize(record bus.TenantTurn, end turns.End) *bus.Recap {
 	recap := &bus.Recap{Turn: end.ID, TenantID: record.ID, At: end.At, Headline: headline(end.Words), Text: excerpt(end.Words, maxRecapText)}
-	settings := d.settings()
+	settings := s.settings()
 	if settings.Recap == home.RecapByExcerpt || end.Words == "" {
 		return recap
 	}
-	switch summary, err := d.askModel(settings, record.Mailbox, end.Words); {
+	switch summary, err := s.askModel(settings, record.Mailbox, end.Words); {
 	case err == nil && headline(summary) != "":
 		recap.Headline = headline(summary)
 	case !errors.Is(err, errors.ErrUnsupported):
@@ -82,27 +82,27 @@ func (d *Door) summarize(record bus.TenantTurn, end turns.End) *bus.Recap {
 	return recap
 }
 
-func (d *Door) askModel(settings home.Provider, mailbox, words string) (string, error) {
-	b, err := d.Store.Mailbox(mailbox)
+func (s *Server) askModel(settings home.Provider, mailbox, words string) (string, error) {
+	b, err := s.Store.Mailbox(mailbox)
 	if err != nil {
 		return "", err
 	}
-	h, _ := d.FindHarness(b.Harness())
+	h, _ := s.FindHarness(b.Harness())
 	summarizer, can := h.(harness.Summarizer)
 	if !can || b.Deleted {
 		return "", errors.ErrUnsupported
 	}
-	ctx, cancel := context.WithTimeout(d.ctx, time.Duration(settings.RecapTimeout))
+	ctx, cancel := context.WithTimeout(s.ctx, time.Duration(settings.RecapTimeout))
 	defer cancel()
 	select {
-	case d.summaries <- struct{}{}:
-		defer func() { <-d.summaries }()
+	case s.summaries <- struct{}{}:
+		defer func() { <-s.summaries }()
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
 	agent := *b.Agent
 	agent.Model = settings.RecapModel
-	spec, err := d.Base.Spec(agent, bus.Session{Model: b.Session.Model})
+	spec, err := s.Base.Spec(agent, bus.Session{Model: b.Session.Model})
 	if err != nil {
 		return "", err
 	}

@@ -22,10 +22,10 @@ import (
 	"supercode/scripts/lab/remote"
 )
 
-// rig is a Door over the real log, writer and turn log, for output that no real harness can be made to give.
+// rig is a Server over the real log, writer and turn log, for output that no real harness can be made to give.
 // It starts no process: an input's turn is whatever play holds.
 type rig struct {
-	*Door
+	*Server
 	app  remote.Client
 	mu   sync.Mutex
 	play []bus.Output
@@ -40,7 +40,7 @@ func newRig(t testing.TB, turnsMaxBytes int64) *rig {
 	writer := commands.NewWriter(server.Log(), store, conn, home.DefaultConfig())
 	mux := service.NewMux(conn, func(bus.Caller) error { return nil })
 	writer.Serve(mux, c, all.Find)
-	r := &rig{Door: New(mux, Options{Home: dir, Store: store, Client: c, Turns: turns.Turns{Home: dir, Store: store, Client: c, Cues: must.Have(service.NewCues(conn)), Output: output}, Base: harness.Base{UserHome: t.TempDir()}, FindHarness: all.Find})}
+	r := &rig{Server: New(mux, Options{Home: dir, Store: store, Client: c, Turns: turns.Turns{Home: dir, Store: store, Client: c, Cues: must.Have(service.NewCues(conn)), Output: output}, Base: harness.Base{UserHome: t.TempDir()}, FindHarness: all.Find})}
 	service.Handle(mux, bus.SubmitInput, r.submit)
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -13,7 +13,7 @@ import (
 
 // call is one request of a tenant.
 type call struct {
-	door   *Door
+	server *Server
 	tenant *tenant
 	key    *key
 	id     json.RawMessage
@@ -21,18 +21,18 @@ type call struct {
 }
 
 // ServeHTTP implements http.Handler.
-func (d *Door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost || r.URL.Path != "/" {
 		http.Error(w, "not found: the provider API is POST /", http.StatusNotFound)
 		return
 	}
 	// The protocol allows a key with no scheme before it.
-	c := &call{door: d, w: w, key: d.authenticate(cmp.Or(httpserve.Bearer(r), r.Header.Get("Authorization")))}
+	c := &call{server: s, w: w, key: s.authenticate(cmp.Or(httpserve.Bearer(r), r.Header.Get("Authorization")))}
 	if c.key == nil {
 		c.refuse(errNoKey)
 		return
 	}
-	c.tenant = d.tenant(c.key.Tenant)
+	c.tenant = s.tenant(c.key.Tenant)
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(c.key.valid, cancel)()
@@ -106,7 +106,7 @@ func (c *call) explain(err error) *fault {
 	switch {
 	case c.key == nil || c.key.valid.Err() != nil:
 		return errNoKey
-	case c.door.ctx.Err() != nil:
+	case c.server.ctx.Err() != nil:
 		return errStopping
 	}
 	return faultOf(err)

@@ -88,7 +88,7 @@ func (s *stream) outputs(ctx context.Context) iter.Seq2[bus.Output, error] {
 		defer cancel()
 		defer context.AfterFunc(s.turn.ended, cancel)()
 		if !s.turn.ended.reached() {
-			for out, err := range s.call.door.Turns.Follow(live, s.turn.Mailbox, s.position) {
+			for out, err := range s.call.server.Turns.Follow(live, s.turn.Mailbox, s.position) {
 				if err != nil && s.turn.ended.reached() {
 					break
 				}
@@ -98,7 +98,7 @@ func (s *stream) outputs(ctx context.Context) iter.Seq2[bus.Output, error] {
 				}
 			}
 		}
-		s.call.door.Turns.Output.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
+		s.call.server.Turns.Output.Between(ctx, s.turn.Mailbox, s.position, s.turn.end.Through)(yield)
 	}
 }
 
@@ -131,6 +131,6 @@ func (s *stream) beginRecap() {
 
 // waits takes a request that cannot be looked up for one that waits, so that no stream hangs on it.
 func (s *stream) waits(approval string) bool {
-	waits, err := projections.Look(s.call.door.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
+	waits, err := projections.Look(s.call.server.Store, func(v *projections.View) bool { return v.Waits(s.turn.Mailbox, approval) })
 	return waits || err != nil
 }

@@ -13,8 +13,8 @@ const maxWaiting = 32
 
 // tenant is what is under way for one tenant. Every way to an agent or a turn leads through it.
 type tenant struct {
-	door *Door
-	name string
+	server *Server
+	name   string
 	// roster is held by whoever acts on the number of its agents.
 	roster sync.Mutex
 
@@ -23,13 +23,13 @@ type tenant struct {
 	early   earlyCancels
 }
 
-func (d *Door) tenant(name string) *tenant {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.tenants[name] == nil {
-		d.tenants[name] = &tenant{door: d, name: name, live: map[string]*turn{}}
+func (s *Server) tenant(name string) *tenant {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tenants[name] == nil {
+		s.tenants[name] = &tenant{server: s, name: name, live: map[string]*turn{}}
 	}
-	return d.tenants[name]
+	return s.tenants[name]
 }
 
 // find gives the turn of that id, live or ended, or nil.
@@ -43,11 +43,11 @@ func (t *tenant) findLocked(id string) (*turn, error) {
 	if live := t.live[id]; live != nil {
 		return live, nil
 	}
-	record, err := t.door.recordedTurn(t.name, id)
+	record, err := t.server.recordedTurn(t.name, id)
 	if err != nil || record.ID == "" {
 		return nil, err
 	}
-	found := newTurn(t.door, record)
+	found := newTurn(t.server, record)
 	if record.End != nil {
 		found.finish(*record.End)
 		return found, nil
@@ -55,8 +55,8 @@ func (t *tenant) findLocked(id string) (*turn, error) {
 	return found, t.launch(found, found.watch)
 }
 
-func (d *Door) recordedTurn(tenant, id string) (bus.TenantTurn, error) {
-	return projections.Look(d.Store, func(v *projections.View) bus.TenantTurn {
+func (s *Server) recordedTurn(tenant, id string) (bus.TenantTurn, error) {
+	return projections.Look(s.Store, func(v *projections.View) bus.TenantTurn {
 		record, _ := v.TenantTurn(tenant, id)
 		return record
 	})
@@ -64,13 +64,13 @@ func (d *Door) recordedTurn(tenant, id string) (bus.TenantTurn, error) {
 
 // begin starts a turn, unless there is one of that id already. The turn is logged before its input, so that no crash lets a retry run it again.
 func (t *tenant) begin(id string, agent projections.Owned, m message) (*turn, error) {
-	record := bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), Digest: m.digest(), After: t.door.Turns.Output.Last(agent.ID)}
+	record := bus.TenantTurn{Tenant: t.name, ID: id, Mailbox: agent.ID, Input: bus.NewInputID(), Digest: m.digest(), After: t.server.Turns.Output.Last(agent.ID)}
 	t.turnsMu.Lock()
 	defer t.turnsMu.Unlock()
 	if known, err := t.findLocked(id); err != nil || known != nil {
 		return known, err
 	}
-	fresh := newTurn(t.door, record)
+	fresh := newTurn(t.server, record)
 	if t.early.has(id, time.Now()) {
 		fresh.cancelled.reach()
 	} else if t.waiting() >= maxWaiting {
@@ -85,7 +85,7 @@ func (t *tenant) begin(id string, agent projections.Owned, m message) (*turn, er
 // waiting counts the turns whose input no harness has yet.
 func (t *tenant) waiting() (n int) {
 	for _, live := range t.live {
-		if state, _ := t.door.Turns.State(live.Input); state == bus.Stored || !live.submitted.reached() {
+		if state, _ := t.server.Turns.State(live.Input); state == bus.Stored || !live.submitted.reached() {
 			n++
 		}
 	}
@@ -94,7 +94,7 @@ func (t *tenant) waiting() (n int) {
 
 // launch keeps a turn among the live ones while drive runs. The caller holds turnsMu.
 func (t *tenant) launch(live *turn, drive func()) error {
-	err := t.door.spawn(func() {
+	err := t.server.spawn(func() {
 		drive()
 		t.turnsMu.Lock()
 		defer t.turnsMu.Unlock()

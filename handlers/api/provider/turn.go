@@ -18,7 +18,7 @@ import (
 // waits for its end and makes its recap, whether or not a client listens. Streams only read.
 type turn struct {
 	bus.TenantTurn // as first known; Asked and End are not kept up to date
-	door           *Door
+	server         *Server
 	// native is the runtime's id for it, once it has begun.
 	native atomic.Pointer[string]
 	// answering is held while its Asked is read and changed.
@@ -54,14 +54,14 @@ func (m *milestone) await(ctx context.Context) error {
 	}
 }
 
-func newTurn(door *Door, record bus.TenantTurn) *turn {
-	return &turn{TenantTurn: record, door: door, submitted: newMilestone(), cancelled: newMilestone(), over: newMilestone(), ended: newMilestone()}
+func newTurn(server *Server, record bus.TenantTurn) *turn {
+	return &turn{TenantTurn: record, server: server, submitted: newMilestone(), cancelled: newMilestone(), over: newMilestone(), ended: newMilestone()}
 }
 
 // record logs a change to the turn.
 func (t *turn) record(change bus.TenantTurn) error {
 	change.Tenant, change.ID, change.Mailbox = t.Tenant, t.ID, t.Mailbox
-	_, err := client.Call(t.door.ctx, t.door.Client, bus.RecordTenantTurn, change)
+	_, err := client.Call(t.server.ctx, t.server.Client, bus.RecordTenantTurn, change)
 	return err
 }
 
@@ -71,8 +71,8 @@ func (t *turn) run(agent projections.Owned, m message) {
 		t.conclude(bus.Ending{Status: bus.TurnInterrupted})
 		return
 	}
-	_, err := t.door.Turns.Submit(t.door.ctx, bus.Input{Name: agent.Address, ID: t.Input, Text: m.Text, Mode: bus.AfterTurn}, m.imageURLs())
-	if state, _ := t.door.Turns.State(t.Input); err == nil || state != "" && state != bus.MailFailed {
+	_, err := t.server.Turns.Submit(t.server.ctx, bus.Input{Name: agent.Address, ID: t.Input, Text: m.Text, Mode: bus.AfterTurn}, m.imageURLs())
+	if state, _ := t.server.Turns.State(t.Input); err == nil || state != "" && state != bus.MailFailed {
 		t.watch()
 		return
 	}
@@ -85,7 +85,7 @@ func (t *turn) run(agent projections.Owned, m message) {
 
 // failure hides the machine's name for the agent, which can show that another tenant has the same.
 func (t *turn) failure(why string) bus.Ending {
-	agent, err := projections.Query(t.door.Store, func(v *projections.View) (projections.Owned, error) { return v.Owned(t.Tenant, t.Mailbox) })
+	agent, err := projections.Query(t.server.Store, func(v *projections.View) (projections.Owned, error) { return v.Owned(t.Tenant, t.Mailbox) })
 	if err == nil {
 		why = strings.ReplaceAll(why, agent.Name(), agent.Known.Name)
 	}
@@ -101,7 +101,7 @@ func (t *turn) watch() {
 		defer interrupting.Done()
 		t.interrupt()
 	})
-	result, err := t.door.Turns.Await(t.door.ctx, turns.Submitted{Mailbox: t.Mailbox, Input: t.Input, After: t.After}, func(native string) {
+	result, err := t.server.Turns.Await(t.server.ctx, turns.Submitted{Mailbox: t.Mailbox, Input: t.Input, After: t.After}, func(native string) {
 		t.native.Store(&native)
 		// A cancel that came while a restart was resuming the turn found nothing to stop.
 		if t.cancelled.reached() {
@@ -118,7 +118,7 @@ func (t *turn) watch() {
 	case result.Status == bus.TurnCompleted:
 		t.native.Store(&result.ID)
 		t.over.reach() // a cancel need not wait for the recap
-		end.Recap = t.door.summarize(t.TenantTurn, result)
+		end.Recap = t.server.summarize(t.TenantTurn, result)
 	case t.cancelled.reached():
 		end.Status = bus.TurnInterrupted
 	case result.Status == bus.TurnFailed:
@@ -130,11 +130,11 @@ func (t *turn) watch() {
 
 func (t *turn) interrupt() {
 	address := bus.Address{Kind: bus.AgentKind, ID: t.Mailbox}
-	address.Machine, _ = projections.Look(t.door.Store, func(v *projections.View) string { return v.Machine().Name })
-	reply, err := client.Call(t.door.ctx, t.door.Client, bus.InterruptTurn, bus.Interrupt{Name: address.String(), Input: t.Input})
+	address.Machine, _ = projections.Look(t.server.Store, func(v *projections.View) string { return v.Machine().Name })
+	reply, err := client.Call(t.server.ctx, t.server.Client, bus.InterruptTurn, bus.Interrupt{Name: address.String(), Input: t.Input})
 	// A turn that was resumed, or that continues a paused one, is known only by its own id.
 	if native := t.native.Load(); err == nil && !reply.Interrupted && native != nil {
-		_, err = client.Call(t.door.ctx, t.door.Client, bus.InterruptTurn, bus.Interrupt{Name: address.String(), Turn: *native})
+		_, err = client.Call(t.server.ctx, t.server.Client, bus.InterruptTurn, bus.Interrupt{Name: address.String(), Turn: *native})
 	}
 	if err != nil {
 		slog.Warn("a tenant's turn was not interrupted", "agent", t.Mailbox, "error", err)
@@ -143,7 +143,7 @@ func (t *turn) interrupt() {
 
 // conclude logs the end. At shutdown the turn stays open instead, and the next daemon finds out what became of it.
 func (t *turn) conclude(end bus.Ending) {
-	if t.door.ctx.Err() != nil {
+	if t.server.ctx.Err() != nil {
 		end = bus.Ending{Status: bus.TurnFailed, Error: errStopping.Message}
 	} else if err := t.record(bus.TenantTurn{End: &end}); err != nil {
 		slog.Error("the end of a tenant's turn was not recorded", "agent", t.Mailbox, "error", err)

@@ -1,4 +1,4 @@
-// Package turns is what the HTTP doors share: giving a hosted agent a person's input, and following the turn that takes it.
+// Package turns is what the HTTP servers share: giving a hosted agent a person's input, and following the turn that takes it.
 //
 // It keeps no state. The log has the input from the moment that it is accepted, and TURNS has the output,
 // so whoever knows an input's id and a cursor can take it up again after a restart.

@@ -17,8 +17,8 @@ import (
 	"supercode/projections"
 )
 
-// lastWords is how long runtimes may take, at shutdown, to record their end.
-const lastWords = 10 * time.Second
+// shutdownGrace is how long runtimes may take, at shutdown, to record their end.
+const shutdownGrace = 10 * time.Second
 
 // TurnLog is stream TURNS.
 type TurnLog interface {
@@ -98,7 +98,7 @@ func (h *Host) Run(ctx context.Context) error {
 	h.cancel()
 	h.mu.Unlock()
 	defer h.endRecording()
-	defer time.AfterFunc(lastWords, h.endRecording).Stop()
+	defer time.AfterFunc(shutdownGrace, h.endRecording).Stop()
 	h.life.running.Wait()
 	if keep {
 		return nil

@@ -11,9 +11,9 @@ import (
 	"supercode/cmd/supercode/plain"
 )
 
-// accompany keeps the user of a long wait informed, until stop: of each approval and pause that holds
+// reportWhileWaiting keeps the user of a long wait informed, until stop: of each approval and pause that holds
 // the message up, of each report on an ask and, on Ctrl-C, that it still stands. advice says how to come back to it.
-func (a *app) accompany(advice func(id string) string) (stop func()) {
+func (a *app) reportWhileWaiting(advice func(id string) string) (stop func()) {
 	var latest atomic.Pointer[bus.Progress]
 	told := map[string]bus.News{}
 	a.line = a.line.Telling(func(p bus.Progress) {
