@@ -99,7 +99,8 @@ func open(dir string, origin Origin) (*Store, error) {
 	options.Experimental.SpanPolicyFunc = splitFiles
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	var err error
-	if s.db, err = pebble.Open(dir, options); err != nil {
+	s.db, err = pebble.Open(dir, options)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.check(origin); err != nil {

@@ -26,7 +26,8 @@ func (l Line) Send(ctx context.Context, send bus.Send, deadline time.Time) (bus.
 	}
 	each := stored.All()
 	for i := range each {
-		if each[i], err = l.await(ctx, each[i], bus.Await{Until: until}, deadline, nil); err != nil || len(stored.Each) == 0 {
+		each[i], err = l.await(ctx, each[i], bus.Await{Until: until}, deadline, nil)
+		if err != nil || len(stored.Each) == 0 {
 			return each[i], err
 		}
 	}
@@ -128,7 +129,8 @@ func (w *Waiter) Follow(ctx context.Context, ids []string) ([]bus.Progress, erro
 	asks := make([]bus.Progress, len(ids))
 	for i, id := range ids {
 		var err error
-		if asks[i], err = w.line.await(ctx, bus.Progress{ID: id}, bus.Await{Until: bus.Stored}, w.Deadline, w.Loan); err != nil {
+		asks[i], err = w.line.await(ctx, bus.Progress{ID: id}, bus.Await{Until: bus.Stored}, w.Deadline, w.Loan)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -45,10 +45,12 @@ var errClosed = &bus.Error{Code: bus.Failed, Message: "nothing was stored, becau
 
 func newLog(store *store, epoch string, info *server.StreamInfo) (_ *Log, err error) {
 	l := &Log{store: store, id: info.Config.Metadata[idKey] + "-" + epoch, checkRoom: store.home.CheckLastRoom}
-	if l.publisher, err = newPublisher(store.conn, store.failed); err != nil {
+	l.publisher, err = newPublisher(store.conn, store.failed)
+	if err != nil {
 		return nil, err
 	}
-	if l.mark, err = fsck.OpenMark(store.home); err != nil {
+	l.mark, err = fsck.OpenMark(store.home)
+	if err != nil {
 		return nil, err
 	}
 	l.blockNames.path = streams.Path(store.home, streams.Events, streams.BlocksDir)

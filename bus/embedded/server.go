@@ -72,7 +72,8 @@ func Start(options Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s := &Server{home: options.Home, secrets: secrets{Daemon: bus.RandomHex(24)}}
-	if s.secrets.Outside, err = s.home.MakeBusPassword(); err != nil {
+	s.secrets.Outside, err = s.home.MakeBusPassword()
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -93,7 +94,8 @@ func Start(options Options) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.log, err = newLog(store, found.Record.Epoch, info); err != nil {
+	s.log, err = newLog(store, found.Record.Epoch, info)
+	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -107,7 +109,8 @@ func (s *Server) startBus(logger *logger) error {
 	if err != nil {
 		return err
 	}
-	if s.nats, err = startNATS(options, logger); err != nil {
+	s.nats, err = startNATS(options, logger)
+	if err != nil {
 		return err
 	}
 	s.outside, err = s.nats.LookupAccount(outsideAccount)

@@ -88,13 +88,15 @@ func (c *counter) reserve() error {
 }
 
 func (c *counter) open() (err error) {
-	if c.file, err = os.OpenFile(c.path, os.O_WRONLY, 0); err == nil {
+	c.file, err = os.OpenFile(c.path, os.O_WRONLY, 0)
+	if err == nil {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
-	if c.file, err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
+	c.file, err = os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	return home.Sync(filepath.Dir(c.path))

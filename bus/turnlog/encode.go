@@ -26,10 +26,12 @@ func fitted(out bus.Output) iter.Seq[bus.Output] {
 	return func(yield func(bus.Output) bool) {
 		for (out.Kind == bus.TextDelta || out.Kind == bus.ThinkingDelta) && len(out.Text) > maxText {
 			piece := out
-			if piece.Text = bus.Clip(out.Text, maxText); piece.Text == "" {
+			piece.Text = bus.Clip(out.Text, maxText)
+			if piece.Text == "" {
 				piece.Text = out.Text[:maxText] // it is not text
 			}
-			if out.Text = out.Text[len(piece.Text):]; !yield(piece) {
+			out.Text = out.Text[len(piece.Text):]
+			if !yield(piece) {
 				return
 			}
 		}

@@ -66,7 +66,8 @@ func (r *follower) give(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if r.after = out.Seq; !r.yield(out, nil) {
+	r.after = out.Seq
+	if !r.yield(out, nil) {
 		return errStopped
 	}
 	return nil

@@ -43,7 +43,8 @@ func (l *Log) Before(ctx context.Context, mailbox string, before uint64, limit i
 	}
 	outputs = make([]bus.Output, len(page))
 	for i, record := range page {
-		if outputs[i], err = decode(record); err != nil {
+		outputs[i], err = decode(record)
+		if err != nil {
 			return nil, false, false, err
 		}
 	}

@@ -39,7 +39,8 @@ from ` + "`supercode who --all`" + `, or the harness's own id. This shell's vari
 		if err != nil {
 			return err
 		}
-		if adoption.Environment, err = a.saveEnvironment(ctx, all.Environment(os.Environ(), session.Harness, variables)); err != nil {
+		adoption.Environment, err = a.saveEnvironment(ctx, all.Environment(os.Environ(), session.Harness, variables))
+		if err != nil {
 			return err
 		}
 		defer time.AfterFunc(5*time.Second, func() { note("Waiting for %s to let go of the session, which can take a minute.", session.Harness) }).Stop()

@@ -117,7 +117,8 @@ func (a *app) createAgent(ctx context.Context, settings agentSettings) (created 
 	if err != nil {
 		return created, err
 	}
-	if created.Identity, err = client.Request(ctx, a.line, bus.CreateAgent, agent); err != nil {
+	created.Identity, err = client.Request(ctx, a.line, bus.CreateAgent, agent)
+	if err != nil {
 		return created, a.discardEnvironment(agent.Environment, err)
 	}
 	notes.print()
@@ -141,7 +142,8 @@ func (n creationNotes) print() {
 
 // prepareAgent completes an agent's settings from this shell, and saves its variables.
 func (a *app) prepareAgent(ctx context.Context, agent bus.Agent, env environmentFlags) (_ bus.Agent, notes creationNotes, err error) {
-	if agent.Cwd, err = existingDirectory(agent.Cwd); err != nil {
+	agent.Cwd, err = existingDirectory(agent.Cwd)
+	if err != nil {
 		return agent, notes, err
 	}
 	if agent.Harness == "" {
@@ -155,7 +157,8 @@ func (a *app) prepareAgent(ctx context.Context, agent bus.Agent, env environment
 		return agent, notes, bus.Errorf(bus.Invalid, "%v", err)
 	}
 	agent.Harness, agent.TerminalMode = h.Info().Name, true
-	if notes.variables, err = env.capture(agent.Name, h.Info()); err != nil {
+	notes.variables, err = env.capture(agent.Name, h.Info())
+	if err != nil {
 		return agent, notes, err
 	}
 	if program := h.Info().Program; program != "" {

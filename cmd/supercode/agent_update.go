@@ -130,12 +130,14 @@ func (a *app) changeAgent(ctx context.Context, f *changeFlags, args []string) (w
 	isNew := was.Harness == "" && change.Harness != nil
 	if isNew && change.Cwd == nil && was.Cwd == "" {
 		change.Cwd = new(string)
-		if *change.Cwd, err = existingDirectory(""); err != nil {
+		*change.Cwd, err = existingDirectory("")
+		if err != nil {
 			return was, now, err
 		}
 	}
 	var saved string
-	if f.refresh = f.refresh || isNew; f.refresh || f.env.given() {
+	f.refresh = f.refresh || isNew
+	if f.refresh || f.env.given() {
 		if saved, err = a.renewEnvironment(ctx, f, was, *cmp.Or(change.Harness, &was.Harness)); err != nil {
 			return was, now, err
 		}

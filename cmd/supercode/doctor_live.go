@@ -102,7 +102,8 @@ func command[Result any](ctx context.Context, args ...string) (result Result, er
 }
 
 func (r *roundTrip) start(ctx context.Context) (_ string, err error) {
-	if r.dir, err = os.MkdirTemp("", "supercode-doctor-"); err != nil {
+	r.dir, err = os.MkdirTemp("", "supercode-doctor-")
+	if err != nil {
 		return "", err
 	}
 	if _, err := command[bus.Identity](ctx, "agent", "create", r.agent, "--harness", r.harness, "--cwd", r.dir); err != nil {

@@ -55,7 +55,8 @@ func (a *app) createKey(ctx context.Context, request bus.KeyRequest, env environ
 		return err
 	}
 	request.Harness = h.Info().Name
-	if request.Environment, err = a.saveEnvironment(ctx, home.Environment{Variables: variables}); err != nil {
+	request.Environment, err = a.saveEnvironment(ctx, home.Environment{Variables: variables})
+	if err != nil {
 		return err
 	}
 	made, err := client.Request(ctx, a.line, bus.CreateKey, request)

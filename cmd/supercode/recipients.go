@@ -32,7 +32,8 @@ func (g *groupFlags) address(send *bus.Send, args []string) (words []string, err
 		send.To = args[0]
 		return args[1:], nil
 	}
-	if send.Workers = g.workers; g.repo {
+	send.Workers = g.workers
+	if g.repo {
 		send.Repo, err = os.Getwd()
 	}
 	return args, err

@@ -72,10 +72,12 @@ func (a *app) runSetup(ctx context.Context, run setupRun) (err error) {
 	if err := a.ownerOnly(ctx); err != nil {
 		return err
 	}
-	if run.server, err = a.mcpServer(); err != nil {
+	run.server, err = a.mcpServer()
+	if err != nil {
 		return err
 	}
-	if run.ledger, err = dotfile.OpenLedger(a.line.Home(), !run.dryRun); err != nil {
+	run.ledger, err = dotfile.OpenLedger(a.line.Home(), !run.dryRun)
+	if err != nil {
 		return err
 	}
 	defer run.ledger.Close()

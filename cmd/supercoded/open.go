@@ -55,19 +55,23 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 	}
 	_, err = os.Stat(dir.Restored())
 	d.restored = err == nil
-	if d.config, err = dir.Config(); err != nil {
+	d.config, err = dir.Config()
+	if err != nil {
 		return d, err
 	}
-	if d.programs, err = programs.Open(dir); err != nil {
+	d.programs, err = programs.Open(dir)
+	if err != nil {
 		return d, err
 	}
 	d.closers = append(d.closers, d.programs.Close)
 	d.base = findBase(dir, d.programs.CLI())
 	options := embedded.Options{Home: dir, TurnsMaxBytes: d.config.TurnsMaxBytes, AcceptLoss: f.acceptLoss, Progress: report.progress}
-	if d.erased, err = erase.Finish(ctx, options); err != nil {
+	d.erased, err = erase.Finish(ctx, options)
+	if err != nil {
 		return d, err
 	}
-	if d.server, err = embedded.Start(options); err != nil {
+	d.server, err = embedded.Start(options)
+	if err != nil {
 		return d, err
 	}
 	d.closers = append(d.closers, d.server.Close)
@@ -83,7 +87,8 @@ func open(ctx context.Context, dir home.Dir, f flags, report *report) (d *daemon
 		}
 	}
 	log := d.server.Log()
-	if d.store, err = projections.Open(dir.Projections(), projections.Origin{Log: log.ID(), Last: log.Last()}); err != nil {
+	d.store, err = projections.Open(dir.Projections(), projections.Origin{Log: log.ID(), Last: log.Last()})
+	if err != nil {
 		return d, err
 	}
 	d.closers = append(d.closers, func() {

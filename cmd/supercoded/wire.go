@@ -84,10 +84,12 @@ func (d *daemon) markStopped(cause error) {
 
 // build adds the handlers in the order in which they stop.
 func (w *wiring) build() (err error) {
-	if w.cues, err = service.NewCues(w.client.Conn()); err != nil {
+	w.cues, err = service.NewCues(w.client.Conn())
+	if err != nil {
 		return err
 	}
-	if w.turns, err = turnlog.Open(w.client.Conn(), w.dir); err != nil {
+	w.turns, err = turnlog.Open(w.client.Conn(), w.dir)
+	if err != nil {
 		return err
 	}
 	w.closers = append(w.closers, w.turns.Close)

@@ -11,7 +11,8 @@ import (
 
 func agentCreator(findHarness func(string) (harness.Harness, error)) decider[bus.Agent, bus.Identity] {
 	return func(s situation, agent bus.Agent) (d decision[bus.Identity], err error) {
-		if agent.Name, err = freeName(s, agent.Name, ""); err != nil {
+		agent.Name, err = freeName(s, agent.Name, "")
+		if err != nil {
 			return d, err
 		}
 		if agent, err = checkAgent(ownersAgent(agent), findHarness); err != nil {

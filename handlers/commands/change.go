@@ -78,7 +78,8 @@ func sessionAdopter(findHarness func(string) (harness.Harness, error)) decider[b
 		if b.Agent != nil {
 			agent = *b.Agent
 		}
-		if agent.Name, err = freeName(s, cmp.Or(cmd.Name, b.Name()), b.ID); err != nil {
+		agent.Name, err = freeName(s, cmp.Or(cmd.Name, b.Name()), b.ID)
+		if err != nil {
 			return d, err
 		}
 		agent.Harness, agent.Cwd, agent.Environment, agent.TerminalMode = b.Session.Harness, b.Session.Cwd, cmd.Environment, true

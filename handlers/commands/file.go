@@ -18,7 +18,8 @@ func file(s situation, cmd bus.Filed) (d decision[bus.Progress], err error) {
 	id := cmp.Or(cmd.Send.ID, bus.NewMessageID())
 	if _, filed := s.Mail(id); !filed {
 		cmd.Send.ID = id
-		if _, d.events, err = post(s, from, cmd.Send); err != nil {
+		_, d.events, err = post(s, from, cmd.Send)
+		if err != nil {
 			d.events = deadLetter(s, from, cmd.Send, err)
 		}
 	}

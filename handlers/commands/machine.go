@@ -23,7 +23,8 @@ func introduce(s situation, here hostAndLogin) (d decision[bus.None], err error)
 			name = "owner"
 		}
 		owner, made := s.AgentNamed(name)
-		if machine.Owner = owner.ID; !made {
+		machine.Owner = owner.ID
+		if !made {
 			machine.Owner = s.Unused(name)
 			d.events = append(d.events, agentEvent(bus.AgentCreated, bus.Agent{ID: machine.Owner, Name: name}))
 		}

@@ -16,7 +16,8 @@ func recordSession(s situation, cmd bus.Sighting) (d decision[bus.Identity], err
 		return d, bus.Errorf(bus.Invalid, "a session needs a harness and an id")
 	}
 	// A title that is no name cannot be sent to, so the session goes by its directory.
-	if session.Name, err = bus.CleanName(session.Name); err != nil {
+	session.Name, err = bus.CleanName(session.Name)
+	if err != nil {
 		session.Name = ""
 	}
 	b, found := s.Mailbox(cmd.Mailbox)

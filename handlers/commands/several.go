@@ -47,7 +47,8 @@ func awaitEach(ctx context.Context, c *client.Client, result sent, cmd bus.Send)
 		if limit > 0 {
 			await.Timeout = bus.Duration(max(time.Until(deadline), time.Nanosecond))
 		}
-		if each[i], err = client.Call(ctx, c, bus.AwaitProgress, await); err != nil {
+		each[i], err = client.Call(ctx, c, bus.AwaitProgress, await)
+		if err != nil {
 			return bus.Progress{}, err
 		}
 	}
@@ -123,7 +124,8 @@ func sendSeveral(s situation, from projections.Mailbox, cmd bus.Send, inRepo []s
 		for i, id := range ids {
 			m, _ := v.Mail(id)
 			status := delivery.StatusOf(v, m, cmd.Until)
-			if each[i] = status.Progress; !status.Settled {
+			each[i] = status.Progress
+			if !status.Settled {
 				result.unsettled = append(result.unsettled, i)
 			}
 		}
@@ -149,7 +151,8 @@ func postSeveral(s situation, from projections.Mailbox, cmd bus.Send, inRepo []s
 	}
 	first := cmp.Or(cmd.ID, bus.NewMessageID())
 	for i, to := range recipients {
-		if cmd.ID = siblingID(first, i); i > 0 {
+		cmd.ID = siblingID(first, i)
+		if i > 0 {
 			cmd.Key = "" // it names the first, from which the others follow
 		}
 		if _, taken := s.Mail(cmd.ID); taken || strings.Contains(cmd.Subject, cmd.ID) || strings.Contains(cmd.Body, cmd.ID) {
@@ -191,7 +194,8 @@ func earlierSeveral(s situation, from projections.Mailbox, cmd bus.Send) (ids []
 	unsent := slices.ContainsFunc(names, func(name string) bool {
 		return !slices.ContainsFunc(stored, func(m projections.Mail) bool { return sameRecipient(s, m, name) })
 	})
-	if cmd.To = ""; unsent || len(names) > 0 && len(names) < len(stored) || !repeats(s, first, from, cmd) {
+	cmd.To = ""
+	if unsent || len(names) > 0 && len(names) < len(stored) || !repeats(s, first, from, cmd) {
 		return nil, errKeyReused(cmd, first)
 	}
 	return ids, nil

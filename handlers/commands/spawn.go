@@ -31,7 +31,8 @@ func (sp spawner) check(s situation, cmd bus.Spawn) (by projections.Mailbox, pla
 			return by, plan, err
 		}
 	}
-	if plan.Agent, err = sp.agentOf(s, by, cmd); err != nil {
+	plan.Agent, err = sp.agentOf(s, by, cmd)
+	if err != nil {
 		return by, plan, err
 	}
 	if twin, found := s.AgentNamed(plan.Agent.Name); found && isTwin(s, by, twin, plan.Agent, cmd) {
@@ -39,7 +40,8 @@ func (sp spawner) check(s situation, cmd bus.Spawn) (by projections.Mailbox, pla
 	} else if found && s.IsParent(by, twin) {
 		return by, plan, bus.Errorf(bus.Invalid, "%s is your worker already; give it a further task with an ask, or choose another name", twin.Name())
 	}
-	if plan.Agent.Name, err = freeName(s, plan.Agent.Name, ""); err != nil {
+	plan.Agent.Name, err = freeName(s, plan.Agent.Name, "")
+	if err != nil {
 		return by, plan, err
 	}
 	worker := projections.Mailbox{Agent: &plan.Agent}
@@ -60,7 +62,8 @@ func (sp spawner) agentOf(s situation, by projections.Mailbox, cmd bus.Spawn) (a
 		}
 		agent = ownersAgent(*cmp.Or(cmd.Settings, &bus.Agent{}))
 	}
-	if agent.Name, err = bus.CleanName(cmd.Name); err != nil {
+	agent.Name, err = bus.CleanName(cmd.Name)
+	if err != nil {
 		return agent, err
 	}
 	agent.Harness, agent.Model, agent.Unattended = cmp.Or(cmd.Harness, by.Harness()), cmd.Model, cmd.Unattended

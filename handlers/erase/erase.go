@@ -72,7 +72,8 @@ func (h *Handler) serve(ctx context.Context, _ bus.Caller, request bus.Erase) (b
 	if err != nil {
 		return bus.Erasure{}, err
 	}
-	if p.Found, err = survey(ctx, h.home, h.log, p); err != nil || !request.Confirmed {
+	p.Found, err = survey(ctx, h.home, h.log, p)
+	if err != nil || !request.Confirmed {
 		return p.Found, err
 	}
 	if err := h.log.CheckRewriteRoom(ctx); err != nil {

@@ -44,7 +44,8 @@ func (l *Linker) listen(ctx context.Context, q bus.Listening) (none bus.Listenin
 		return bus.Listening{Address: hub.Address, Machine: hub.Machine}, nil
 	}
 	if len(hub.Members) == 0 {
-		if hub.Machine, err = l.machine(); err != nil {
+		hub.Machine, err = l.machine()
+		if err != nil {
 			return none, err
 		}
 	}

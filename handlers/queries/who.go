@@ -138,7 +138,8 @@ func (r Roster) read(ctx context.Context, caller bus.Caller, q bus.Target) (rece
 	if err != nil {
 		return recent, err
 	}
-	if recent.Peer, err = r.find(ctx, caller, bus.Target{Name: found.Address}); err != nil {
+	recent.Peer, err = r.find(ctx, caller, bus.Target{Name: found.Address})
+	if err != nil {
 		return recent, err
 	}
 	recent.Output, _, _, err = r.Turns.Before(ctx, found.ID, 0, recentOutput)

@@ -35,7 +35,8 @@ func (h *Handler) spawn(ctx context.Context, caller bus.Caller, q bus.Spawn) (sp
 		return callAs(ctx, h, caller, bus.RecordSpawn, bus.PreparedSpawn{Spawn: q})
 	}
 	made := preparation{Name: plan.Agent.Name}
-	if made.Environment, err = h.saveEnvironment(plan.Agent, q.Umask); err != nil {
+	made.Environment, err = h.saveEnvironment(plan.Agent, q.Umask)
+	if err != nil {
 		return spawned, err
 	}
 	// At a shutdown it is not known what the log will hold, so the next daemon settles it.

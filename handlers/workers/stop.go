@@ -95,7 +95,8 @@ func (h *Handler) remove(ctx context.Context, caller bus.Caller, q bus.Target) (
 	if err != nil {
 		git, _ = h.git("")
 	}
-	if removed.Identity, err = client.Call(ctx, h.Client, bus.DeleteAgent, target); err != nil {
+	removed.Identity, err = client.Call(ctx, h.Client, bus.DeleteAgent, target)
+	if err != nil {
 		return removed, err
 	}
 	removed.Workers, err = h.stopWorkers(ctx, b, b.Name()+" was deleted, and its workers were stopped")

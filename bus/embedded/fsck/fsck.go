@@ -96,7 +96,8 @@ func inspect(dir home.Dir, known cache) (*Report, error) {
 		reached, written = max(reached, b.highest), written || b.Size > 0
 	}
 	missing := record.Lost.Absent(eventsOf(blocks).Absent(Between(1, reached))...)
-	if found.Last = reached; len(missing) > 0 {
+	found.Last = reached
+	if len(missing) > 0 {
 		found.Last = missing[0].First - 1
 	}
 	junkUpTo := func(last uint64) bool {

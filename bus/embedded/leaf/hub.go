@@ -135,7 +135,8 @@ func (d *door) Check(c server.ClientAuthentication) bool {
 		return false
 	}
 	var err error
-	if user.Account, err = d.node.server.LookupAccount(account); err != nil {
+	user.Account, err = d.node.server.LookupAccount(account)
+	if err != nil {
 		return false
 	}
 	c.RegisterUser(user)

@@ -79,7 +79,8 @@ func start(machine string, links server.LeafNodeOpts, admit func(machine, secret
 	if fatal := n.logger.fatal.Load(); fatal != nil {
 		return nil, errors.New(*fatal)
 	}
-	if n.system, err = n.connect(systemAccount); err != nil {
+	n.system, err = n.connect(systemAccount)
+	if err != nil {
 		return nil, err
 	}
 	if _, err = n.system.Subscribe("$SYS.ACCOUNT."+linkAccount+".*", n.notice); err != nil {

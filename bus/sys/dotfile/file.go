@@ -84,7 +84,8 @@ func (f File) open() (e *Edit, d document, err error) {
 }
 
 func (e *Edit) take(d document) {
-	if e.after = d.text(); strings.HasPrefix(e.before, bom) {
+	e.after = d.text()
+	if strings.HasPrefix(e.before, bom) {
 		e.after = bom + e.after
 	}
 }

@@ -97,7 +97,8 @@ func plain(v hujson.Value) string {
 	case *hujson.Array:
 		items := make([]string, len(v.Elements))
 		for i, element := range v.Elements {
-			if items[i] = plain(element); items[i] == "" {
+			items[i] = plain(element)
+			if items[i] == "" {
 				items[i] = "{}"
 			}
 		}

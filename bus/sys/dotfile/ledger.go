@@ -45,7 +45,8 @@ func planEach[T any](sources []T, plan func(T) (*Edit, error)) ([]*Edit, error) 
 	edits := make([]*Edit, len(sources))
 	for i, source := range sources {
 		var err error
-		if edits[i], err = plan(source); err != nil {
+		edits[i], err = plan(source)
+		if err != nil {
 			return nil, err
 		}
 	}

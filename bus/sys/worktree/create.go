@@ -59,7 +59,8 @@ func (g Git) Plan(ctx context.Context, dir, name, base string) (Plan, error) {
 		tree.Repo = filepath.Dir(common)
 	}
 	tree.Dir = filepath.Join(tree.Repo, ".supercode", "worktrees", name)
-	if tree.Base, err = source.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", cmp.Or(base, "HEAD")+"^{commit}"); err != nil {
+	tree.Base, err = source.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", cmp.Or(base, "HEAD")+"^{commit}")
+	if err != nil {
 		if cmp.Or(base, "HEAD") == "HEAD" {
 			return Plan{}, bus.Errorf(bus.Invalid, "the repository %s has no commit yet, so a worktree has nothing to start from; commit something first", top)
 		}

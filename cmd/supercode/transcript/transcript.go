@@ -172,7 +172,8 @@ func (w *Writer) result(tool bus.Tool) {
 }
 
 func (w *Writer) end(turn bus.Turn) {
-	switch w.speaking = false; turn.Status {
+	w.speaking = false
+	switch turn.Status {
 	case bus.TurnInterrupted:
 		w.Block(Aside, "· ", "the turn was interrupted")
 	case bus.TurnFailed:

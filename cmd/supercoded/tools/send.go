@@ -32,7 +32,8 @@ type sendInput struct {
 func sendMessage(ctx context.Context, c call, in sendInput) (_ string, err error) {
 	send := bus.Send{To: in.To, Body: in.Message, Subject: in.Subject, Queue: in.Queue, Key: in.Key, Progress: in.Progress}
 	if in.ReplyTo != "" {
-		if send.ReplyTo, err = bus.ParseMessageID(in.ReplyTo); err != nil {
+		send.ReplyTo, err = bus.ParseMessageID(in.ReplyTo)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -89,7 +89,8 @@ func dropNulls(next mcp.MethodHandler) mcp.MethodHandler {
 		var arguments map[string]json.RawMessage
 		if isCall && call.Params != nil && bytes.Contains(call.Params.Arguments, []byte("null")) && json.Unmarshal(call.Params.Arguments, &arguments) == nil {
 			maps.DeleteFunc(arguments, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
-			if call.Params.Arguments, err = json.Marshal(arguments); err != nil {
+			call.Params.Arguments, err = json.Marshal(arguments)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -81,7 +81,8 @@ func (a *attach) Init() tea.Cmd { return nil }
 func (a *attach) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		if a.size = (size{msg.Width, msg.Height}); a.editor != nil {
+		a.size = size{msg.Width, msg.Height}
+		if a.editor != nil {
 			a.editor.SetWidth(a.width)
 		}
 	case []harness.Event:

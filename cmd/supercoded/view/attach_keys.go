@@ -83,7 +83,8 @@ func (a *attach) respond(request *harness.Request, decision bus.Decision, text, 
 }
 
 func (a *attach) act(action func() outcome) tea.Cmd {
-	if a.actions = append(a.actions, func() tea.Msg { return action() }); len(a.actions) > 1 {
+	a.actions = append(a.actions, func() tea.Msg { return action() })
+	if len(a.actions) > 1 {
 		return nil
 	}
 	return a.actions[0]
@@ -107,7 +108,8 @@ func (a *attach) finish(o outcome) tea.Cmd {
 	if o.err != nil {
 		a.editor.restore(o.draft)
 	}
-	if a.actions = a.actions[1:]; len(a.actions) == 0 {
+	a.actions = a.actions[1:]
+	if len(a.actions) == 0 {
 		return nil
 	}
 	return a.actions[0]

@@ -51,7 +51,8 @@ func (p *page) Extend(text string) {
 	for {
 		last := &p.lines[len(p.lines)-1]
 		piece := bus.Clip(text, longLine-len(last.text))
-		if last.text, text = last.text+piece, text[len(piece):]; text == "" {
+		last.text, text = last.text+piece, text[len(piece):]
+		if text == "" {
 			return
 		}
 		p.lines = append(p.lines, line{voice: last.voice, margin: last.margin})

@@ -99,7 +99,8 @@ func (s size) screen(body, footer []string, editor *editor) tea.View {
 	view := tea.NewView(strings.Join(rows, "\n"))
 	view.AltScreen = true
 	if editor != nil {
-		if view.Cursor = editor.Cursor(); view.Cursor != nil {
+		view.Cursor = editor.Cursor()
+		if view.Cursor != nil {
 			view.Cursor.Y += s.height - 1 - editor.Height()
 		}
 	}

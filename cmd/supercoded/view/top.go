@@ -71,7 +71,8 @@ func (t *top) Init() tea.Cmd { return nil }
 func (t *top) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		if t.size = (size{msg.Width, msg.Height}); t.writing != nil {
+		t.size = size{msg.Width, msg.Height}
+		if t.writing != nil {
 			t.writing.SetWidth(t.width)
 		}
 	case board:

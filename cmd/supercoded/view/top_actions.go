@@ -71,7 +71,8 @@ func (t *top) report(action func() (said string, err error), then func()) tea.Cm
 	return later(func() func(*top) tea.Cmd {
 		said, err := action()
 		return func(t *top) tea.Cmd {
-			if t.notice = (notice{text: said}); err == nil {
+			t.notice = notice{text: said}
+			if err == nil {
 				then()
 			} else if t.notice = failure(err); t.writing == nil {
 				t.writing = draft
@@ -153,18 +154,21 @@ func (t *top) reread() tea.Cmd {
 	if r == nil || r.message == "" {
 		return nil
 	}
-	if r.stale = r.fetching; r.fetching {
+	r.stale = r.fetching
+	if r.fetching {
 		return nil
 	}
 	r.fetching = true
 	return later(func() func(*top) tea.Cmd {
 		thread, last, err := t.thread(r.message)
 		return func(t *top) tea.Cmd {
-			if r.fetching = false; err != nil {
+			r.fetching = false
+			if err != nil {
 				t.notice = failure(err)
 				return nil
 			}
-			if r.page.lines, r.last = thread.lines, last; r.stale {
+			r.page.lines, r.last = thread.lines, last
+			if r.stale {
 				return t.reread()
 			}
 			return nil
@@ -181,7 +185,8 @@ func (t *top) thread(id string) (thread page, last *bus.Message, _ error) {
 			w.Lines(transcript.Agent, "│ ", m.Body)
 			last = &m
 		}
-		if lookup.After = part.Next; part.Next == 0 {
+		lookup.After = part.Next
+		if part.Next == 0 {
 			return thread, last, err
 		}
 	}

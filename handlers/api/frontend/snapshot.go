@@ -66,10 +66,12 @@ func (q *request) attach(ctx context.Context, params protocol.AttachParams) (s p
 	}
 	s.SnapshotCursor = q.server.Turns.Output.Last(q.agent.Mailbox)
 	past := q.past(ctx, s.SnapshotCursor, outputsPerMessage*limit)
-	if s.Descriptor, err = q.descriptor(ctx, past); err != nil {
+	s.Descriptor, err = q.descriptor(ctx, past)
+	if err != nil {
 		return s, err
 	}
-	if s.PendingRequests, err = q.pending(past, s.SnapshotCursor); err != nil {
+	s.PendingRequests, err = q.pending(past, s.SnapshotCursor)
+	if err != nil {
 		return s, err
 	}
 	replayed := 0

@@ -105,7 +105,8 @@ func (s *Server) createKey(ctx context.Context, _ bus.Caller, q bus.KeyRequest) 
 	}
 	made.Secret = "sck_" + bus.RandomHex(32)
 	k := &key{ID: "k-" + bus.RandomHex(4), Hash: digest(made.Secret), Created: time.Now().UTC(), Harness: q.Harness, Environment: q.Environment}
-	if k.Tenant, err = client.Call(ctx, s.Client, bus.RecordTenant, tenancy); err != nil {
+	k.Tenant, err = client.Call(ctx, s.Client, bus.RecordTenant, tenancy)
+	if err != nil {
 		return made, err
 	}
 	if _, err := s.tenant(k.Tenant).agents(ctx, k); err != nil {

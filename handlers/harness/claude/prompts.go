@@ -152,7 +152,8 @@ func (p prompt) answered(text string) (json.RawMessage, error) {
 		return nil, errors.New("the question cannot be read; deny it")
 	}
 	var err error
-	if fields["answers"], err = json.Marshal(answers); err != nil {
+	fields["answers"], err = json.Marshal(answers)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(fields)

@@ -41,7 +41,8 @@ func listen(ctx context.Context, launch proc.Launcher, command proc.Command, pat
 	for err == nil {
 		if _, missing := os.Stat(path); missing == nil {
 			l := &listening{Child: process, hear: hear}
-			if l.socket, err = dial(ctx, path); err == nil {
+			l.socket, err = dial(ctx, path)
+			if err == nil {
 				return l, nil
 			}
 			break

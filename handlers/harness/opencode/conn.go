@@ -85,7 +85,8 @@ func newConn(s *server, session bus.Session) *conn {
 func (c *conn) open(ctx context.Context, spec harness.Spec) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.models, err = c.api.models(ctx); err != nil {
+	c.models, err = c.api.models(ctx)
+	if err != nil {
 		return err
 	}
 	if name := spec.Agent.Model; name != "" && c.model().name == "" {
@@ -101,7 +102,8 @@ func (c *conn) open(ctx context.Context, spec harness.Spec) (err error) {
 			return err
 		}
 	}
-	if c.session.ID, c.session.Model, err = c.api.open(ctx, spec.Session.ID, spec.Agent.Model); err != nil {
+	c.session.ID, c.session.Model, err = c.api.open(ctx, spec.Session.ID, spec.Agent.Model)
+	if err != nil {
 		return err
 	}
 	return c.server.follow(ctx, c.api.eventsPath(), c.receive)

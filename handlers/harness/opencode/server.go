@@ -48,7 +48,8 @@ func startServer(ctx context.Context, spec harness.Spec) (*server, error) {
 		env[name] = s.password
 	}
 	var err error
-	if s.process, err = spec.Launch(proc.Command{Argv: argv, Env: env, Dir: spec.Agent.Cwd}); err != nil {
+	s.process, err = spec.Launch(proc.Command{Argv: argv, Env: env, Dir: spec.Agent.Cwd})
+	if err != nil {
 		return nil, err
 	}
 	banners := make(chan string, 1)

@@ -66,7 +66,8 @@ func NameOf(err error) protocol.ErrorName {
 // Call makes one call. After an error named transport, it may or may not have been done.
 func Call[Params, Result any](ctx context.Context, c *Client, method protocol.Method[Params, Result], params Params) (result Result, err error) {
 	call := protocol.Call{Version: "2.0", ID: json.RawMessage("1"), Method: protocol.MethodPrefix + string(method)}
-	if call.Params, err = bus.Encode(params); err != nil {
+	call.Params, err = bus.Encode(params)
+	if err != nil {
 		return result, protocol.Errorf(protocol.InvalidArgument, "the params cannot be sent: %v", err)
 	}
 	body, _ := bus.Encode(call) // its parts have been encoded

@@ -33,7 +33,8 @@ func Derive(harnesses []harness.Harness, ancestors iter.Seq[proc.Description], g
 			if host != nil || identifier.Role(ancestor) != harness.Host {
 				continue
 			}
-			if caller.Session = identifier.Identify(ancestor, getenv, meta); caller.Session != nil {
+			caller.Session = identifier.Identify(ancestor, getenv, meta)
+			if caller.Session != nil {
 				host = identifier
 			}
 		}

@@ -181,7 +181,8 @@ func sight(v *projections.View, sighting harness.Sighting) *bus.Sighting {
 	cmd := &bus.Sighting{Session: sighting.Session}
 	b, _ := v.BySession(sighting.Harness, sighting.ID)
 	was := b.Session
-	if was.Offset, was.Since = 0, (time.Time{}); was == sighting.Session {
+	was.Offset, was.Since = 0, time.Time{}
+	if was == sighting.Session {
 		return nil
 	}
 	if was.ID == sighting.ID && was.Transcript != "" {

@@ -38,7 +38,8 @@ func (c *Changer) adopt(ctx context.Context, caller bus.Caller, q bus.Adoption) 
 	r := c.host.runtime(adopted.ID)
 	err = r.do(ctx, func() error {
 		// Mail that waited for it may have started a turn already, and the past must not come after that.
-		if past.Seq = r.Turns.Last(r.id); past.Seq > 0 {
+		past.Seq = r.Turns.Last(r.id)
+		if past.Seq > 0 {
 			return nil
 		}
 		return r.importHistory(past, b.Session.Harness)

@@ -115,11 +115,13 @@ func (c *Changer) removeUnusedEnvironment(name string) error {
 }
 
 func (c *Changer) plan(b projections.Mailbox, change bus.Change, cause changeCause) (p plan, err error) {
-	if p.was, err = c.host.Home.WithArgs(*b.Agent); err != nil && change.Args == nil {
+	p.was, err = c.host.Home.WithArgs(*b.Agent)
+	if err != nil && change.Args == nil {
 		return p, err
 	}
 	if change.Harness != nil && *change.Harness != p.was.Harness {
-		if change, p.saved, err = c.onHarness(b, change); err != nil {
+		change, p.saved, err = c.onHarness(b, change)
+		if err != nil {
 			return p, err
 		}
 	}
@@ -228,7 +230,8 @@ func (c *Changer) tryStart(ctx context.Context, h harness.Harness, agent bus.Age
 		return session, err
 	}
 	// The agent's own harness may still be using its directory.
-	if spec.Scratch, err = os.MkdirTemp(spec.Scratch, ""); err != nil {
+	spec.Scratch, err = os.MkdirTemp(spec.Scratch, "")
+	if err != nil {
 		return session, err
 	}
 	defer os.RemoveAll(spec.Scratch)

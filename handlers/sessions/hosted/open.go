@@ -60,7 +60,8 @@ func (r *runtime) open(process bus.Process) (opened bus.Opened, err error) {
 		return opened, err
 	}
 	l := &lease{Process: process, Since: time.Now(), Shared: shares, Seq: r.Turns.Last(r.id)}
-	if opened.Agent = *b.Agent; shares {
+	opened.Agent = *b.Agent
+	if shares {
 		opened.Argv, err = r.share(l)
 	} else {
 		opened.Argv, err = r.lend(l, opener, spec)

@@ -21,7 +21,8 @@ func (h *Host) tryHarness(ctx context.Context, _ bus.Caller, trial bus.Trial) (b
 		return bus.Tried{}, err
 	}
 	defer os.RemoveAll(spec.Scratch)
-	if spec.Agent.Cwd, err = os.MkdirTemp(spec.Scratch, "work"); err != nil {
+	spec.Agent.Cwd, err = os.MkdirTemp(spec.Scratch, "work")
+	if err != nil {
 		return bus.Tried{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startLimit)

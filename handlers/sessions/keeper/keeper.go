@@ -62,7 +62,8 @@ func Main(args []string, find func(name string) (harness.Harness, error)) error 
 		return err
 	}
 	k := &keeper{files: files{home.Dir(args[0]), args[1]}, find: find, tasks: make(chan func())}
-	if k.tree, err = proc.BecomeKeeper(); err != nil {
+	k.tree, err = proc.BecomeKeeper()
+	if err != nil {
 		return err
 	}
 	k.ctx, k.quit = signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)

@@ -107,7 +107,8 @@ func (s *spool) open() (err error) {
 	if s.file != nil {
 		return nil
 	}
-	if s.file, err = os.CreateTemp(s.dir, "spool"); err != nil {
+	s.file, err = os.CreateTemp(s.dir, "spool")
+	if err != nil {
 		return err
 	}
 	return os.Remove(s.file.Name())

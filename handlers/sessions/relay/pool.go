@@ -107,7 +107,8 @@ func (d *Door) find(who identity, to bus.Session) (*relay, error) {
 			slog.Warn("a relay's directory was not removed", "error", err)
 		}
 	}
-	if r.process, err = peer.Start(d.Base.Launch, config); err != nil {
+	r.process, err = peer.Start(d.Base.Launch, config)
+	if err != nil {
 		clearUp()
 		return nil, fmt.Errorf("no relay could be started: %w", err)
 	}

@@ -95,7 +95,8 @@ func (r *relay) remember(v *projections.View, added send) {
 	states := map[string]bus.State{}
 	for _, s := range r.sends {
 		if s.socket == added.socket {
-			if states[s.id] = s.last(v).State; wasRead(states[s.id]) {
+			states[s.id] = s.last(v).State
+			if wasRead(states[s.id]) {
 				lastRead = s.id
 			}
 		}
