@@ -14,7 +14,7 @@ func (w *wiring) wireFrontend() {
 	w.handle("frontend", server.Run)
 }
 
-// apiTurns is how the HTTP doors reach hosted agents.
+// apiTurns is how the HTTP servers reach hosted agents.
 func (w *wiring) apiTurns() turns.Turns {
 	return turns.Turns{Home: w.dir, Store: w.store, Client: w.client, Cues: w.cues, Output: w.turns}
 }

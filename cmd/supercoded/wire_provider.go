@@ -7,10 +7,10 @@ import (
 
 // wireProvider adds the provider API.
 func (w *wiring) wireProvider() error {
-	door := provider.New(w.mux, provider.Options{
+	server := provider.New(w.mux, provider.Options{
 		Home: w.dir, Settings: w.config.Provider, Store: w.store, Client: w.client, Turns: w.apiTurns(), Base: w.base, FindHarness: all.Find,
 	})
-	w.prepare = append(w.prepare, door.Prepare)
-	w.handle("provider", door.Run)
+	w.prepare = append(w.prepare, server.Prepare)
+	w.handle("provider", server.Run)
 	return nil
 }
