@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,7 +31,8 @@ type probe struct {
 // benchSweep looks for anything that takes longer than its output accounts for.
 func benchSweep(b *bench) {
 	small, tenth, large := b.newLoad(1000), b.newLoad(10), b.newLoad(1)
-	for _, p := range slices.Concat(commandProbes(), toolProbes(), methodProbes(), terminalProbes(), settingProbes(), daemonProbes()) {
+	var failures []error
+	for _, p := range slices.Concat(commandProbes(), toolProbes(), teamProbes(), methodProbes(), terminalProbes(), settingProbes(), daemonProbes()) {
 		if !b.only.MatchString(p.work) {
 			continue
 		}
@@ -44,12 +46,15 @@ func benchSweep(b *bench) {
 				b.report(row{p.work, m[0], against, m[1], limit})
 			})
 		})
-		expect(err == nil, "%s: %v", p.work, err)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", p.work, err))
+		}
 	}
+	check(errors.Join(failures...))
 }
 
 func (b *bench) newLoad(fraction int) *load {
-	w := b.newWorld("claude-code")
+	w := b.newWorld("claude-code", "codex")
 	// A model's recap is a second harness's start, which would hide everything else.
 	check(w.Configure("[provider]\nrecap = \"excerpt\"\n"))
 	l := &load{site: b.siteIn(w), fraction: fraction, body: prose(bus.MaxBody / fraction)}

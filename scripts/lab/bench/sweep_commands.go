@@ -92,6 +92,12 @@ func daemonProbes() []probe {
 			check(os.RemoveAll(backup(l)))
 			return l.cli("daemon", "backup", backup(l))
 		})},
+		{"`erase --yes`", true, func(l *load) trial {
+			return func() time.Duration {
+				id := must(world.JSON[bus.Progress](l.World, "message", "send", "sink", "A secret.")).ID
+				return l.cli("erase", id, "--yes")()
+			}
+		}},
 		{"`daemon restart`", true, command("daemon", "restart", "--force")},
 		{"`daemon stop`", true, between([]string{"whoami"}, []string{"daemon", "stop", "--force"}, nil)},
 		{"`daemon rebuild`", true, command("daemon", "rebuild")},

@@ -14,6 +14,9 @@ type toolInput struct {
 	Message string `json:"message,omitempty"`
 	ID      string `json:"id,omitempty"`
 	Offset  int    `json:"offset,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Task    string `json:"task,omitempty"`
+	Harness string `json:"harness,omitempty"`
 }
 
 func toolProbes() []probe {
