@@ -144,7 +144,7 @@ func TellParent(w World, worker projections.Mailbox, approval bus.Approval) []bu
 		notice.Mode = bus.Queue
 	}
 	// What it asks may be secret, and mail is in the log.
-	notice.Body = fmt.Sprintf("Your worker %s waits for the owner's approval of request %s. You cannot give it; your user can, with `%s`.", worker.Name(), approval.ID, approval.Remedy())
+	notice.Body = fmt.Sprintf("Your worker %s waits for your user to approve request %s. You cannot; your user can, with `%s`.", worker.Name(), approval.ID, approval.Remedy())
 	return []bus.Event{StoredEvent(notice, nil)}
 }
 

@@ -42,5 +42,5 @@ func Pending(self bus.Peer, inbox string) string {
 	if self.Door == bus.InboxDoor {
 		return "Mail cannot wake you, so read the answer later with " + inbox + ". Do not poll or ask again."
 	}
-	return "The answer will arrive as mail. End your turn; do not poll or ask again."
+	return "The answer, or why there is none, will arrive as mail and wake you. End your turn when you have nothing else to do; do not poll or ask again."
 }

@@ -16,8 +16,8 @@ type spawnInput struct {
 	Task       string `json:"task"`
 	Harness    string `json:"harness,omitempty" jsonschema:"claude-code, codex, pi, opencode, gemini"`
 	Model      string `json:"model,omitempty"`
-	Worktree   bool   `json:"worktree,omitempty" jsonschema:"own git branch"`
-	Unattended bool   `json:"unattended,omitempty"`
+	Worktree   bool   `json:"worktree,omitempty" jsonschema:"own branch, committed for you"`
+	Unattended bool   `json:"unattended,omitempty" jsonschema:"no prompts"`
 }
 
 func spawnAgent(ctx context.Context, c call, in spawnInput) (string, error) {
@@ -59,5 +59,5 @@ type workerInput struct {
 
 func stopAgent(ctx context.Context, c call, in workerInput) (string, error) {
 	stopped, err := client.Request(ctx, c.line, bus.StopAgent, bus.Target{Name: in.Name})
-	return plain.Line(stopped.Name) + " is stopped, and your tasks for it are given up. Mail resumes it.", err
+	return plain.Line(stopped.Name) + " is stopped. Any task of yours that it had not answered is given up. Its files and any branch stay, and mail resumes it.", err
 }

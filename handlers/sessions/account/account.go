@@ -178,7 +178,7 @@ func (s *story) input(v *projections.View, out bus.Output) {
 		case mail.Open():
 			body = "(an open task: see below)"
 		case mail.State == bus.Answered:
-			heading += ", which has its answer"
+			heading += ", already answered"
 		case mail.State == bus.MailFailed:
 			heading += ", which has been given up"
 		}
