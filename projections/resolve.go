@@ -165,7 +165,7 @@ func (v *View) Acting(caller bus.Caller, as string) (Mailbox, error) {
 	case inSession:
 		return own, nil
 	case caller.LeftBy != nil:
-		return Mailbox{}, bus.Errorf(bus.Forbidden, "this process was left behind by a %s session that supercode does not know, and acts for nobody", caller.LeftBy.Harness)
+		return Mailbox{}, bus.Errorf(bus.Forbidden, "this process was left behind by a session of %s that supercode does not know, and acts for nobody", caller.LeftBy.Harness)
 	case caller.Session != nil:
 		return Mailbox{}, bus.Errorf(bus.Failed, "this %s session could not be recorded; see `supercode daemon logs`", caller.Session.Harness)
 	}

@@ -43,6 +43,8 @@ type Info struct {
 	Identity []string
 	// SessionVariable is the one of those that gives its commands the id of their session.
 	SessionVariable string
+	// CommandVariable is one that its commands have even where they are given no id.
+	CommandVariable string
 	// Promptless reports whether it asks no permission when run with these arguments.
 	Promptless func(args []string) bool
 	// Sandboxed reports whether it keeps its commands in a sandbox when run with these arguments. Nil means never.

@@ -35,6 +35,7 @@ func (Gemini) Info() harness.Info {
 		ToolResultBytes: 32 << 10,
 		Variables:       []string{"GEMINI_", "GOOGLE_"},
 		Identity:        []string{"GEMINI_CLI", "GEMINI_CLI_NO_RELAUNCH"},
+		CommandVariable: "GEMINI_CLI",
 		Promptless:      geminiPromptless,
 	}
 }

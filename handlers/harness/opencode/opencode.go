@@ -35,6 +35,7 @@ func (Harness) Info() harness.Info {
 		Variables:       append(stdio.ProviderVariables(), "OPENCODE_"),
 		Identity:        append([]string{"OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT", sessionVariable}, passwordVariables...),
 		SessionVariable: sessionVariable,
+		CommandVariable: "OPENCODE_PID",
 		Promptless:      func([]string) bool { return false },
 	}
 }

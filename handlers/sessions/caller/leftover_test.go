@@ -25,3 +25,12 @@ func TestOnlyAnOrphanThatWasStartedInASessionIsItsLeftover(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLeftoverOfAHarnessThatGivesNoIDIsNotTheOwners(t *testing.T) {
+	for variable, want := range map[string]string{"OPENCODE_PID": "opencode", "GEMINI_CLI": "gemini"} {
+		got := LeftBy(all.Harnesses(), func(name string) string { return map[string]string{variable: "1"}[name] }, func() ([]string, bool) { return []string{variable + "=1"}, true })
+		if got == nil || got.Harness != want {
+			t.Errorf("a job with %s is left by %+v", variable, got)
+		}
+	}
+}
