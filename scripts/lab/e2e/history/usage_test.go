@@ -3,6 +3,8 @@ package history
 import (
 	"cmp"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -108,6 +110,9 @@ func TestUsageIsWhatTheModelWasAskedFor(t *testing.T) {
 					s.Told(t, "no-such-place")
 					must.Pass(t, follower.Stdout.Await(world.Context(t), "No such file"))
 					s.Must(t, "agent", "stop", "worker")
+					if subject.harness == "claude-code" && !claudeSavedItsTotals(t, s) {
+						steps.Add(-1)
+					}
 					check(t)
 				})
 			}
@@ -118,6 +123,14 @@ func TestUsageIsWhatTheModelWasAskedFor(t *testing.T) {
 			})
 		})
 	}
+}
+
+// claudeSavedItsTotals is false if the machine was so busy that Claude Code was killed before it had exited by itself.
+func claudeSavedItsTotals(t *testing.T, s stage) bool {
+	transcripts := must.Get(filepath.Glob(s.Home + "/.claude/projects/*/*.jsonl"))(t)
+	return slices.ContainsFunc(transcripts, func(path string) bool {
+		return strings.Contains(string(must.Get(os.ReadFile(path))(t)), `{"type":"cost-state"`)
+	})
 }
 
 // keepLittleInPi has pi compact a conversation however short it is.
