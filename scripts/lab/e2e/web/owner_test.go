@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,15 +113,19 @@ func (d day) answer(t *testing.T) {
 func (d day) steer(t *testing.T) {
 	d.visitAgent(t, agent)
 	gate := hosted.NewGate(t, d.World)
-	d.write(t, d.Model.Cue(model.Reply{Text: "Looking **closely**.", Shell: gate.Command}))
+	// The turn goes on with more tools until it is steered, so that it cannot end first.
+	steps := append([]model.Reply{{Text: "Looking **closely**.", Shell: gate.Command}}, slices.Repeat([]model.Reply{{Shell: "true"}}, 100)...)
+	d.write(t, d.Model.Cue(steps...))
 	gate.Reached(t)
 	d.see(t, ".said strong", "closely")
 	d.see(t, ".tool", "pending")
 	steer := d.Model.Cue(model.Reply{Text: "Changing course."})
 	d.write(t, steer)
 	d.see(t, ".bubble.mine", steer)
-	d.Peer(t, agent, func(p bus.Peer) bool { return p.State == bus.SessionBusy })
 	gate.Release(t)
+	if told := d.Told(t, steer).Fresh(); len(told.Of(model.Result)) == 0 {
+		t.Errorf("the text began a turn, and did not join one: %s", told.Text())
+	}
 	d.see(t, ".said", "Changing course.")
 	d.miss(t, ".bubble.pending", "")
 	d.Rests(t, agent)

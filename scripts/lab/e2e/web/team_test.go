@@ -45,7 +45,7 @@ func (s team) work(t *testing.T) {
 	must.Pass(t, s.InitRepository())
 	s.Must(t, "agent", "create", "lead", "--harness", "claude-code")
 	s.Must(t, "agent", "create", "reviewer", "--harness", "codex")
-	s.on(oldAsk, model.Reply{Text: oldAnswer, Usage: model.Usage{Input: 61_000, Output: 900}})
+	s.on(oldAsk, model.Reply{Text: oldAnswer, Usage: model.Usage{Input: 61_200, Output: 900}})
 	s.Must(t, "message", "ask", "lead", oldAsk)
 	s.Rests(t, "lead")
 
@@ -53,9 +53,7 @@ func (s team) work(t *testing.T) {
 	spawn := func(name, task string) model.Call {
 		return model.Tool("mcp__supercode__spawn_agent", model.Spawn{Name: name, Task: task, Worktree: true})
 	}
-	s.Model.On(order,
-		model.Reply{Text: "I will split this between two workers.", Calls: []model.Call{spawn("tests", write)}},
-		model.Reply{Calls: []model.Call{spawn("docs", choose)}})
+	s.on(order, model.Reply{Text: "I will split this between two workers.", Calls: []model.Call{spawn("tests", write), spawn("docs", choose)}})
 	s.on(write, model.Reply{Calls: []model.Call{{Name: "Bash", Input: `{"command":"npm install --save-dev better-sqlite3","description":"Install the driver that the new test needs"}`}}})
 	s.on(choose, model.Reply{Calls: []model.Call{{Name: "AskUserQuestion", Input: `{"questions":[{"question":"Which release does this go in?","header":"Release","multiSelect":false,` +
 		`"options":[{"label":"2.4.1","description":"A patch, today"},{"label":"2.5.0","description":"With the new exporter"}]}]}`}}})
