@@ -53,7 +53,7 @@ func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has answered
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	// The page reads everything once it is in, so the watch begins before that.
 	cued, stop := s.cues.Watch(service.AnyMailbox)
 	defer stop()

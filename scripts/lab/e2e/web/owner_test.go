@@ -176,7 +176,7 @@ func (d day) restart(t *testing.T) {
 	d.Must(t, "daemon", "start")
 	d.see(t, ".said", "The draft has arrived.")
 	d.miss(t, "#connection", "")
-	if times := strings.Count(d.Told(t, draft).Items.Text(), draft); times != 1 {
+	if times := strings.Count(d.Told(t, draft).Text(), draft); times != 1 {
 		t.Errorf("the model has the draft %d times", times)
 	}
 	d.Rests(t, agent)
