@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"supercode/bus"
+	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/world"
 )
 
@@ -37,8 +38,9 @@ func teamProbes() []probe {
 		{"`agent spawn`, a task of 1 MiB", true, withWorker(func(l *load, name string) trial {
 			return l.piping("agent", "spawn", name, "--harness", "claude-code")
 		})},
-		{"MCP `spawn_agent`, a task of 1 MiB", true, withWorker(func(l *load, name string) trial {
-			return l.tool("spawn_agent", toolInput{Name: name, Task: l.body, Harness: "claude-code"}, name)
+		{"MCP `spawn_agent`, a task of 1 MiB, until its lead has answered", true, withWorker(func(l *load, name string) trial {
+			spawn := model.Tool("spawn_agent", model.Spawn{Name: name, Task: l.body})
+			return l.cli("message", "ask", "hosted", l.Model.Cue(model.Reply{MCP: spawn}))
 		})},
 		{"MCP `read_agent`, with a long history", false, func(l *load) trial { return l.tool("read_agent", toolInput{Name: "hosted"}, "hosted") }},
 		{"MCP `stop_agent`", false, func(l *load) trial {

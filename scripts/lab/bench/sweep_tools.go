@@ -15,8 +15,6 @@ type toolInput struct {
 	ID      string `json:"id,omitempty"`
 	Offset  int    `json:"offset,omitempty"`
 	Name    string `json:"name,omitempty"`
-	Task    string `json:"task,omitempty"`
-	Harness string `json:"harness,omitempty"`
 }
 
 func toolProbes() []probe {
