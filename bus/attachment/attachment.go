@@ -89,7 +89,7 @@ func Sync(images []bus.Image) error {
 	return nil
 }
 
-// Sweep removes what an earlier daemon left behind, but for the images of inputs that still wait.
+// Sweep removes what an earlier daemon left behind, but for the images of inputs that may yet be given.
 func Sweep(dir home.Dir, keep []bus.Image) (err error) {
 	files, _ := os.ReadDir(dir.Path(directory)) // there is none before the first image
 	for _, file := range files {

@@ -29,6 +29,7 @@ func (h *Host) serveInput(ctx context.Context, _ bus.Caller, q bus.Input) (bus.A
 	if err := r.do(ctx, func() error { return r.storeInput(q) }); err != nil {
 		return bus.Accepted{}, err
 	}
+	h.keepImages(r.id, q.ID, q.Images)
 	var status delivery.Status
 	waiting, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
@@ -114,20 +115,19 @@ func (h *Host) serveInterrupt(ctx context.Context, _ bus.Caller, q bus.Interrupt
 	return bus.Interrupted{Interrupted: interrupted}, err
 }
 
-// followInputs tells a person's frontend of each input that will never run, and removes the images that no attempt can need again.
+// followInputs tells a person's frontend of each input that will never run.
 func (h *Host) followInputs() error {
 	_, err := h.Client.Conn().Subscribe(bus.EventPrefix+"input.>", func(msg *nats.Msg) {
 		var event bus.Event
-		if kind, _ := bus.ParseTopic(msg.Subject); kind != bus.InputEvent(bus.MailFailed) && kind != bus.InputEvent(bus.Delivered) || json.Unmarshal(msg.Data, &event) != nil {
+		if kind, _ := bus.ParseTopic(msg.Subject); kind != bus.InputEvent(bus.MailFailed) || json.Unmarshal(msg.Data, &event) != nil {
 			return
 		}
-		input, _ := projections.Look(h.Store, func(v *projections.View) projections.Mail { // the next start sweeps what a failure leaves
+		input, _ := projections.Look(h.Store, func(v *projections.View) projections.Mail {
 			input, _ := v.Mail(event.Receipt.ID)
 			return input
 		})
-		attachment.Discard(input.Images)
 		// One that entered a turn shares that turn's end.
-		if input.Kind == bus.PersonInput && event.Receipt.State == bus.MailFailed && event.Receipt.Session == "" {
+		if input.Kind == bus.PersonInput && event.Receipt.Session == "" {
 			h.Turns.Append(event.Mailbox, bus.Output{Kind: bus.InputRefused, At: time.Now().UTC(), Input: input.ID, Text: event.Receipt.Reason})
 		}
 	})

@@ -27,8 +27,11 @@ func (h *Host) Recover(ctx context.Context) error {
 			if !b.Hosted() {
 				return true
 			}
-			for input := range v.Each(projections.Inputs(b.ID)) {
-				images = append(images, input.Images...)
+			for _, list := range []projections.List{projections.Inputs(b.ID), projections.Taken(b.ID)} {
+				for input := range v.Each(list) {
+					images = append(images, input.Images...)
+					h.keepImages(b.ID, input.ID, input.Images)
+				}
 			}
 			return !wasLeftRunning(b) && !slices.Contains(kept, b.ID) && !hasLease(h.Home, b.ID)
 		})

@@ -15,6 +15,7 @@ import (
 	"supercode/bus"
 	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
+	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -220,9 +221,21 @@ func (s *stage) images(t *testing.T) {
 	if images := s.Told(t, "two pictures").Fresh().Images(); images != 2 {
 		t.Errorf("the model saw %d images", images)
 	}
-	if left := must.Get(os.ReadDir(s.State.Path("attachments")))(t); len(left) > 0 {
-		t.Errorf("%d files are left", len(left))
+	files := func() int { return len(must.Get(os.ReadDir(s.State.Path("attachments")))(t)) }
+	world.Eventually(t, "the images are removed", func() bool { return files() == 0 })
+
+	// A harness that dies in the turn may not have saved them.
+	pause := make(chan struct{})
+	slow := s.Model.Cue(model.Reply{Text: "a grey square", Pause: pause})
+	call(t, c, protocol.SendInput, protocol.Prompt{Prompt: slow, ImageURLs: []string{good}})
+	s.Told(t, slow)
+	s.Becomes(t, "reviewer", bus.SessionBusy)
+	if n := files(); n != 1 {
+		t.Errorf("%d images are kept during their turn", n)
 	}
+	close(pause)
+	world.Eventually(t, "that image is removed", func() bool { return files() == 0 })
+	s.Rests(t, "reviewer")
 }
 
 func (s *stage) requests(t *testing.T) {

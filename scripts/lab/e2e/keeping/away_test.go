@@ -51,7 +51,7 @@ func TestATurnThatEndsWhileTheDaemonIsAwayIsLoggedOnce(t *testing.T) {
 	frontend := s.join()
 	s.signalDaemon(syscall.SIGTERM)
 	running.finish("done")
-	s.eventually("the turn ends", func() bool { return len(keeper.Busy(t.Context(), s.State)) == 0 })
+	world.Eventually(s.t, "the turn ends", func() bool { return len(keeper.Busy(t.Context(), s.State)) == 0 })
 	if status := s.Run("daemon", "status"); status.Code == 0 {
 		t.Error("a daemon that was stopped on purpose was started again")
 	}
@@ -185,7 +185,7 @@ func TestAnAgentsOwnMailWaitsForTheDaemon(t *testing.T) {
 	s.must("agent", "create", "box")
 	s.signalDaemon(syscall.SIGTERM)
 	running.finish("")
-	s.eventually("the agent sends", func() bool {
+	world.Eventually(s.t, "the agent sends", func() bool {
 		_, err := os.Stat(s.Workspace + "/sending")
 		return err == nil
 	})
@@ -238,7 +238,7 @@ func TestCodexIsStillToldOfARealInterrupt(t *testing.T) {
 
 // awaitSaved waits until the harness has text in its transcript.
 func (s *stage) awaitSaved(text string) {
-	s.eventually("the harness saves its turn", func() bool {
+	world.Eventually(s.t, "the harness saves its turn", func() bool {
 		return s.Command(s.t.Context(), "grep", "-rqF", "--include=*.jsonl", text, s.Home).Run() == nil
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"supercode/bus/sys/proc"
 	"supercode/scripts/lab/must"
+	"supercode/scripts/lab/world"
 )
 
 func TestNothingIsLeft(t *testing.T) {
@@ -50,7 +51,7 @@ func TestNothingIsLeft(t *testing.T) {
 		}},
 		"after Ctrl-C": {end: func(s *stage) { s.signalDaemon(syscall.SIGINT) }},
 		"of a deleted home": {later: true, end: func(s *stage) {
-			s.eventually("the home is deleted", func() bool { return os.RemoveAll(string(s.State)) == nil })
+			world.Eventually(s.t, "the home is deleted", func() bool { return os.RemoveAll(string(s.State)) == nil })
 		}},
 		"when no daemon comes": {config: `keeper_timeout = "1s"`, later: true, end: func(s *stage) { s.signalDaemon(syscall.SIGTERM) }},
 	} {
@@ -96,7 +97,7 @@ func TestTheMachineIsKeptAwakeWhileATaskIsOpen(t *testing.T) {
 	s := newStage(t, "codex")
 	ask, running := s.busy("codex", "")
 	var pid int
-	s.eventually("sleep is inhibited", func() bool {
+	world.Eventually(s.t, "sleep is inhibited", func() bool {
 		log, _ := os.ReadFile(s.InhibitorLog())
 		_, err := fmt.Sscan(string(log), &pid)
 		return err == nil

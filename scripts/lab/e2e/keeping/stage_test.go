@@ -8,7 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"supercode/bus"
 	"supercode/bus/sys/proc"
@@ -79,7 +78,7 @@ func (c *command) call(harness, rest string) model.Reply {
 
 func (c *command) awaitRunning() {
 	c.t.Helper()
-	c.eventually("the command runs", func() bool {
+	world.Eventually(c.t, "the command runs", func() bool {
 		c.in, _ = os.OpenFile(c.fifo, os.O_WRONLY|syscall.O_NONBLOCK, 0)
 		return c.in != nil
 	})
@@ -91,16 +90,6 @@ func (c *command) finish(text string) {
 	c.t.Helper()
 	must.Get(c.in.WriteString(text))(c.t)
 	must.Pass(c.t, c.in.Close())
-}
-
-// eventually waits for something of which nothing tells.
-func (s *stage) eventually(what string, holds func() bool) {
-	s.t.Helper()
-	for ctx := world.Context(s.t); !holds(); time.Sleep(10 * time.Millisecond) {
-		if ctx.Err() != nil {
-			s.t.Fatalf("it never came about that %s", what)
-		}
-	}
 }
 
 // tree gives the agent's harness and its keeper.
@@ -127,7 +116,7 @@ func (s *stage) signalDaemon(signal syscall.Signal) {
 // awaitDaemon waits for one, and starts none.
 func (s *stage) awaitDaemon() bus.Process {
 	s.t.Helper()
-	s.eventually("a daemon runs", func() bool { return s.Run("daemon", "status").Code == 0 })
+	world.Eventually(s.t, "a daemon runs", func() bool { return s.Run("daemon", "status").Code == 0 })
 	return s.daemon()
 }
 
