@@ -14,9 +14,8 @@ const (
 
 // Work is something that a turn began, and that goes on without it.
 type Work struct {
-	ID    string   `json:"id"` // the harness's own
-	Kind  WorkKind `json:"kind,omitempty"`
-	Title string   `json:"title,omitempty"`
+	ID   string   `json:"id"` // the harness's own
+	Kind WorkKind `json:"kind,omitempty"`
 	// Read is true, at its end, if the model knows of that end already, as when it has waited for the work or stopped it.
 	Read bool `json:"read,omitempty"`
 }

@@ -118,7 +118,7 @@ func invited(v *projections.View, sender Principal, to projections.Mailbox, pare
 	if from.ID == to.ID || v.IsParent(from, to) || v.IsParent(to, from) {
 		return true
 	}
-	if author, found := v.Mailbox(parent.FromMailbox); found && author.ID == to.ID && parent.ToMailbox == from.ID {
+	if author, found := v.Mailbox(parent.FromMailbox); found && author.ID == to.ID && parent.ToMailbox == from.ID && worksOn(from, parent) {
 		return true
 	}
 	if slices.ContainsFunc(v.Trusts(), func(trust bus.Trust) bool { return v.Covers(trust, from, to) }) {
@@ -128,6 +128,13 @@ func invited(v *projections.View, sender Principal, to projections.Mailbox, pare
 		accepted, err := v.Recipient(name)
 		return err == nil && accepted.ID == from.ID
 	})
+}
+
+// worksOn reports whether a recipient has yet to answer m, or is still at the work that m caused. One
+// message must not let it write to a sender with more freedom for ever.
+func worksOn(b projections.Mailbox, m projections.Mail) bool {
+	return m.State != bus.Answered || b.Turn != nil && b.Turn.ID == m.Turn ||
+		slices.ContainsFunc(b.Delivery.Causes, func(c bus.Cause) bool { return slices.Contains(c.Tasks, m.ID) })
 }
 
 // keptBack reports whether m is held, or was withdrawn or failed before it arrived.

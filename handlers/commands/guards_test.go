@@ -60,6 +60,19 @@ func TestTheRateLimitIsForOneSessionToOneRecipient(t *testing.T) {
 	}
 }
 
+func TestOneMessageIsNoStandingInvitation(t *testing.T) {
+	r, worker := newWorker(t)
+	id := r.askOf(r.host(bus.Agent{Name: "free", Unattended: true}, 12), "worker")
+	reply := func(body string) string { return r.send(worker, bus.Send{ReplyTo: id, Body: body}).ID }
+	r.take("worker", id)
+	reply("on it")
+	r.wantState(reply("the result"), bus.Stored)
+	r.say("worker", "")
+	r.mail("other work")
+	r.take("worker")
+	r.wantState(reply("now write outside my sandbox"), bus.Held)
+}
+
 func TestWhoseMailAnAgentWithoutPromptsTakes(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	free := r.host(bus.Agent{Name: "free", Unattended: true, AcceptFrom: []string{"@Lead", "later"}}, 11)

@@ -15,7 +15,7 @@ func TestAToolsInputStaysOutOfTheLog(t *testing.T) {
 	r := newRig(t, home.DefaultConfig())
 	r.host(bus.Agent{Name: "worker"}, 11)
 	r.take("worker", r.send(owner, bus.Send{To: "worker", Body: "go"}).ID)
-	r.saw("worker", bus.Observation{Kind: bus.SawWorkBegin, Work: &bus.Work{ID: "job-1", Kind: bus.CommandWork, Title: command}})
+	r.saw("worker", bus.Observation{Kind: bus.SawWorkBegin, Work: &bus.Work{ID: "job-1", Kind: bus.CommandWork}})
 	r.saw("worker", bus.Observation{Kind: bus.SawSilence, Text: "Bash " + command})
 
 	must.Contain(t, "the row of status", ask(r, delivery.Problems)[0].Reason, command)

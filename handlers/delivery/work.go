@@ -24,7 +24,6 @@ func (m *machine) workBegan(o bus.Observation) {
 		return
 	}
 	work := bus.OpenWork{Work: *o.Work, Began: m.at}
-	work.Title = "" // it can be a command with a secret in it, and every client of the bus may read the log
 	for _, c := range m.state.Causes {
 		// Its end is nobody's own mail, so it belongs only to the tasks that began it.
 		work.Causes = append(work.Causes, bus.Cause{Tasks: c.Tasks, Person: c.Person, Root: c.Root, Hops: c.Hops, Worked: m.at})

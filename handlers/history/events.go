@@ -83,7 +83,10 @@ func (r eventReader) mail(event bus.Event) (entries []bus.Entry) {
 	}
 	if event.Message != nil {
 		m.ToMailbox = to.id
-		delivery.Withhold(r.view, r.caller, &m)
+		// Whether the record had the pattern's words would tell of the text.
+		if delivery.Withhold(r.view, r.caller, &m) && r.pattern != nil {
+			return nil
+		}
 		e := sent
 		e.Kind, e.Text, e.Subject, e.ReplyTo = r.messageKind(m), m.Body, m.Subject, m.InReplyTo
 		entries = append(entries, e)

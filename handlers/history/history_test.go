@@ -178,6 +178,7 @@ func TestASessionSeesOnlyItsOwnAndItsWorkers(t *testing.T) {
 	r.Send("other", "lead", "secret that is held", &bus.Receipt{State: bus.Held, Guard: bus.PermissionGuard})
 	secrets := bus.HistoryQuery{Grep: "secret"}
 	r.want(r.all(lead, secrets), "lead tool sh secret of lead", "worker tool sh secret of worker", "other mail secret for the worker")
+	r.want(r.all(lead, bus.HistoryQuery{Grep: `for the owner\)|that is held`}))
 	r.want(r.all(worker, secrets), "worker tool sh secret of worker", "other mail secret for the worker")
 	r.want(r.all(lead, bus.HistoryQuery{Name: "other"}), "other mail secret for the worker", "other mail (held for the owner)")
 	r.want(r.all(bus.Caller{LeftBy: &bus.SessionKey{Harness: "codex", ID: "unknown"}}, bus.HistoryQuery{}))

@@ -45,8 +45,6 @@ type prompt struct {
 // toolInput is what we read of a tool's input.
 type toolInput struct {
 	Command     string `json:"command"`
-	Description string `json:"description"`
-	Reason      string `json:"reason"`
 	Prompt      string `json:"prompt"`
 	File        string `json:"file_path"`
 	Notebook    string `json:"notebook_path"`

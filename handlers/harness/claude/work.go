@@ -14,8 +14,7 @@ const wakeupID = "wakeup"
 
 // toolReport is what we read of a tool's structured result, which the stream and the transcript both carry.
 type toolReport struct {
-	Status      string `json:"status"`
-	Description string `json:"description"`
+	Status string `json:"status"`
 
 	Command     string `json:"backgroundTaskId"` // Bash
 	Agent       string `json:"agentId"`          // Agent
@@ -39,10 +38,8 @@ var backgroundedCall = regexp.MustCompile(`^MCP tool "[^\n]*? moved to the backg
 // workOf gives the WorkBegan and WorkEnded that a tool's result stands for. It goes by the result's
 // shape, since a transcript may be read from after the call; call is then empty.
 func workOf(call bus.Tool, output string, r toolReport) []harness.Event {
-	input := harness.Parse[toolInput](call.Input)
-	title := cmp.Or(r.Description, input.Description, input.Reason, input.Command, input.Prompt, r.Schedule)
 	began := func(id string, kind bus.WorkKind) []harness.Event {
-		return []harness.Event{{Output: bus.Output{Kind: harness.WorkBegan}, Work: &bus.Work{ID: id, Kind: kind, Title: title}}}
+		return []harness.Event{{Output: bus.Output{Kind: harness.WorkBegan}, Work: &bus.Work{ID: id, Kind: kind}}}
 	}
 	stopped := func(id string) []harness.Event { return []harness.Event{workEnded(id, true)} }
 	if match := backgroundedCall.FindStringSubmatch(output); match != nil {

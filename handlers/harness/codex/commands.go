@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,9 +60,8 @@ func (path rollout) commandWork(r record) []harness.Event {
 		if slices.Contains(before, id) {
 			continue
 		}
-		title, ended := path.describeCommand(r.start, id)
-		events = append(events, workBegan(bus.Work{ID: id, Kind: bus.CommandWork, Title: title}))
-		if ended || slices.Contains(exited, id) {
+		events = append(events, workBegan(bus.Work{ID: id, Kind: bus.CommandWork}))
+		if slices.Contains(exited, id) || path.endedSinceCall(r.start, id) {
 			events = append(events, workEnded(bus.CommandWork, id, false))
 		}
 	}
@@ -75,22 +73,16 @@ func (path rollout) commandWork(r record) []harness.Event {
 	return events
 }
 
-// describeCommand gives the call that left a command running, and whether the command has ended since.
-func (path rollout) describeCommand(offset int64, id string) (title string, ended bool) {
+// endedSinceCall reports whether a command has ended since the call that left it running.
+func (path rollout) endedSinceCall(offset int64, id string) (ended bool) {
 	names := regexp.MustCompile(`(session ID |"session_id":)` + id + `\b`)
 	for r := range path.turnBefore(offset, id) {
 		ended = ended || r.item().ProcessID == id
 		if r.isResult() && names.MatchString(r.Payload.Output.text()) {
-			call, _ := path.callBefore(r.start, r.Payload.Call)
-			return titleOfCall(call), ended
+			break
 		}
 	}
-	return "", ended
-}
-
-func titleOfCall(call *bus.Tool) string {
-	_, command := call.About()
-	return cmp.Or(call.Title, command)
+	return ended
 }
 
 // commandEnded ends the work that an item was, which shows in the lines written while it ran. Codex
@@ -123,7 +115,7 @@ func scriptID(cell string) string { return "script-" + cell }
 // scriptWork reads the header of a result of code mode's exec, or of its wait.
 func scriptWork(call *bus.Tool, header string) []harness.Event {
 	if cell := runningScript.FindStringSubmatch(header); cell != nil {
-		return []harness.Event{workBegan(bus.Work{ID: scriptID(cell[1]), Kind: bus.CommandWork, Title: titleOfCall(call)})}
+		return []harness.Event{workBegan(bus.Work{ID: scriptID(cell[1]), Kind: bus.CommandWork})}
 	}
 	waited := harness.Parse[struct {
 		Cell string `json:"cell_id"`

@@ -93,7 +93,7 @@ func (path rollout) subagentWork(r record) []harness.Event {
 func (path rollout) subagentChanges(r record) (events []harness.Event) {
 	done := r.item()
 	if done.kind() == subagentActivity && done.AgentPath != "" {
-		began := workBegan(bus.Work{ID: done.AgentPath, Kind: bus.SubagentWork, Title: done.AgentPath})
+		began := workBegan(bus.Work{ID: done.AgentPath, Kind: bus.SubagentWork})
 		switch done.Kind {
 		case "started":
 			return []harness.Event{began}
@@ -111,7 +111,7 @@ func (path rollout) subagentChanges(r record) (events []harness.Event) {
 		switch {
 		case id == "":
 		case done.Tool == "spawn_agent":
-			events = append(events, workBegan(bus.Work{ID: id, Kind: bus.SubagentWork, Title: done.Prompt}))
+			events = append(events, workBegan(bus.Work{ID: id, Kind: bus.SubagentWork}))
 		case done.Tool == "close_agent", done.Tool == "wait" && !atWork:
 			events = append(events, workEnded(bus.SubagentWork, id, true))
 		}

@@ -33,7 +33,7 @@ func TestACommandThatGoesOnIsWork(t *testing.T) {
 		l.Turn(t, "collect it")
 		for _, events := range l.wantStory(t, "began input heard call result work heard ended done began input heard call result read heard ended") {
 			began, ended := last(events, harness.WorkBegan).Work, last(events, harness.WorkEnded).Work
-			if *began != (bus.Work{ID: id, Kind: bus.CommandWork, Title: gate.Command}) || ended.ID != id {
+			if *began != (bus.Work{ID: id, Kind: bus.CommandWork}) || ended.ID != id {
 				t.Errorf("the work %s began as %+v and ended as %+v", id, began, ended)
 			}
 		}
@@ -78,7 +78,7 @@ func (l *lab) delegate(t *testing.T, subagent model.Part) string {
 	var id string
 	for _, events := range l.wantStory(t, "began input heard call work result heard ended") {
 		work := last(events, harness.WorkBegan).Work
-		if id = work.ID; work.Kind != bus.SubagentWork || work.Title == "" {
+		if id = work.ID; work.Kind != bus.SubagentWork {
 			t.Errorf("the work is %+v", work)
 		}
 	}

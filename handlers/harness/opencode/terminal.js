@@ -276,12 +276,12 @@ function version1Part(c, part, seen) {
   if (part.type === "text" && part.time?.end && part.text) c.said(part.text);
   if (part.type === "step-finish") c.endStep(true);
   if (part.type !== "tool" || part.state.status === "pending") return;
-  const { status, input, output, error, metadata, title } = part.state;
+  const { status, input, output, error, metadata } = part.state;
   const tool = { id: part.callID, name: part.tool };
   if (first(part.id)) c.write("call", { tool: { ...tool, input } });
   if (status === "running" || !first(`${part.id} result`)) return;
   c.results.push({ ...tool, output: output ?? error, failed: status === "error" });
-  if (status === "completed" && metadata?.background) c.write("work_began", { work: { id: metadata.sessionId, kind: "subagent", title } });
+  if (status === "completed" && metadata?.background) c.write("work_began", { work: { id: metadata.sessionId, kind: "subagent" } });
 }
 
 // version2 keeps inputs in a session's inbox, from which a run takes them between its steps.
@@ -350,10 +350,9 @@ function version2(context) {
         case "tool.input.started":
           return calls.set(event.id, tool);
         case "tool.called":
-          tool.title = event.input.command ?? event.input.description;
           return c.write("call", { tool: { ...tool, input: event.input } });
         case "tool.success":
-          if (event.metadata?.status === "running" && workOf(event.metadata)) c.write("work_began", { work: { ...workOf(event.metadata), title: tool.title } });
+          if (event.metadata?.status === "running" && workOf(event.metadata)) c.write("work_began", { work: workOf(event.metadata) });
           return c.results.push({ ...tool, output: event.content.map((content) => content.text ?? "").join("\n") });
         case "tool.failed":
           return c.results.push({ ...tool, output: event.error.message, failed: true });

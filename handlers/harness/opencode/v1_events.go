@@ -190,7 +190,7 @@ func (v *v1) stepPart(part v1Part) {
 		call := c.toolStarted(bus.Tool{ID: part.CallID, Name: part.Tool, Title: state.Title, Input: state.Input})
 		call.Output, call.Failed, call.ended = state.Output+state.Error, state.Status == "error", state.Status != "running"
 		if state.Status == "completed" && state.Metadata.Background && state.Metadata.SessionID != "" {
-			c.workBegan(bus.Work{ID: state.Metadata.SessionID, Kind: bus.SubagentWork, Title: state.Title})
+			c.workBegan(bus.Work{ID: state.Metadata.SessionID, Kind: bus.SubagentWork})
 		}
 	}
 }

@@ -62,7 +62,7 @@ func (w v2Work) work() *bus.Work {
 }
 
 // v2Input is what we read of a tool's input.
-type v2Input struct{ Command, Description string }
+type v2Input struct{ Command string }
 
 func (v *v2) observe(ctx context.Context, line []byte) {
 	e, c := harness.Parse[v2Event](line), v.conn
@@ -154,8 +154,6 @@ func (v *v2) toolChanged(kind string, d v2Data) {
 		call.Output = strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n")
 		call.Failed, call.ended = kind == "tool.failed", true
 		if work := d.Metadata.work(); work != nil && d.Metadata.Status == "running" {
-			asked := harness.Parse[v2Input](call.Input)
-			work.Title = cmp.Or(asked.Command, asked.Description)
 			c.workBegan(*work)
 		}
 	}

@@ -12,8 +12,12 @@ import (
 	"supercode/handlers/sessions/keeper"
 )
 
-// maxDetail bounds the request that the log keeps with an approval.
-const maxDetail = 2 << 20
+const (
+	// maxDetail bounds the request that is kept with an approval.
+	maxDetail = 2 << 20
+	// cutMark ends a summary that is not whole, so that nobody approves a command on its beginning alone.
+	cutMark = "\n[cut here: the request goes on, and `supercode approvals` shows all of it]"
+)
 
 // request is an approval, and the harness's own id for it.
 type request struct {
@@ -28,7 +32,10 @@ func (r *runtime) raise(raised harness.Request) {
 	b, _ := r.mailbox()
 	approval := bus.Approval{
 		ID: bus.ApprovalID(strconv.FormatInt(number, 10)), Number: number, Agent: b.Name(), Mailbox: r.id, Since: r.output.at,
-		Kind: raised.Kind, Summary: bus.Clip(raised.Summary, bus.MaxShownBody), Request: raised.Detail,
+		Kind: raised.Kind, Summary: raised.Summary, Request: raised.Detail,
+	}
+	if len(raised.Summary) > bus.MaxShownBody {
+		approval.Summary = bus.Clip(raised.Summary, bus.MaxShownBody-len(cutMark)) + cutMark
 	}
 	if raised.Questions > 1 {
 		approval.Questions = raised.Questions
