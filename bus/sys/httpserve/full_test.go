@@ -25,8 +25,16 @@ func TestAFullPortRefusesOnlyWhenEveryConnectionIsBeingServed(t *testing.T) {
 	ended := make(chan error)
 	go func() {
 		ended <- Serve(ctx, listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			w.(http.Flusher).Flush()
-			<-r.Context().Done()
+			wait := func() error {
+				w.(http.Flusher).Flush()
+				<-r.Context().Done()
+				return nil
+			}
+			if r.URL.Path == "/handshake" {
+				_ = Authenticate(r, wait)
+				return
+			}
+			_ = wait()
 		}))
 	}()
 	defer func() {
@@ -34,9 +42,12 @@ func TestAFullPortRefusesOnlyWhenEveryConnectionIsBeingServed(t *testing.T) {
 		must.Pass(t, <-ended)
 	}()
 
-	for range files / 8 {
+	for i := range files / 8 {
 		silent := must.Get(net.Dial("tcp", listener.Addr().String()))(t)
 		defer silent.Close()
+		if i%2 == 0 {
+			must.Get(silent.Write([]byte("GET /handshake HTTP/1.1\r\nHost: x\r\n\r\n")))(t)
+		}
 	}
 	get := func() *http.Response {
 		return must.Get((&http.Transport{DisableKeepAlives: true}).RoundTrip(must.Have(http.NewRequest(http.MethodGet, "http://"+listener.Addr().String(), nil))))(t)

@@ -94,6 +94,14 @@ func ServeTLS(ctx context.Context, listener net.Listener, config *tls.Config, ha
 	return err
 }
 
+// Authenticate runs a check that waits for r's client to show its credential. Meanwhile the connection may be closed to make room.
+func Authenticate(r *http.Request, check func() error) error {
+	conn := r.Context().Value(connKey{}).(impatientConn)
+	conn.Doubt()
+	defer conn.Keep()
+	return check()
+}
+
 // connKey finds a request's impatientConn in its context.
 type connKey struct{}
 

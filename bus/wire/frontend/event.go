@@ -43,6 +43,8 @@ type Payload struct {
 	Joins   bool     `json:"joins,omitempty"`
 	Text    *string  `json:"text,omitempty"`
 	Mail    []string `json:"mail,omitempty"`
+	// ByHarness marks a UserMessage that no person wrote.
+	ByHarness bool `json:"by_harness,omitempty"`
 
 	ID        string  `json:"id,omitempty"`
 	Name      *string `json:"name,omitempty"`

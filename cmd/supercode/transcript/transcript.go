@@ -79,7 +79,11 @@ func (w *Writer) History(snapshot protocol.Snapshot) {
 func (w *Writer) Event(event harness.Event) {
 	switch event.Kind {
 	case bus.InputTaken:
-		w.input(event.Text, event.Mail)
+		if event.ByHarness {
+			w.Block(Aside, "· ", "from its harness: "+event.Text)
+		} else {
+			w.input(event.Text, event.Mail)
+		}
 	case bus.TextDelta:
 		w.say(event.Text)
 	case bus.ToolStarted:

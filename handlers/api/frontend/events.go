@@ -15,7 +15,7 @@ func eventOf(out bus.Output) protocol.Event {
 		// The protocol starts a turn after its input, which the harness has yet to echo.
 		p.Type = protocol.TurnOpening
 	case bus.InputTaken:
-		p.Type, p.Text, p.Mail = protocol.UserMessage, &out.Text, out.Mail
+		p.Type, p.Text, p.Mail, p.ByHarness = protocol.UserMessage, &out.Text, out.Mail, out.ByHarness
 	case bus.TurnEngaged:
 		p.Type, p.Joins = protocol.TurnStarted, out.Joins
 	case bus.ToolStarted:

@@ -103,7 +103,7 @@ func stepsOf(outputs []bus.Output) []step {
 
 // mailIn opens an input's envelopes. Those of supercode's own prompts are not listed in its Mail.
 func mailIn(out bus.Output) (opened []openedMail) {
-	if out.Kind != bus.InputTaken || len(out.Mail) == 0 && !strings.HasPrefix(out.Text, "<mail ") {
+	if out.Kind != bus.InputTaken || out.ByHarness || len(out.Mail) == 0 && !strings.HasPrefix(out.Text, "<mail ") {
 		return nil
 	}
 	for _, id := range envelope.IDs(out.Text) {

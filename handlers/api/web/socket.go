@@ -12,6 +12,7 @@ import (
 
 	"supercode/bus"
 	"supercode/bus/service"
+	"supercode/bus/sys/httpserve"
 )
 
 const (
@@ -57,7 +58,7 @@ func (s *site) serveSocket(w http.ResponseWriter, r *http.Request) {
 	// The page reads everything once it is in, so the watch begins before that.
 	cued, stop := s.cues.Watch(service.AnyMailbox)
 	defer stop()
-	if handshake(r.Context(), conn, s.grant.Token) != nil {
+	if httpserve.Authenticate(r, func() error { return handshake(r.Context(), conn, s.grant.Token) }) != nil {
 		return
 	}
 	conn.SetReadLimit(bus.MaxPayload)

@@ -19,7 +19,7 @@ func (c *Conn) translate(event protocol.Event) {
 	case protocol.TurnOpening, protocol.TurnStarted:
 		c.beginTurn(p.TurnID)
 	case protocol.UserMessage:
-		out.Kind, out.Input, out.Mail = bus.InputTaken, c.claim(p.InputID), p.Mail
+		out.Kind, out.Input, out.Mail, out.ByHarness = bus.InputTaken, c.claim(p.InputID), p.Mail, p.ByHarness
 		c.beginTurn(p.TurnID)
 		c.emit(out)
 	case protocol.InputRefused:

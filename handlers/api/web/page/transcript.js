@@ -75,7 +75,9 @@ function turnEnd({ end, at }) {
 }
 
 const makers = {
-  user_message: ({ text, at }) => el('.bubble.mine', el('.heading', el('b', 'You'), timestamp(at)), el('.verbatim', text)),
+  user_message: ({ text, at, by_harness: byHarness }, _, old) => (byHarness
+    ? folded('more', 'From its harness', () => el('.verbatim', text), old?.open)
+    : el('.bubble.mine', el('.heading', el('b', 'You'), timestamp(at)), el('.verbatim', text))),
   pending: ({ text }) => el('.bubble.mine.pending', el('.heading', el('b', 'You'), el('small', 'not read yet')), el('.verbatim', text)),
   mail: mailEntry,
   text_delta: ({ text }, markdown) => el('.said', markdown.node(text ?? '')),
