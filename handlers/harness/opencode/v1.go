@@ -31,6 +31,8 @@ type v1 struct {
 	lastUser string
 	// lastRead is the latest one that a step has read.
 	lastRead string
+	// deleted are the later messages that were taken back. Their events can come after that.
+	deleted []string
 }
 
 type v1Prompt struct {
@@ -153,6 +155,7 @@ func (v *v1) takeBack(ctx context.Context, in *input) error {
 		if err != nil {
 			return err
 		}
+		v.deleted = append(v.deleted, in.key)
 	}
 	v.conn.settle(harness.InputDropped, func(other *input) bool { return other == in })
 	return nil

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -131,6 +132,7 @@ func (v *v1) userPart(ctx context.Context, part v1Part) {
 	switch {
 	case v.opening != "" && part.ID == v.opening:
 		v.opened(ctx, part.MessageID)
+	case slices.Contains(v.deleted, part.MessageID):
 	case part.MessageID == v.lastUser && part.Type == "text" && c.find(part.MessageID) == nil && part.MessageID > v.lastRead:
 		in := &input{key: part.MessageID, text: part.Text, work: v1Notice(part)}
 		if in.work != nil {
@@ -158,6 +160,7 @@ func (v *v1) stepChanged(m v1Message) {
 		v.step = v1Step{id: m.ID, isSummary: m.Summary, deltas: map[string]bus.OutputKind{}}
 		// A step reads the message that it answers and all before it. Ids rise with time.
 		v.lastRead = m.ParentID
+		v.deleted = slices.DeleteFunc(v.deleted, func(key string) bool { return key <= m.ParentID })
 		c.settle(bus.InputTaken, func(in *input) bool { return in.key != "" && in.key <= m.ParentID })
 		if !m.Summary {
 			c.useModel(m.ProviderID, m.ModelID)
