@@ -37,7 +37,7 @@ func (l Line) WatchMail(ctx context.Context, mailbox string, ready func(), each 
 			q.After = run.Next
 		}
 	})
-	if failed != nil || ctx.Err() != nil {
+	if failed != nil || ctx.Err() != nil && q != nil { // a watch that never began has seen nothing
 		return failed
 	}
 	return err
