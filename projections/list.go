@@ -23,6 +23,7 @@ const (
 	heldKind   key = "H"
 	askedKind  key = "O"
 	inputKind  key = "I"
+	owedKind   key = "D"
 )
 
 // Received is all the mail that a mailbox was ever sent.
@@ -32,7 +33,7 @@ func Received(mailbox string) List { return List{key("A").and(mailbox)} }
 func Unread(mailbox string) List { return List{unreadKind.and(mailbox)} }
 
 // Owed is the mail of that mode that has yet to be handed over.
-func Owed(mailbox string, mode bus.Mode) List { return List{key("D").and(mailbox).and(string(mode))} }
+func Owed(mailbox string, mode bus.Mode) List { return List{owedKind.and(mailbox).and(string(mode))} }
 
 // Held is the mail that a guard or the recipient holds.
 func Held(mailbox string) List { return List{heldKind.and(mailbox)} }
@@ -78,11 +79,32 @@ func (v *View) updateLists() {
 }
 
 func (v *View) head(l List) (h head) {
+	if heads, loaded := v.heads[l.rows[:1]]; loaded {
+		return heads[l]
+	}
 	v.updateLists()
-	v.get(l.headKey(), func(value []byte) {
-		h = head{count: binary.BigEndian.Uint64(value), first: binary.BigEndian.Uint64(value[8:])}
-	})
+	v.get(l.headKey(), func(value []byte) { h = decodeHead(value) })
 	return h
+}
+
+func decodeHead(value []byte) head {
+	return head{count: binary.BigEndian.Uint64(value), first: binary.BigEndian.Uint64(value[8:])}
+}
+
+// loadHeads is for a query that looks at every mailbox. Most lists are empty, and one scan
+// of a kind's heads costs less than looking for each in every level of the store.
+func (v *View) loadHeads(kinds ...key) {
+	if v.tx != nil {
+		return
+	}
+	v.heads = map[key]map[List]head{}
+	for _, kind := range kinds {
+		heads, prefix := map[List]head{}, List{kind}.headKey()
+		for rest, value := range v.scan(prefix, prefix) {
+			heads[List{kind + key(rest)}] = decodeHead(value)
+		}
+		v.heads[kind] = heads
+	}
 }
 
 func (tx *Tx) setHead(l List, h head) {
@@ -136,6 +158,7 @@ func (v *View) Each(l List) iter.Seq[Mail] {
 
 // Active gives the mailboxes that are listed in `who`, or have mail, inputs or asks that are not settled.
 func (v *View) Active() []string {
+	v.loadHeads(unreadKind, heldKind, askedKind, owedKind)
 	boxes := slices.Concat(v.having(unreadKind), v.having(heldKind), v.having(askedKind), v.having(inputKind), v.fields(listedPrefix))
 	slices.Sort(boxes)
 	return slices.Compact(boxes)

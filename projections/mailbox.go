@@ -206,6 +206,7 @@ func (v *View) Peers(all bool) []bus.Peer {
 	} else {
 		boxes = v.Mailboxes()
 	}
+	v.loadHeads(unreadKind, heldKind)
 	peers := make([]bus.Peer, len(boxes))
 	for i, b := range boxes {
 		peers[i] = v.Peer(b)

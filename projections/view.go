@@ -20,6 +20,8 @@ type View struct {
 	err     error
 	machine bus.Machine
 	tx      *Tx // nil in a Query
+	// heads has every head of the kinds of list that loadHeads has read.
+	heads map[key]map[List]head
 }
 
 // Err is the first read that failed.
