@@ -45,3 +45,20 @@ func TestAnExcerptShowsItsMatch(t *testing.T) {
 		}
 	}
 }
+
+func FuzzPattern(f *testing.F) {
+	f.Add(`(?i)need+le|"pin"`, "hay\nand a NEEDLE in it")
+	f.Fuzz(func(t *testing.T, expression, text string) {
+		p, err := compilePattern(expression)
+		if err != nil || !utf8.ValidString(text) {
+			return
+		}
+		match, found := p.find(text)
+		if found && !p.mayMatch(must.Have(bus.Encode(text))) {
+			t.Error("a match is passed over")
+		}
+		if got := excerpt(text, match, 24); utf8.RuneCountInString(got) > 24 || strings.Contains(got, "\n") {
+			t.Errorf("the excerpt is %q", got)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -30,4 +31,23 @@ func TestASmallTextMakesNoHugeTable(t *testing.T) {
 	if got := render(source); len(got) > 2*len(source) {
 		t.Errorf("%d bytes gave %d", len(source), len(got))
 	}
+}
+
+// FuzzMarkdown checks that no text gives an element that runs or loads anything, or a link that is not to the web or to mail.
+func FuzzMarkdown(f *testing.F) {
+	f.Add("![a](http://x.example/a.png) <img src=x onerror=y> [b](javascript:c)\n\n|a|\n|-|\n|<svg>|")
+	active := regexp.MustCompile(`(?i)<(script|img|svg|iframe|object|embed|style|link|form|video|audio|base|meta)\b|<[^>]* (on\w+|src|style)="`)
+	links := regexp.MustCompile(`<a [^>]*href="([^"]*)"`)
+	safe := regexp.MustCompile(`(?i)^(https?|mailto):`)
+	f.Fuzz(func(t *testing.T, source string) {
+		page := render(source)
+		if active.MatchString(page) {
+			t.Errorf("it gave %q", page)
+		}
+		for _, link := range links.FindAllStringSubmatch(page, -1) {
+			if !safe.MatchString(link[1]) {
+				t.Errorf("it links to %q", link[1])
+			}
+		}
+	})
 }

@@ -15,7 +15,6 @@ import (
 	"supercode/bus"
 	protocol "supercode/bus/wire/frontend"
 	"supercode/handlers/harness/remote"
-	"supercode/scripts/lab/model"
 	"supercode/scripts/lab/must"
 	"supercode/scripts/lab/world"
 )
@@ -225,17 +224,15 @@ func (s *stage) images(t *testing.T) {
 	world.Eventually(t, "the images are removed", func() bool { return files() == 0 })
 
 	// A harness that dies in the turn may not have saved them.
-	pause := make(chan struct{})
-	slow := s.Model.Cue(model.Reply{Text: "a grey square", Pause: pause})
-	call(t, c, protocol.SendInput, protocol.Prompt{Prompt: slow, ImageURLs: []string{good}})
-	s.Told(t, slow)
-	s.Becomes(t, "reviewer", bus.SessionBusy)
+	events := watch(t, c, nil)
+	call(t, c, protocol.SendInput, protocol.Prompt{Prompt: "do:pause", ImageURLs: []string{good}})
+	events.until(t, protocol.TextDelta)
 	if n := files(); n != 1 {
 		t.Errorf("%d images are kept during their turn", n)
 	}
-	close(pause)
+	s.resume <- struct{}{}
+	events.until(t, protocol.TurnSucceeded)
 	world.Eventually(t, "that image is removed", func() bool { return files() == 0 })
-	s.Rests(t, "reviewer")
 }
 
 func (s *stage) requests(t *testing.T) {
