@@ -188,7 +188,7 @@ func TestAHostedLeadManagesItsWorkers(t *testing.T) {
 		s := stage{s.World, t}
 		task := s.Model.CueOnce(func(model.Request) model.Reply { return model.Reply{Text: "I will ask.", Guarded: "touch guarded"} })
 		s.use(tool("spawn_agent", model.Spawn{Name: "careful", Task: task}))
-		s.Shown(t, "Your worker careful waits for the owner's approval")
+		s.Shown(t, "Your worker careful waits for your user to approve")
 		s.expect(s.use(model.Reply{Shell: "supercode approve " + s.approval().ID + " 2>&1; true"}), "only the owner")
 		s.expect(s.use(tool("read_agent", model.Spawn{Name: "careful"})), "waiting", "I will ask.", "touch guarded")
 		s.expect(s.use(tool("read_agent", model.Spawn{Name: "stranger"})), "not your worker")
