@@ -368,6 +368,13 @@ func TestSimulation(t *testing.T) {
 	})
 }
 
+// TestHistoriesThatOnceFailed runs seeds beyond those of TestSimulation.
+func TestHistoriesThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{9934, 12307, 38671} { // a fetch of several messages, whose append is torn
+		simulateSeeds(t, seed, 1)
+	}
+}
+
 func simulateSeeds(t *testing.T, first uint64, count int) {
 	r, clock := replay(t, &memoryLog{keep: -1}, home.DefaultConfig()), &simClock{at: time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)}
 	r.Now = clock.now

@@ -19,6 +19,7 @@
 //     the end of a pause or a prompt. With none of those it gets a prompt, and when prompts give nothing, it fails.
 //  8. A step's receipts come first, and its bus.DeliveryFact rides in its last event. A crash between them leaves an
 //     attempt or a turn open whose receipts are given already, and a receipt that says nothing new is dropped.
+//     Only a fetch has its fact first, since it opens its attempt.
 //
 // An attempt moves like this, and from any state but entered it can also be given back:
 //

@@ -29,7 +29,11 @@ func Fetch(w World, box projections.Mailbox, ids []string) (events []bus.Event, 
 		m.receipts(a, bus.Receipt{State: bus.Handed})
 		m.move(a, bus.AttemptAccepted)
 	}
-	return m.events(), taken
+	// Nobody makes a fetch again after a crash, so its attempt comes first: mail that was handed in none would wait for ever.
+	if events = m.events(); len(events) > 1 {
+		events[0].Delivery, events[len(events)-1].Delivery = events[len(events)-1].Delivery, nil
+	}
+	return events, taken
 }
 
 func isFetching(a bus.Attempt) bool {
