@@ -18,6 +18,8 @@ type pattern struct {
 	words []word
 	// lowered is room for a record in lower case.
 	lowered []byte
+	// encoded stands in for words, if the expression requires none.
+	encoded *regexp.Regexp
 }
 
 type word struct {
@@ -38,7 +40,11 @@ func compilePattern(text string) (*pattern, error) {
 		return nil, bus.Errorf(bus.Invalid, "--grep takes a regular expression (%v); put \\ before each of %s that is meant as itself", err, `.*+?()[]{}|^$\`)
 	}
 	expression, err := regexp.Compile("(?m)" + text)
-	return &pattern{Regexp: expression, words: requiredWords(tree)}, err
+	p := &pattern{Regexp: expression, words: requiredWords(tree)}
+	if p.words == nil {
+		p.encoded, _ = encodedForm(tree) // without it, every record is decoded
+	}
+	return p, err
 }
 
 // requiredWords gives words of which every match holds one, or nil if it knows none.
@@ -48,7 +54,7 @@ func requiredWords(re *syntax.Regexp) (words []word) {
 		anyCase := re.Flags&syntax.FoldCase != 0
 		var longest string
 		for piece := range strings.FieldsFuncSeq(string(re.Rune), func(r rune) bool {
-			return r < ' ' || strings.ContainsRune("\"\\<>&\u2028\u2029\ufffd", r) || anyCase && r >= utf8.RuneSelf
+			return isEscapable(r) || anyCase && r >= utf8.RuneSelf
 		}) {
 			if len(piece) > len(longest) {
 				longest = piece
@@ -90,7 +96,7 @@ func shortest(words []word) int {
 // mayMatch is false of an encoded record only if none of its strings matches.
 func (p *pattern) mayMatch(data []byte) bool {
 	if p == nil || p.words == nil {
-		return true
+		return p == nil || p.encoded == nil || p.encoded.Match(data)
 	}
 	p.lowered = p.lowered[:0]
 	for _, w := range p.words {

@@ -14,7 +14,7 @@ import (
 func TestNoMatchIsPassedOverUndecoded(t *testing.T) {
 	letters := []string{"a", "B", "ab", "É", "é", `"`, "\n", "<", "\u2028", " ", "/", "\x7f"}
 	texts := rapid.SliceOfN(rapid.SampledFrom(append(letters, "A", "b", `\`)), 0, 8)
-	expressions := rapid.SliceOfN(rapid.SampledFrom(append(letters, `\\`, "|", "(a|B)", "(?i)", "?", "+", "*", ".", "^", "[ab]", "{2}")), 1, 4)
+	expressions := rapid.SliceOfN(rapid.SampledFrom(append(letters, `\\`, "|", "(a|B)", "(?i)", "?", "+", "*", ".", "^", "[ab]", "{2}", `\s`, `\W`, `\b`, "$")), 1, 4)
 	rapid.Check(t, func(t *rapid.T) {
 		p, err := compilePattern(strings.Join(expressions.Draw(t, "expression"), ""))
 		for _, pieces := range rapid.SliceOfN(texts, 50, 50).Draw(t, "texts") {
@@ -24,7 +24,7 @@ func TestNoMatchIsPassedOverUndecoded(t *testing.T) {
 			}
 		}
 	})
-	for _, expression := range []string{"needle", "(?i)NEEDLE", `pin|need+le\d`} {
+	for _, expression := range []string{"needle", "(?i)NEEDLE", `pin|need+le\d`, `^[#%]\d`, `\w\s\d`} {
 		if must.Get(compilePattern(expression))(t).mayMatch([]byte(`{"body":"hay"}`)) {
 			t.Errorf("%s has hay decoded", expression)
 		}
