@@ -78,7 +78,11 @@ func release(s situation, cmd bus.Selection) (d decision[bus.Changed], err error
 		if err != nil {
 			return d, err
 		}
-		for _, l := range []projections.List{projections.Held(b.ID), projections.Unread(b.ID)} {
+		lists := []projections.List{projections.Held(b.ID)}
+		if b.Delivery.Backoff.Faults > 0 { // otherwise none of its backlog has failed
+			lists = append(lists, projections.Unread(b.ID))
+		}
+		for _, l := range lists {
 			for m := range s.Each(l) {
 				if releasable(m) {
 					ids = append(ids, m.ID)

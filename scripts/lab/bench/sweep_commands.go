@@ -95,7 +95,7 @@ func daemonProbes() []probe {
 		{"`erase --yes`", true, func(l *load) trial {
 			return func() time.Duration {
 				id := must(world.JSON[bus.Progress](l.World, "message", "send", "sink", "A secret.")).ID
-				return l.cli("erase", id, "--yes")()
+				return timed(func() { l.must("erase", id, "--yes") })()
 			}
 		}},
 		{"`daemon restart`", true, command("daemon", "restart", "--force")},
