@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"supercode/bus"
 	"supercode/bus/embedded/fsck"
 	"supercode/bus/internal/streams"
 	"supercode/bus/sys/home"
@@ -96,4 +98,22 @@ func TestARewriteSurvivesACrashAfterEachStep(t *testing.T) {
 	check("with the copy in place", copyHome(t, dir))
 	must.Pass(t, os.RemoveAll(work.Path(streams.Events, streams.BlocksDir)))
 	check("in the removal", dir)
+}
+
+func TestALargeStreamIsReadWholeAfterAReopen(t *testing.T) {
+	s, ctx := start(t, Options{}), limited(t)
+	fill(t, s, 8, 10)
+	// Random text does not compress, so the snapshot takes many chunks.
+	grow := func(m Message) ([]byte, error) { return slices.Concat(m.Data, []byte(bus.RandomHex(chunkBytes))), nil }
+	for range 2 {
+		must.Pass(t, s.Log().Rewrite(ctx, Events, "growing", grow))
+	}
+	large := 0
+	must.Pass(t, s.Log().Scan(ctx, Events, func(m Message) ([]byte, error) {
+		if len(m.Data) > 4*chunkBytes {
+			large++
+		}
+		return m.Data, nil
+	}))
+	equal(t, "the events that were edited twice", large, 8)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"strings"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats-server/v2/server"
@@ -27,7 +28,13 @@ type snapshot struct {
 	chunks *nats.Subscription
 	unread []byte // of the current chunk
 	ended  bool
+	// sender begins the subjects that acknowledge its chunks, and twins counts the other senders that have yet to give up.
+	sender string
+	twins  int
 }
+
+// chunkBytes is also the window, so a sender whose chunk is not acknowledged sends no other.
+const chunkBytes = 128 << 10
 
 var errUnreadable = errors.New("JetStream cannot read the stream")
 
@@ -38,7 +45,7 @@ func (s *store) snapshot(ctx context.Context, stream string, withConsumers bool)
 	}
 	taken := &snapshot{ctx: ctx, store: s, stream: stream, chunks: chunks}
 	var answer server.JSApiStreamSnapshotResponse
-	request := server.JSApiStreamSnapshotRequest{DeliverSubject: chunks.Subject, NoConsumers: !withConsumers}
+	request := server.JSApiStreamSnapshotRequest{DeliverSubject: chunks.Subject, NoConsumers: !withConsumers, ChunkSize: chunkBytes, WindowSize: chunkBytes}
 	if err := call(ctx, s.conn, "STREAM.SNAPSHOT."+stream, request, &answer); err != nil {
 		taken.Close()
 		return nil, err
@@ -53,12 +60,7 @@ func (s *snapshot) Close() { _ = s.chunks.Unsubscribe() } // it fails only on a 
 // Read gives the compressed archive, and acknowledges each chunk as it takes it.
 func (s *snapshot) Read(p []byte) (int, error) {
 	if len(s.unread) == 0 && !s.ended {
-		ctx, cancel := context.WithTimeout(s.ctx, serverTimeout)
-		defer cancel()
-		chunk, err := s.chunks.NextMsgWithContext(ctx)
-		if err == nil && chunk.Reply != "" {
-			err = chunk.Respond(nil)
-		}
+		chunk, err := s.next()
 		if err != nil {
 			return 0, err
 		}
@@ -77,6 +79,31 @@ func (s *snapshot) Read(p []byte) (int, error) {
 	n := copy(p, s.unread)
 	s.unread = s.unread[n:]
 	return n, nil
+}
+
+// next takes the next chunk of one sender. After each reopen, JetStream serves every request once more, and so sends
+// one more twin of the snapshot. A twin is left to time out. One that fits in a chunk is whole, and nothing after it is read.
+func (s *snapshot) next() (*nats.Msg, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, serverTimeout)
+	defer cancel()
+	for {
+		chunk, err := s.chunks.NextMsgWithContext(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case s.twins > 0 && chunk.Header.Get("Status") == "408":
+			s.twins--
+		case chunk.Reply == "":
+			return chunk, nil
+		case strings.HasPrefix(chunk.Reply, s.sender):
+			// The subject ends with the chunk's size and number.
+			tokens := strings.Split(chunk.Reply, ".")
+			s.sender = strings.Join(tokens[:len(tokens)-2], ".") + "."
+			return chunk, chunk.Respond(nil)
+		default:
+			s.twins++
+		}
+	}
 }
 
 // copyTo writes the snapshot with each message as edit, if there is one, gives it. A copy
