@@ -370,7 +370,10 @@ func TestSimulation(t *testing.T) {
 
 // TestHistoriesThatOnceFailed runs seeds beyond those of TestSimulation.
 func TestHistoriesThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{9934, 12307, 38671} { // a fetch of several messages, whose append is torn
+	for _, seed := range []uint64{
+		9934, 12307, 38671, // a fetch of several messages, whose append is torn
+		92146, // the result of a person's work, which entered the conversation as the keeper died
+	} {
 		simulateSeeds(t, seed, 1)
 	}
 }

@@ -73,6 +73,7 @@ func (m *machine) sessionEnded(o bus.Observation) {
 		m.runtimeCrashed(o.Reason)
 	case bus.EndSuspended:
 		m.doubtAll(o.Reason)
+		m.doubtPersonsWork()
 		m.promptForLostWork(m.box.Turn != nil)
 		m.leaveRetrying()
 	case bus.EndAbandoned:

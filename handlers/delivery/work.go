@@ -55,6 +55,17 @@ func (m *machine) workAnnounced(id string) {
 	}
 }
 
+// doubtPersonsWork keeps the next turn's text from every asker. The last events of a harness can be lost with its keeper,
+// so the result of a person's work may be in the conversation unseen. The cause is no person's, which could fail an ask.
+func (m *machine) doubtPersonsWork() {
+	for _, work := range m.state.Work {
+		if i := slices.IndexFunc(work.Causes, func(c bus.Cause) bool { return c.Person }); i >= 0 {
+			m.fact.Causes = append(m.fact.Causes, bus.Cause{Root: work.Causes[i].Root, Unread: true})
+			return
+		}
+	}
+}
+
 func (m *machine) forgetWork(work bus.OpenWork) {
 	m.fact.Work = append(m.fact.Work, bus.OpenWork{Work: bus.Work{ID: work.ID}, Done: true})
 }
